@@ -1,0 +1,5 @@
+"""`python -m generalagent`."""
+
+from generalagent.cli import main
+
+main()

@@ -1,0 +1,290 @@
+"""Agent: the public object, which wires the parts together."""
+
+import asyncio
+import os
+import weakref
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from generalagent import prompts, recovery
+from generalagent.actions import Actions
+from generalagent.approval import Approver, Gate, ask_on_terminal
+from generalagent.bus import Listener
+from generalagent.context import Context
+from generalagent.errors import AgentError
+from generalagent.events import Event, Result
+from generalagent.interpreter import Interpreter, PythonInterpreter, RoleInterpreter, ShellInterpreter
+from generalagent.interpreter.base import matching
+from generalagent.interpreter.native import ToolCaller
+from generalagent.interpreter.session import Session
+from generalagent.live import LiveState
+from generalagent.llm import Model, choose_model
+from generalagent.loop import Ending, Loop
+from generalagent.messages import Message
+from generalagent.printing import Printer, to_stdout
+from generalagent.scanner import Match, split
+from generalagent.settings import Settings
+from generalagent.tools import Tools
+from generalagent.workspace import Moved, Workspace
+from generalagent.workspace.database import FOLDER
+
+StrPath = str | os.PathLike[str]
+
+
+class Agent:
+    """A conversation with a model that acts through interpreters and tools. `docs/library.md` has the options."""
+
+    def __init__(
+        self,
+        workspace: StrPath | None = None,
+        *,
+        input_interpreters: Iterable[Interpreter] | None = None,
+        output_interpreters: Iterable[Interpreter] | None = None,
+        tools: Iterable[Any] | None = None,
+        model: Model | str | None = None,
+        system_prompt: str | None = None,
+        auto_run: bool | None = None,
+        approve: Approver | None = None,
+        callbacks: object = None,
+        max_steps: int = 50,
+        trust: bool = False,
+        settings: Settings | None = None,
+        watch_files: bool = True,
+    ) -> None:
+        self.settings = settings or Settings.load()
+        self.tools = Tools(tools or ())
+        inputs, outputs = _checked(input_interpreters), _checked(output_interpreters)
+        self.interpreters = _with_role([*outputs, *inputs], system_prompt)
+        self.session = session = Session(self.settings)
+        self._model = model
+        session.secrets.add(model.keys if isinstance(model, Model) else ())
+        directory = None if workspace is None else Path(workspace).expanduser().resolve()
+        session.storage = directory / FOLDER if directory else None
+        self.workspace = Workspace(directory, session.folder, session.secrets)
+        # Nothing below refers back to the Agent, so dropping it runs this at once and frees the lock.
+        self._close = weakref.finalize(self, _close, self.interpreters, session, self.workspace, os.getpid())
+        self._task: asyncio.Task[Any] | None = None
+        try:
+            for interpreter in self.interpreters:
+                interpreter.session = session
+            self._live = LiveState(self.workspace, session, self.interpreters)
+            self.context = Context(self.workspace, session.bus, self._live.statuses)
+            # AUTO_RUN speaks for the terminal's question. It does not overrule a program's own `approve`.
+            unasked = self.settings.auto_run and approve is None if auto_run is None else auto_run
+            self.gate = Gate(approve or ask_on_terminal, unasked)
+            self._loop = Loop(
+                self.workspace,
+                session,
+                self.context,
+                self._live,
+                Actions(self.workspace, session, self.context, self._live, self.gate, watch_files),
+                inputs,
+                outputs,
+                partial(_system_prompt, self.interpreters, outputs),
+                list,
+                partial(ToolCaller, tools=self.tools),
+                max_steps,
+            )
+            if trust:
+                self.workspace.trust()
+            self._resume()
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def empty(cls, workspace: StrPath | None = None, **options: Any) -> Self:
+        """A plain chatbot: Role and memory."""
+        return cls(workspace, **options)
+
+    @classmethod
+    def default(cls, workspace: StrPath | None = None, **options: Any) -> Self:
+        """An agent with every built-in interpreter and tool."""
+        options.setdefault("output_interpreters", [PythonInterpreter(), ShellInterpreter()])
+        return cls(workspace, **options)
+
+    @property
+    def model(self) -> Model:
+        """Chosen at first use, so that `undo` and `fork` need no key. It can be set between turns."""
+        if not isinstance(self._model, Model):
+            self._model = choose_model(self.settings, self._model)
+        return self._model
+
+    @model.setter
+    def model(self, model: Model) -> None:
+        self._model = model
+        self.session.secrets.add(model.keys)
+        self.context.reset()
+
+    async def run(
+        self, text: str, output_recall: Callable[[str | None], object] | None = to_stdout, *, attached: str = ""
+    ) -> Result:
+        """Do one turn. `output_recall` gets its text as it comes, then None. `attached` is data for the model."""
+        return await self.listen(text, Printer(output_recall), attached=attached)
+
+    async def listen(self, text: str, listener: Listener, *, attached: str = "") -> Result:
+        """Do one turn, giving each event to a sync or async function."""
+        return await self._turn(text, lambda: self._loop.answer(self.model, text, attached), listener)
+
+    async def stream(self, text: str, *, attached: str = "") -> AsyncGenerator[Event, None]:
+        """Do one turn and yield its events. The turn waits for the reader, and leaving early interrupts it."""
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        left = False
+
+        async def relay(event: Event) -> None:
+            if not left:
+                queue.put_nowait(event)
+                await queue.join()
+
+        turn = asyncio.create_task(self.listen(text, relay, attached=attached))
+        turn.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while event := await queue.get():
+                try:
+                    yield event
+                finally:
+                    queue.task_done()
+            await turn
+        finally:
+            left = True
+            for _ in range(queue.qsize()):
+                queue.task_done()
+            turn.cancel()
+            await asyncio.gather(turn, return_exceptions=True)
+
+    async def run_block(self, block: str, listener: Listener, said: str) -> Result:
+        """Run a block that the user wrote, with no model call. The conversation keeps `said` and the result."""
+        interpreters, rules = matching(self._loop.outputs)
+        for piece in split(block, rules):
+            if isinstance(piece, Match):
+                steps = partial(self._loop.run_typed, said, interpreters[piece.rule], block)
+                return await self._turn(said, steps, listener)
+        raise AgentError("No interpreter runs that block.")
+
+    def interrupt(self) -> None:
+        """Stop the turn that is under way. It ends with `stop_reason == "interrupted"`."""
+        if self._task:
+            self._task.cancel()
+
+    async def undo(self) -> Moved | None:
+        """Take back the last turn: its messages, its state and its files. None if there is no turn."""
+        return await self._move(self.workspace.undo)
+
+    async def redo(self) -> Moved | None:
+        return await self._move(self.workspace.redo)
+
+    async def fork(self, directory: StrPath) -> Path:
+        """Make an independent workspace with the same conversation and live state."""
+        target = Path(directory).expanduser().resolve()
+        await self._idle()
+        await self._live.wait()
+        self.workspace.fork(target)
+        return target
+
+    async def compact(self, listener: Listener) -> bool:
+        """Summarise all but the last turn now. False if there is nothing to summarise."""
+        self.context.load(self.model)
+        done: bool = await self._exclusively(lambda: self.context.compact(self.model), listener)
+        return done
+
+    def trust(self) -> None:
+        """Load the saved state of someone else's workspace. Doing so can run their code."""
+        self.workspace.trust()
+        self.session.notes.clear()
+        self.session.bus.take_early()
+        self._resume()
+
+    def statuses(self) -> list[str]:
+        """What is live here, a line for each interpreter that has something."""
+        return self._live.statuses()
+
+    def close(self) -> None:
+        """End the child processes and release the workspace."""
+        self._close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.interrupt()
+        await self._idle()
+        self.close()
+
+    def _resume(self) -> None:
+        self.session.protect = self.workspace.changes.watch.protect
+        recovery.describe_place(self.workspace, self.session)
+        self._live.restore()
+        recovery.recover(self.workspace, self.session)
+
+    async def _turn(self, text: str, steps: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
+        result: Result = await self._exclusively(lambda: self._loop.turn(text, steps), listener)
+        return result
+
+    async def _exclusively(self, work: Callable[[], Any], listener: Listener) -> Any:
+        await self._idle()
+        caller = asyncio.current_task()
+        assert caller
+        cancellations = caller.cancelling()
+        with self.session.bus.listening([listener]):
+            self._task = asyncio.create_task(work())
+            try:
+                result = await self._task
+            finally:
+                self._task = None
+        if caller.cancelling() > cancellations:  # the turn absorbed it in order to end cleanly
+            raise asyncio.CancelledError
+        return result
+
+    async def _idle(self) -> None:
+        while self._task:
+            await asyncio.wait([self._task])
+            await asyncio.sleep(0)
+
+    async def _move(self, move: Callable[[], Moved | None]) -> Moved | None:
+        await self._idle()
+        await self._live.wait()
+        if moved := move():
+            self.context.reset()
+            self._live.restore()
+            if moved.kept:
+                self.session.notes.append(f"These files were changed by the user, and kept: {', '.join(moved.kept)}")
+        return moved
+
+
+def _checked(interpreters: Iterable[Interpreter] | None) -> list[Interpreter]:
+    found = list(interpreters or ())
+    for interpreter in found:
+        if not isinstance(interpreter, Interpreter):
+            raise TypeError(f"Interpreters must be instances of Interpreter, and {interpreter!r} is not.")
+    return found
+
+
+def _with_role(interpreters: list[Interpreter], system_prompt: str | None) -> list[Interpreter]:
+    """Each interpreter once, with a Role first."""
+    unique = list({id(interpreter): interpreter for interpreter in interpreters}.values())
+    roles: list[Interpreter] = [each for each in unique if isinstance(each, RoleInterpreter)]
+    if system_prompt is not None or not roles:
+        roles = [RoleInterpreter(system_prompt)]
+    return roles + [each for each in unique if not isinstance(each, RoleInterpreter)]
+
+
+def _system_prompt(interpreters: list[Interpreter], outputs: list[Interpreter], messages: Sequence[Message]) -> str:
+    role, *others = interpreters
+    parts = [role.prompt(messages)]
+    if not getattr(role, "whole", False):
+        parts += [prompts.render("blocks")] if any(each.match_template for each in outputs) else []
+        parts += [each.prompt(messages) for each in others]
+    return "\n\n".join(dict.fromkeys(filter(None, parts)))
+
+
+def _close(interpreters: list[Interpreter], session: Session, workspace: Workspace, pid: int) -> None:
+    if os.getpid() != pid:  # a fork of the host must leave the parent's children alone
+        return
+    try:
+        for interpreter in interpreters:
+            interpreter.close()
+    finally:
+        workspace.close()
+        session.family.close()

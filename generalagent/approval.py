@@ -1,0 +1,137 @@
+"""The one approval gate, and the question that it asks on the terminal."""
+
+import asyncio
+import os
+import select
+import shlex
+import subprocess
+import tempfile
+import termios
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from generalagent.bus import resolved
+from generalagent.errors import NobodyToAskError
+from generalagent.text import visible
+
+
+@dataclass(frozen=True)
+class Action:
+    """A matched block or a native tool call, waiting for a decision."""
+
+    name: str
+    text: str  # the block, or the call's arguments as JSON
+    preview: str  # what it would do: the code, or a diff
+    language: str = "text"
+
+
+@dataclass(frozen=True)
+class Decision:
+    approved: bool
+    reason: str = ""  # goes to the model with a refusal
+    edited: str | None = None  # the user's version of `Action.text`, to run in its place
+    always: bool = False  # stop asking about this interpreter or tool until exit
+
+    @classmethod
+    def of(cls, answer: object) -> "Decision":
+        """A Decision as it is; a string as if it were typed at the prompt; anything else by its truth."""
+        if isinstance(answer, Decision):
+            return answer
+        if not isinstance(answer, str):
+            return cls(bool(answer))
+        word = answer.strip().lower()
+        if word in ("y", "yes", "a"):
+            return cls(True, always=word == "a")
+        return cls(False, "" if word in ("n", "no") else answer.strip())
+
+
+Approver = Callable[[Action], Decision | bool | str | Awaitable[Decision | bool | str] | None]
+# While an action runs: gives the gate's answer about it.
+gate_answer: ContextVar[Callable[[], bool] | None] = ContextVar("gate_answer", default=None)
+
+
+class Gate:
+    def __init__(self, approve: Approver, auto_run: bool) -> None:
+        self.approve = approve
+        self.auto_run = auto_run
+        self._allowed: set[str] = set()
+
+    async def decide(self, action: Action) -> Decision:
+        if self.auto_run or action.name in self._allowed:
+            return Decision(True)
+        decision = Decision.of(await resolved(self.approve(action)))
+        if decision.approved and decision.always:
+            self._allowed.add(action.name)
+        return decision
+
+    def confirm(self, action: Action) -> bool:
+        """Decide from sync code, which may be holding up the running event loop."""
+        pool = ThreadPoolExecutor(1)
+        loop = asyncio.new_event_loop()
+        question = loop.create_task(self.decide(action))
+        try:
+            decision = pool.submit(loop.run_until_complete, question).result()
+        finally:
+            loop.call_soon_threadsafe(question.cancel)
+            pool.shutdown()
+            loop.close()
+        return decision.approved and decision.edited is None
+
+
+def has_terminal() -> bool:
+    try:
+        os.close(os.open("/dev/tty", os.O_RDWR))
+    except OSError:
+        return False
+    return True
+
+
+async def ask_line(question: str) -> str | None:
+    """Ask on the controlling terminal, which works while stdin is a pipe. None means Ctrl-D."""
+    if not has_terminal():
+        raise NobodyToAskError("There is no terminal to ask on.")
+    with open("/dev/tty", "r+b", buffering=0) as tty:
+        termios.tcflush(tty, termios.TCIFLUSH)  # keys typed before the question are no answer to it
+        tty.write(question.encode())
+        while not select.select([tty], [], [], 0)[0]:  # polled, as macOS cannot watch /dev/tty with kqueue
+            await asyncio.sleep(0.02)
+        line = tty.read(65536)
+        if not line.endswith(b"\n"):
+            tty.write(b"\n")
+            return None
+        return line.decode(errors="replace").strip()
+
+
+async def ask_on_terminal(action: Action, shown: bool = False) -> Decision:
+    """The default approver. `shown` says that the preview is on the screen already."""
+    question = f"Run {visible(action.name)}? [y]es, [n]o, [e]dit, [a]lways, or say why not: "
+    preview = "" if shown else f"\n{visible(action.preview)}\n"
+    edited = None
+    while True:
+        answer = await ask_line(preview + question)
+        preview = ""
+        if answer is None:
+            return Decision(False)
+        if answer.lower() == "e":
+            edited = _edit(action.text if edited is None else edited)
+            preview = f"\n{visible(edited)}\n"
+        elif answer:
+            decision = Decision.of(answer)
+            return Decision(
+                decision.approved, decision.reason, None if edited == action.text else edited, decision.always
+            )
+
+
+def _edit(text: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory() as folder, open("/dev/tty", "r+b", buffering=0) as tty:
+        path = Path(folder, "block.md")
+        path.write_text(text + "\n", encoding="utf-8")
+        streams: dict[str, Any] = {"stdin": tty, "stdout": tty, "stderr": tty}
+        if subprocess.call(f"{editor} {shlex.quote(str(path))}", shell=True, **streams):
+            return text
+        return path.read_text(encoding="utf-8", errors="replace").rstrip("\n")

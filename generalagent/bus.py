@@ -1,0 +1,72 @@
+"""Delivers the one event stream to sync and async listeners, in order."""
+
+import asyncio
+import contextvars
+import inspect
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from generalagent.events import Event
+
+Listener = Callable[[Event], object]
+
+
+async def resolved(value: Any) -> Any:
+    """The result of a user's function, whether that was sync or async."""
+    return await value if inspect.isawaitable(value) else value
+
+
+class Bus:
+    """`emit` is sync, so that a sync `parse` can show its output live. `drain` waits for async listeners."""
+
+    def __init__(self) -> None:
+        self._listeners: Sequence[Listener] = ()
+        self._early: list[Event] = []
+        self._waiting: deque[Awaitable[object]] = deque()
+        self._pump: asyncio.Task[None] | None = None
+        self._context = contextvars.Context()
+
+    @contextmanager
+    def listening(self, listeners: Sequence[Listener]) -> Iterator[None]:
+        # Listeners run in the caller's context: what they print must not be taken for an action's output.
+        self._listeners, self._context = listeners, contextvars.copy_context()
+        try:
+            yield
+        finally:
+            self._listeners = ()
+            if self._pump:
+                self._pump.cancel()
+                self._pump = None
+            while self._waiting:
+                if inspect.iscoroutine(unheard := self._waiting.pop()):
+                    unheard.close()
+
+    def take_early(self) -> list[Event]:
+        """The events from between turns, such as what a resume could not restore."""
+        early, self._early = self._early, []
+        return early
+
+    def emit(self, event: Event) -> None:
+        if not self._listeners:
+            self._early.append(event)
+        for listener in self._listeners:
+            outcome = self._context.copy().run(listener, event)
+            if outcome is not None and inspect.isawaitable(outcome):
+                self._waiting.append(outcome)
+                if self._pump is None:
+                    self._pump = asyncio.create_task(self._deliver(), context=self._context.copy())
+
+    async def drain(self) -> None:
+        if self._pump:
+            try:
+                await asyncio.shield(self._pump)
+            except Exception:
+                self._pump = None
+                raise
+
+    async def _deliver(self) -> None:
+        while self._waiting:
+            await self._waiting.popleft()
+        self._pump = None

@@ -1,0 +1,5 @@
+"""The `generalagent` command."""
+
+from generalagent.cli.entry import main
+
+__all__ = ["main"]

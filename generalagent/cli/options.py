@@ -1,0 +1,83 @@
+"""Options that several commands share, and the settings that they stand for."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from generalagent.text import printable
+
+if TYPE_CHECKING:
+    from generalagent.settings import Settings
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+workspace_option = click.option("--workspace", type=FOLDER, metavar="DIR", help="The workspace; resumed if it exists.")
+trust_option = click.option("--trust", is_flag=True, help="Load the saved state of someone else's workspace.")
+debug_option = click.option("--debug", is_flag=True, help="Show tracebacks, and log requests without keys.")
+timeout_option = click.option(
+    "--timeout", type=click.FloatRange(min=0.01), metavar="SECONDS", help="The time limit for one action (300)."
+)
+model_options = together(
+    click.option("--provider", type=click.Choice(["openai", "azure", "anthropic", "ollama", "local"])),
+    click.option("-m", "--model", metavar="NAME", help="The model's name."),
+    click.option("--context-tokens", type=click.IntRange(min=1), metavar="N", help="The model's context length."),
+    click.option("--env-file", type=FILE, help="Read settings from this file."),
+    debug_option,
+)
+_FLAGS = {
+    "provider": "GENERALAGENT_PROVIDER",
+    "context_tokens": "GENERALAGENT_CONTEXT_TOKENS",
+    "timeout": "GENERALAGENT_TIMEOUT",
+    "auto_run": "AUTO_RUN",
+}
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def confirm(question: str) -> bool:
+    """A yes on the terminal. With no terminal, no."""
+    import asyncio
+
+    from generalagent.approval import ask_line, has_terminal
+
+    return has_terminal() and (asyncio.run(ask_line(f"{printable(question)} [y/N] ")) or "").lower() in ("y", "yes")
+
+
+def load_settings(options: dict[str, Any]) -> "Settings":
+    from generalagent.settings import Settings
+
+    _review_local_env(options.get("env_file"))
+    flags = {variable: str(options[name]) for name, variable in _FLAGS.items() if options.get(name)}
+    return Settings.load(flags, options.get("env_file"))
+
+
+def _review_local_env(env_file: Path | None) -> None:
+    from generalagent.approval import has_terminal
+    from generalagent.settings import KEY_VARIABLES, LocalEnv
+
+    local = LocalEnv.find()
+    if not local or local.accepted or (env_file and env_file.samefile(local.path)) or not (values := local.ours()):
+        return
+    if not has_terminal():
+        say("Ignoring ./.env, which you have not accepted. To use it, pass --env-file .env")
+        return
+    lines = [f"  {name}={'(a key)' if name in KEY_VARIABLES else repr(value)}" for name, value in values.items()]
+    if confirm("\n".join([f"{local.path} sets:", *lines, "Use these settings, for as long as the file is unchanged?"])):
+        local.accept()

@@ -1,0 +1,27 @@
+"""`generalagent [PROMPT]`: the options of a chat or a one-shot."""
+
+from typing import Any
+
+import click
+
+from generalagent.cli.options import FILE, model_options, timeout_option, trust_option, workspace_option
+
+
+@click.command()
+@click.argument("prompt", nargs=-1)
+@workspace_option
+@click.option("--new", is_flag=True, help="Start a fresh workspace beside the usual one.")
+@click.option("-c", "--continue", "latest", is_flag=True, help="Resume the latest workspace begun in this folder.")
+@click.option("--no-save", is_flag=True, help="Leave nothing on disk.")
+@trust_option
+@click.option("-y", "--auto-run", is_flag=True, help="Run actions without asking.")
+@model_options
+@click.option("--max-steps", type=click.IntRange(min=1), default=50, metavar="N", help="Replies in one turn (50).")
+@timeout_option
+@click.option("--system-prompt", type=FILE, help="A jinja2 template that replaces the role.")
+@click.option("--full-prompt", type=FILE, help="Text that replaces the whole system prompt.")
+def run(prompt: tuple[str, ...], **options: Any) -> int:
+    """Chat, or with PROMPT or piped input do one turn (the default)."""
+    from generalagent.cli.start import start
+
+    return start(" ".join(prompt), options)

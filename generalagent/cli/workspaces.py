@@ -1,0 +1,119 @@
+"""The commands that look at a workspace or move it through time, with no model."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from generalagent.cli.options import FOLDER, debug_option, say, together, trust_option, workspace_option
+from generalagent.errors import WorkspaceError
+from generalagent.text import one_line, printable
+
+if TYPE_CHECKING:
+    from generalagent.agent import Agent
+
+_opening = together(workspace_option, trust_option, debug_option)
+
+
+def _existing(workspace: Path | None) -> Path:
+    from generalagent.workspace import database, registry
+
+    directory = workspace or registry.latest_here()
+    if not database.exists(directory):
+        raise WorkspaceError(f"There is no workspace in {directory}. `generalagent workspaces` lists yours.")
+    return directory
+
+
+def _with_agent(options: dict[str, Any], work: "Callable[[Agent], Awaitable[Any]]") -> Any:
+    import asyncio
+
+    from generalagent.agent import Agent
+    from generalagent.cli.start import offer_trust
+    from generalagent.printing import remark
+
+    async def main() -> Any:
+        return await work(agent)
+
+    agent = Agent(_existing(options["workspace"]), trust=options["trust"])
+    try:
+        offer_trust(agent)
+        for event in agent.session.bus.take_early():
+            say(remark(event))
+        return asyncio.run(main())
+    finally:
+        agent.close()
+
+
+@click.command()
+@workspace_option
+@click.option("--format", "kind", type=click.Choice(["markdown", "json"]), default="markdown")
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@debug_option
+def log(workspace: Path | None, kind: str, as_json: bool, debug: bool) -> None:
+    """Print a workspace's conversation."""
+    from contextlib import closing
+
+    from generalagent.workspace import transcript
+    from generalagent.workspace.database import Database
+    from generalagent.workspace.log import Log
+
+    with closing(Database(_existing(workspace), read_only=True)) as database:
+        entries = Log(database).all()
+    text = (transcript.as_json if as_json or kind == "json" else transcript.as_markdown)(entries)
+    click.echo(printable(text) if sys.stdout.isatty() else text, nl=False)
+
+
+@click.command()
+@_opening
+def undo(**options: Any) -> int:
+    """Take back the last turn: messages, variables, shell state and files."""
+    return _report(_with_agent(options, lambda agent: agent.undo()), "undo")
+
+
+@click.command()
+@_opening
+def redo(**options: Any) -> int:
+    """Reverse the last undo."""
+    return _report(_with_agent(options, lambda agent: agent.redo()), "redo")
+
+
+def _report(moved: Any, verb: str) -> int:
+    from generalagent.printing import describe_move
+
+    click.echo(printable(describe_move(moved, verb)))
+    return 0 if moved else 1
+
+
+@click.command()
+@click.argument("directory", type=FOLDER, metavar="DIR")
+@_opening
+def fork(directory: Path, **options: Any) -> None:
+    """Copy a workspace, with its conversation and live state."""
+    import shlex
+
+    target = _with_agent(options, lambda agent: agent.fork(directory))
+    click.echo(f"Forked. Open it with: generalagent --workspace {shlex.quote(str(target))}")
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+def workspaces(as_json: bool) -> None:
+    """List your workspaces, latest first."""
+    import json
+
+    from generalagent.workspace import registry
+
+    known = registry.known()
+    if as_json:
+        rows = [
+            {"workspace": str(k.directory), "folder": str(k.folder), "used": k.when, "first_message": k.first_message()}
+            for k in known
+        ]
+        click.echo(json.dumps(rows, indent=1))
+        return
+    for entry in known:
+        click.echo(f"{entry.when}  {printable(str(entry.directory))}  {one_line(entry.first_message(), 60)}")
+    if not known:
+        say("There are no workspaces yet.")

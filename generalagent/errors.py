@@ -1,0 +1,42 @@
+"""Errors whose text is written for the user: what happened, to which thing, and what to do next."""
+
+
+class AgentError(Exception):
+    """The base of every error that is shown without a traceback."""
+
+
+class SettingsError(AgentError):
+    """A setting is missing or has a value that cannot be used."""
+
+
+class WorkspaceError(AgentError):
+    """The workspace is locked, damaged, too new or cannot be written."""
+
+
+class ModelError(AgentError):
+    """The model gave no usable reply."""
+
+
+class TransientError(ModelError):
+    """A fault that may pass, so the request is worth sending again."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None, retries: int = 4) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.retries = retries
+
+
+class ContextOverflowError(ModelError):
+    """The request was longer than the model's context. `limit` is that length, where the provider said it."""
+
+    def __init__(self, message: str, limit: int | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit
+
+
+class ActionError(AgentError):
+    """Raised by an interpreter or a tool: the action failed, and the model gets this text as the reason."""
+
+
+class NobodyToAskError(AgentError):
+    """An action needs approval and there is no terminal to ask on."""

@@ -1,0 +1,83 @@
+"""Which files git would ignore, and which look like credentials."""
+
+import os
+import re
+from pathlib import Path
+
+_CREDENTIALS = re.compile(
+    r"""^id_(rsa|dsa|ecdsa|ed25519)|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|ovpn|tfstate|tfvars|env)$
+    |(^|[-_. ])(secrets?|credentials?|creds|passwords?|passwd|shadow|htpasswd|netrc|kubeconfig|service[-_]?account)
+    ($|[-_. ])
+    |(api|private|access|ssh|auth)[-_. ]?(key|token)s?($|[-_. ])|(^|[-_.])(key|token|auth)s?(\.(txt|json|ya?ml|toml))?$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def is_private(name: str) -> bool:
+    """Whether a file or folder is hidden, or named like a key or credentials."""
+    return name.startswith(".") or bool(_CREDENTIALS.search(name))
+
+
+class Ignores:
+    """The ignore rules that hold in a folder: those of one file, over those from further up."""
+
+    def __init__(self, outer: "Ignores | None" = None, folder: str = "", rules: str = "") -> None:
+        self._outer = outer
+        self._prefix = len(os.path.join(folder, ""))
+        self._verdicts: dict[str, bool] = {}
+        self._spec = None
+        if rules:
+            from pathspec import GitIgnoreSpec
+
+            self._spec = GitIgnoreSpec.from_lines(line for line in rules.splitlines() if _is_valid(line))
+
+    @classmethod
+    def above(cls, folder: Path) -> "Ignores":
+        """What the repository around `folder` says from outside it, the user's global rules included."""
+        top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        if top is None:
+            return cls()
+        ignores = cls().within(str(top), str(_global_rules())).within(str(top), ".git/info/exclude")
+        for parent in reversed(folder.parents):
+            if parent.is_relative_to(top):
+                ignores = ignores.within(str(parent))
+        return ignores
+
+    def within(self, folder: str, name: str = ".gitignore") -> "Ignores":
+        path = Path(folder, name)
+        try:
+            rules = path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
+        except OSError:
+            return self
+        return Ignores(self, folder, rules) if rules else self
+
+    def match(self, path: str, is_folder: bool) -> bool:
+        if self._spec is None:
+            return False
+        key = path + "/" if is_folder else path
+        if (verdict := self._verdicts.get(key)) is None:
+            verdict = self._spec.check_file(key[self._prefix :]).include
+            if verdict is None:
+                verdict = self._outer is not None and self._outer.match(path, is_folder)
+            self._verdicts[key] = verdict
+        return verdict
+
+
+def _is_valid(line: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):  # git skips such a line too
+        return False
+    return True
+
+
+def _global_rules() -> Path:
+    from dulwich.config import StackedConfig
+
+    try:
+        return Path(os.fsdecode(StackedConfig.default().get((b"core",), b"excludesfile"))).expanduser()
+    except (KeyError, ValueError):
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")

@@ -1,0 +1,100 @@
+"""The contract that every interpreter, built-in or custom, follows. Each hook is optional."""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+from generalagent.interpreter.session import Session
+from generalagent.messages import Message
+from generalagent.scanner import Rule
+from generalagent.settings import Settings
+
+
+class Interpreter:
+    """Set `match_template` and write `parse`. A subclass need not call `super().__init__()`."""
+
+    match_template: str | None = None  # a regex in which a dot matches newlines; None matches nothing
+    input_template: str | None = None  # used for the user's messages, if that differs
+    needs_approval: bool = True
+    changes_files: bool = True  # False spares undo from looking for changes
+    _session: Session | None = None
+
+    def prompt(self, messages: Sequence[Message]) -> str | None:
+        """This interpreter's part of the system prompt. Keep it constant, so that prompt caches hit."""
+        return None
+
+    def match(self, string: str) -> bool | None:
+        """Return False to leave alone a text that the template matched."""
+        return True
+
+    def parse(self, string: str) -> Any:
+        """Run the matched text. Sync or async. Return (the result for the model, whether to end the turn).
+
+        What it prints is shown live and joins the result. Raise ActionError to report a failure.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has a match_template but no parse method.")
+
+    def asks(self, string: str) -> bool:
+        """Whether this one action needs approval."""
+        return self.needs_approval
+
+    def preview(self, string: str) -> Any:
+        """What the user approves: text, or (text, language). Sync or async. ActionError refuses without asking."""
+        return string, "markdown"
+
+    def input_of(self, string: str) -> Any:
+        """The action's input, as events and `used_tools` give it."""
+        return string
+
+    def context(self, text: str) -> Any:
+        """Data to accompany the user's message `text`, or None. Sync or async."""
+        return None
+
+    def follow_up(self, messages: Sequence[Message]) -> Any:
+        """After a reply with no action: a message that keeps the turn going, or None. Sync or async."""
+        return None
+
+    def status(self) -> str | None:
+        """A line on what is live here. The user sees it on resume, and the model after a summary."""
+        return None
+
+    async def settle(self) -> None:
+        """Slow work that `save_state` depends on. It may overlap the model's next reply, never the next action."""
+
+    def save_state(self) -> Any:
+        """JSON values or bytes, stored after every step."""
+        return None
+
+    def load_state(self, state: Any) -> None:
+        """Take back what `save_state` gave, on resume, undo, redo and fork."""
+
+    def close(self) -> None:
+        """Release whatever is held. The agent calls this as it closes."""
+
+    @property
+    def session(self) -> Session:
+        """The agent's working directory, settings and storage. Used on its own, an interpreter gets its own."""
+        if self._session is None:
+            self._session = Session(Settings.load())
+            weakref.finalize(self, self._session.family.close)
+        return self._session
+
+    @session.setter
+    def session(self, session: Session) -> None:
+        self._session = session
+
+
+def name_of(interpreter: Interpreter) -> str:
+    """Its `name` attribute, else its class's name: `SqlInterpreter` gives "sql"."""
+    name = getattr(interpreter, "name", None)
+    return name if isinstance(name, str) else type(interpreter).__name__.lower().removesuffix("interpreter") or "base"
+
+
+def matching(interpreters: Sequence[Interpreter], typed: bool = False) -> tuple[list[Interpreter], list[Rule]]:
+    """Those that can match a reply, or with `typed` a user's message, and the scanner's rule for each."""
+    found, rules = [], []
+    for interpreter in interpreters:
+        if template := (typed and interpreter.input_template) or interpreter.match_template:
+            found.append(interpreter)
+            rules.append(Rule(template, interpreter.match))
+    return found, rules

@@ -1,0 +1,167 @@
+"""Python: blocks that run in a persistent worker process, whose variables are saved after every step."""
+
+import base64
+import os
+import pickle
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from generalagent import prompts
+from generalagent.errors import ActionError, WorkspaceError
+from generalagent.fences import PYTHON_TAGS, Block, template_for
+from generalagent.interpreter.base import Interpreter
+from generalagent.messages import Message
+from generalagent.runtime import inline
+from generalagent.runtime.capture import write_output
+from generalagent.runtime.python import Reply, Worker, WorkerDiedError, users_python
+from generalagent.text import listed
+from generalagent.tools.tool import Tools
+
+_KEY_END = 14  # the worker gets this much of each key: enough to recognise it, too little to use it
+
+
+class PythonInterpreter(Interpreter):
+    """Blocks call `tools` by name; they run in this process. `import_code` runs in the worker at each start."""
+
+    name = "python"
+    match_template = template_for("|".join(PYTHON_TAGS))
+    tools = Tools()
+    import_code = ""
+    _worker: Worker | None = None
+    _manifest: dict[str, Any] = {}  # never changed in place
+    _worker_is_behind = False  # the manifest was replaced, by an undo
+    _unsaved = False
+
+    def __init__(self, tools: Iterable[Any] | None = None, import_code: str | None = None) -> None:
+        self.tools = tools if isinstance(tools, Tools) else Tools(self.tools if tools is None else tools)
+        self.import_code = self.import_code if import_code is None else import_code
+
+    def prompt(self, messages: Sequence[Message]) -> str:
+        imports = "; ".join(line for line in self.import_code.splitlines() if line.startswith(("import ", "from ")))
+        return prompts.render("python", tools=[tool.as_python() for tool in self.tools], imports=imports)
+
+    def preview(self, string: str) -> tuple[str, str]:
+        return Block.parse(string).body.rstrip("\n"), "python"
+
+    async def parse(self, string: str) -> tuple[str, bool]:
+        worker = self._worker = self._worker or Worker(self.session.family)
+        with worker.output.streaming(write_output):
+            await self._make_ready(worker)
+            self._unsaved = True
+            try:
+                await self._request(worker, "run", code=Block.parse(string).body, cwd=str(self.session.cwd))
+            finally:
+                if not worker.alive:
+                    self._report_death("what this block did to them is lost")
+        return "", False
+
+    async def settle(self) -> None:
+        if not (self._unsaved and self._worker):
+            return
+        try:
+            if not self._worker.alive:
+                raise WorkerDiedError
+            reply = await self._worker.request("save", key_ends=[key[-_KEY_END:] for key in self.session.secrets.keys])
+        except WorkerDiedError:
+            self._report_death("what the last block did to them is lost")
+            return
+        if "manifest" not in reply:
+            raise WorkspaceError(
+                f"Cannot save the Python variables: {reply['error'].strip()}. The last good state is kept. "
+                "Once the cause is gone, they are saved with the next step."
+            )
+        self._manifest = {section: value for section, value in reply["manifest"].items() if value}
+        self._unsaved = False
+
+    def variables(self) -> dict[str, str]:
+        """Each variable's name and its type, or why it cannot be saved."""
+        found = {name: entry["type"] for name, entry in self._manifest.get("variables", {}).items()}
+        return found | {name: f"cannot be saved: {why}" for name, why in self._manifest.get("lost", {}).items()}
+
+    def status(self) -> str | None:
+        saved = self._manifest.get("variables", {})
+        names = [f"{name} ({entry['type']})" for name, entry in sorted(saved.items())]
+        return f"Python variables: {listed(names, 60)}" if names else None
+
+    def save_state(self) -> Any:
+        return self._manifest
+
+    def load_state(self, state: Any) -> None:
+        live = self._manifest.get("lost", {}) if self._worker and self._worker.alive else {}
+        lost = state.get("lost", {})
+        if stale := [name for name in lost if name in live]:
+            self.session.tell(f"These Python variables cannot be saved, so they stay as they are: {listed(stale)}.")
+        self._manifest, self._worker_is_behind, self._unsaved = state, True, False
+        self._report_lost([name for name in lost if name not in live])
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker, self._manifest = None, {}
+
+    def _report_death(self, loss: str) -> None:
+        self._unsaved = False
+        self.session.tell(f"Python restarts with its last saved variables; {loss}.")
+        self._report_lost(list(self._manifest.get("lost", {})))
+
+    def _report_lost(self, names: list[str]) -> None:
+        if names:
+            lost = self._manifest["lost"]
+            reasons = listed([f"{name} ({lost[name]})" for name in names], 30)
+            self.session.tell(f"These Python variables could not be kept: {reasons}.")
+            self._manifest = {**self._manifest, "lost": {name: lost[name] for name in lost if name not in names}}
+
+    async def _make_ready(self, worker: Worker) -> None:
+        session = self.session
+        try:
+            if not worker.alive:
+                if worker.version and self._manifest.get("lost"):
+                    self._report_lost(list(self._manifest["lost"]))
+                script = getattr(sys.modules["__main__"], "__file__", None)
+                await worker.start(
+                    users_python(session.settings.python),
+                    session.secrets.scrub(os.environ),
+                    session.cwd,
+                    tools={tool.name: tool.description for tool in self.tools},
+                    paths=[str(Path(script).resolve().parent)] if script and self.import_code else [],
+                    blobs=str(session.folder("blobs")),
+                    figures=str(session.folder("figures")),
+                )
+                self._worker_is_behind = bool(self._manifest)
+                if self.import_code:
+                    await self._request(worker, "prepare", "import_code failed:\n", code=self.import_code)
+            if self._worker_is_behind:
+                await self._request(worker, "restore", manifest=self._manifest, cwd=str(session.cwd))
+                self._worker_is_behind = False
+        except BaseException:
+            worker.stop()  # a half-prepared worker would save its gaps over good state
+            raise
+
+    async def _request(self, worker: Worker, operation: str, heading: str = "", **arguments: object) -> None:
+        try:
+            reply = await worker.request(operation, self._serve, **arguments)
+        finally:
+            cwd = worker.last_reply.get("cwd")
+            if cwd and cwd != os.path.realpath(self.session.cwd):
+                self.session.cwd = Path(cwd)
+            for note in worker.last_reply.get("notes", ()):
+                self.session.tell(note)
+        if reply.get("error"):
+            raise ActionError(heading + reply["error"].rstrip())
+
+    async def _serve(self, call: Reply) -> Reply:
+        """Run a tool for the worker."""
+        tool = self.tools.get(call["call"])
+        assert tool and self._worker
+        try:
+            arguments, keywords = pickle.loads(base64.b64decode(call["arguments"]))
+            value = await inline.call(tool.execute, *arguments, **keywords)
+            if isinstance(value, str):
+                value = self.session.secrets.mask(value)
+            return {"value": base64.b64encode(self._worker.pickled(value, tool.execute)).decode()}
+        except Exception as error:
+            kind = type(error)
+            label = "" if kind.__module__ == "builtins" or kind is ActionError else f"{kind.__name__}: "
+            return {"error": self.session.secrets.mask(f"{label}{error}"), "kind": kind.__name__}

@@ -1,0 +1,44 @@
+"""Role: the start of the system prompt."""
+
+import datetime
+import os
+from collections.abc import Sequence
+
+from generalagent import prompts
+from generalagent.errors import SettingsError
+from generalagent.interpreter.base import Interpreter
+from generalagent.messages import Message
+
+
+class RoleInterpreter(Interpreter):
+    """`system_prompt` is a jinja2 template that can use `now` and `os_version`.
+
+    With `whole`, it is the entire system prompt, and the other interpreters add nothing.
+    """
+
+    system_prompt: str | None = None
+    whole = False
+
+    def __init__(self, system_prompt: str | None = None, *, whole: bool = False) -> None:
+        if system_prompt is not None:
+            self.system_prompt = system_prompt
+        self.whole = whole or self.whole
+
+    def prompt(self, messages: Sequence[Message]) -> str:
+        from jinja2 import TemplateError
+
+        system = os.uname()
+        # Only the date, so that the prompt's bytes, and with them the provider's cache, last all day.
+        values = {
+            "now": datetime.date.today().isoformat(),
+            "os_version": f"{system.sysname.replace('Darwin', 'macOS, Darwin')} {system.release}",
+        }
+        if self.system_prompt is None:
+            return prompts.render("role", **values)
+        try:
+            return prompts.template(self.system_prompt).render(values).strip()
+        except TemplateError as error:
+            raise SettingsError(
+                f"The system prompt is not a valid jinja2 template: {error}. It can use now and os_version; "
+                "put other braces between {% raw %} and {% endraw %}."
+            ) from error

@@ -1,0 +1,45 @@
+"""What the interpreters of one agent share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from generalagent.bus import Bus
+from generalagent.events import Notice, Progress
+from generalagent.runtime.processes import Family
+from generalagent.settings import Settings
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.secrets = settings.secrets()
+        self.family = Family()
+        self.bus = Bus()
+        self.root = Path.cwd()  # where the conversation began
+        self.cwd = self.root  # the one working directory; an interpreter may move it
+        self.storage: Path | None = None  # the workspace's private folder
+        self.notes: list[str] = []  # for the model's next request
+        self.shared: dict[str, Any] = {}  # for instances of one interpreter that must agree
+        # Call before changing a file, so that undo covers it wherever it is.
+        self.protect: Callable[[Path], None] = lambda path: None
+
+    def folder(self, name: str) -> Path:
+        """A private place for files, which lasts as long as the workspace. It may not exist yet."""
+        return (self.storage or self.family.scratch) / name
+
+    def tell(self, text: str, warning: bool = True) -> None:
+        """Say something to both the user and the model."""
+        text = self.secrets.mask(text)
+        self.bus.emit(Notice(text, warning))
+        self.notes.append(text)
+
+    def progress(self, text: str) -> None:
+        self.bus.emit(Progress(text))
+
+    def check_cwd(self) -> None:
+        """Fall back to a folder that exists, if the working directory has been removed."""
+        if not self.cwd.is_dir():
+            gone = self.cwd
+            self.cwd = self.root if self.root.is_dir() else next(filter(Path.is_dir, self.root.parents))
+            self.tell(f"The working directory {gone} is gone. Now in {self.cwd}.")

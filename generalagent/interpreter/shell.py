@@ -1,0 +1,79 @@
+"""Shell: blocks that run in one persistent bash."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from generalagent import prompts
+from generalagent.errors import ActionError
+from generalagent.fences import SHELL_TAGS, Block, template_for
+from generalagent.interpreter.base import Interpreter
+from generalagent.messages import Message
+from generalagent.runtime.capture import write_output
+from generalagent.runtime.processes import describe_exit
+from generalagent.runtime.shell import Shell
+from generalagent.text import listed
+
+_READS_INPUT = re.compile(
+    r"(?:^|[;&]|\bthen )\s*(?:cat(?: -)?\s*(?:>[^<\n]*)?|read\b[^<;\n]*)(?:$|[;&|])", re.MULTILINE
+)
+_WANTED_INPUT = re.compile(r"/dev/tty|\btty\b|terminal (is required|prompts)|EOFError|password|\[y/n\]", re.IGNORECASE)
+_NO_INPUT = "Blocks have no terminal and no input. Pass input by a flag, a pipe or a file, or ask the user."
+
+
+class ShellInterpreter(Interpreter):
+    name = "shell"
+    match_template = template_for("|".join(SHELL_TAGS))
+
+    @cached_property
+    def _shell(self) -> Shell:
+        return Shell(self.session.family, self.session.secrets)
+
+    def prompt(self, messages: Sequence[Message]) -> str:
+        return prompts.render("shell")
+
+    def preview(self, string: str) -> tuple[str, str]:
+        return Block.parse(string).body.rstrip("\n"), "bash"
+
+    async def parse(self, string: str) -> tuple[str, bool]:
+        code, shell, tail = Block.parse(string).body, self._shell, ""
+
+        def write(text: str) -> None:
+            nonlocal tail
+            tail = (tail + text[-1000:])[-1000:]
+            write_output(text)
+
+        try:
+            outcome = await shell.run(code, self.session.cwd, write)
+        finally:
+            self.session.cwd = shell.cwd or self.session.cwd
+        report = [f"Exit status {outcome.status}."] if outcome.status else []
+        if outcome.ended_shell:
+            kept = "" if outcome.state_kept else " as they were before this block"
+            report = [
+                f"The shell {describe_exit(outcome.status)}. The next block gets a new one, "
+                f"with the directory, variables and functions{kept}. Traps and the job table are lost."
+            ]
+        if _READS_INPUT.search(code) or (outcome.status and _WANTED_INPUT.search(tail)):
+            report.append(_NO_INPUT)
+        if outcome.status:
+            raise ActionError("\n".join(report))
+        return "\n".join(report), False
+
+    def status(self) -> str | None:
+        names = [name for section in ("variables", "functions") for name in self._shell.state.get(section, ())]
+        return f"Shell variables and functions: {listed(names)}" if names else None
+
+    def save_state(self) -> Any:
+        return {**self._shell.state, "withheld": self._shell.withheld}
+
+    def load_state(self, state: Any) -> None:
+        if withheld := state.get("withheld"):
+            self.session.tell(f"Not kept from the shell, because they hold an API key: {listed(withheld)}.")
+        self._shell.withheld = []
+        self._shell.restore({section: names for section, names in state.items() if section != "withheld"})
+
+    def close(self) -> None:
+        self._shell.close()
+        del self._shell

@@ -1,0 +1,106 @@
+"""Keeps the interpreters' live state and the workspace in step."""
+
+import asyncio
+import copy
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from generalagent.errors import WorkspaceError
+from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.interpreter.session import Session
+from generalagent.workspace.workspace import State, Workspace
+
+_PATIENCE = 0.1  # seconds; a save that takes longer goes on behind the model's next reply
+_UNKNOWN = object()  # an interpreter's state may differ from every stored one
+
+
+class LiveState:
+    def __init__(self, workspace: Workspace, session: Session, interpreters: Sequence[Interpreter]) -> None:
+        self._workspace, self._session = workspace, session
+        self.interpreters = interpreters
+        self._parts: dict[str, Interpreter] = {}
+        seen: Counter[str] = Counter()
+        for interpreter in interpreters:
+            if type(interpreter).save_state is not Interpreter.save_state:
+                seen[name := name_of(interpreter)] += 1
+                self._parts[name if seen[name] == 1 else f"{name}#{seen[name]}"] = interpreter
+        self._initial = {name: self._state_of(name) for name in self._parts}
+        # A state that need not be stored: the initial one, or what a failed load left, which must not replace it.
+        self._idle: dict[str, Any] = {}
+        self._loaded: dict[str, Any] = {}
+        self._saving: asyncio.Task[None] | None = None
+
+    def restore(self) -> None:
+        """Give each interpreter the state at the workspace's head."""
+        state = self._workspace.state
+        self._session.root = self._workspace.root
+        self._session.cwd = self._workspace.root / state.cwd
+        self._session.check_cwd()
+        for name, interpreter in self._parts.items():
+            packed = state.parts.get(name)
+            if name in self._loaded and packed == self._loaded[name]:
+                continue
+            self._idle.pop(name, None)
+            try:
+                if packed is not None:
+                    interpreter.load_state(self._workspace.parts.unpack(packed))
+                else:
+                    self._idle[name] = self._initial[name]
+                    if name in self._loaded:
+                        interpreter.load_state(copy.deepcopy(self._initial[name]))
+            except Exception as error:
+                self._idle[name] = self._state_of(name)
+                self._session.tell(f"Could not restore the state of {name}: {error!r}. What was saved is kept.")
+            self._loaded[name] = packed
+
+    async def save_soon(self) -> None:
+        """Save, but wait only briefly."""
+        await self.wait()
+        self._saving = asyncio.create_task(self._save())
+        await asyncio.wait([self._saving], timeout=_PATIENCE)
+        if self._saving.done():
+            await self.wait()
+
+    async def save(self) -> None:
+        await self.wait()
+        await self._save()
+
+    async def wait(self) -> None:
+        """Let a save that is under way finish."""
+        if saving := self._saving:
+            if not saving.done():
+                self._session.progress("Saving state")
+                await asyncio.wait([saving])
+            self._saving = None
+            if not saving.cancelled():
+                saving.result()
+
+    def statuses(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (interpreter.status() for interpreter in self.interpreters))))
+
+    async def _save(self) -> None:
+        workspace = self._workspace
+        parts = dict(workspace.state.parts)
+        for name, interpreter in self._parts.items():
+            loaded, self._loaded[name] = self._loaded[name], _UNKNOWN
+            try:
+                async with asyncio.timeout(max(self._session.settings.timeout, 120)):
+                    await interpreter.settle()
+                value = interpreter.save_state()
+                if name not in self._idle or value != self._idle[name]:
+                    with workspace.database.explaining():
+                        parts[name] = loaded = workspace.parts.pack(value)
+                    self._idle.pop(name, None)
+                self._loaded[name] = loaded
+            except WorkspaceError:
+                raise
+            except Exception as error:
+                self._session.tell(f"The latest state of {name} could not be saved: {error!r}.")
+        workspace.save_state(State(workspace.changes.name(self._session.cwd), parts, workspace.state.held))
+
+    def _state_of(self, name: str) -> Any:
+        try:
+            return copy.deepcopy(self._parts[name].save_state())
+        except Exception:  # reported by the first real save
+            return None

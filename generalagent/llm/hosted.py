@@ -1,0 +1,144 @@
+"""What the providers behind an SDK share: one client for each event loop, and errors that name the next step."""
+
+import asyncio
+import re
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+
+from generalagent.errors import ContextOverflowError, ModelError, SettingsError, TransientError
+from generalagent.llm.base import Model
+from generalagent.masking import Secrets
+from generalagent.text import one_line
+
+_OVERFLOW = re.compile(
+    r"context[_ ](length|size|window|limit)|prompt is too long|maximum context|too many tokens|request_too_large", re.I
+)
+_LIMIT = re.compile(r"(?:n_ctx\W+|context (?:length|window) (?:is|of) |tokens > )(\d+)")
+_NO_QUOTA = re.compile(r"insufficient_quota|credit balance|billing", re.I)
+_PASSING = re.compile(r"overloaded|server_error|api_error|rate_limit|timeout", re.I)
+
+
+class HostedModel(Model):
+    """`stall_seconds` is how long the server may send nothing. `parameters` go into every request as they are."""
+
+    key_setting = "OPENAI_API_KEY"
+    endpoint_setting = "OPENAI_API_BASE"
+    model_setting = "OPENAI_API_MODEL"
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        api_key: str | None,
+        base_url: str,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        context_tokens: int | None = None,
+        stream: bool = True,
+        stall_seconds: float = 180,
+        **parameters: Any,
+    ) -> None:
+        try:
+            address = urlsplit(base_url)
+            if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+                raise ValueError
+        except ValueError:
+            raise SettingsError(
+                f"{self.endpoint_setting} must be a URL that starts with http:// or https://, not {base_url!r}."
+            ) from None
+        self.name, self.base_url, self._key = model, base_url.rstrip("/"), api_key
+        self.keys = [api_key] if api_key else []
+        self.temperature, self.max_tokens, self.context_tokens = temperature, max_tokens, context_tokens
+        self.streaming, self.parameters = stream, parameters
+        self._stall_seconds = stall_seconds if stream else max(stall_seconds, 600)
+        self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any, None]]] = {}
+
+    @abstractmethod
+    def _sdk(self) -> ModuleType: ...
+
+    @abstractmethod
+    def _new_client(self, **options: Any) -> Any: ...
+
+    def warm_up(self) -> None:
+        self._sdk()
+
+    async def _client(self) -> Any:
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            # Retries are the loop's job, where they can be seen.
+            timeout = self._sdk().Timeout(self._stall_seconds, connect=10)
+            client = self._new_client(max_retries=0, timeout=timeout)
+            self._clients = {other: held for other, held in self._clients.items() if not other.is_closed()}
+            self._clients[loop] = (client, keeper := _closed_with_loop(client))
+            await anext(keeper)
+        return self._clients[loop][0]
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Turn the SDK's errors into ours. The official SDKs name theirs alike."""
+        sdk = self._sdk()
+        where = re.sub(r"//[^/]*@", "//", self.base_url)
+        try:
+            yield
+        except sdk.APITimeoutError as error:
+            raise TransientError(f"{where} stopped answering. Check {self.endpoint_setting}.", retries=2) from error
+        except sdk.APIConnectionError as error:
+            why = one_line(str(error.__cause__ or "") or "the connection was lost", 200).rstrip(".")
+            raise TransientError(
+                f"Cannot reach {where}: {why}. Check {self.endpoint_setting}, and that the server is running.",
+                retries=2 if "Connect" in type(error.__cause__).__name__ else 4,
+            ) from error
+        except sdk.APIError as error:
+            response = getattr(error, "response", None)
+            status, headers = (response.status_code, response.headers) if response is not None else (200, {})
+            raise self._explain(status, error.body or str(error), headers) from error
+        except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
+            raise ModelError(
+                f"{where} sent a reply that is not in the expected format ({error!r}). Check {self.endpoint_setting}."
+            ) from error
+
+    def _explain(self, status: int, body: object, headers: Mapping[str, str]) -> ModelError:
+        detail = body
+        while isinstance(detail, dict) and (inner := detail.get("error") or detail.get("message")):
+            detail = inner
+        said = f"The provider said: {one_line(Secrets(self.keys).mask(str(detail)), 400)}"
+        whole = str(body)
+        if status in (401, 403):
+            return ModelError(f"The key was refused ({status}). Check {self.key_setting}. {said}")
+        if status == 402 or _NO_QUOTA.search(whole):
+            return ModelError(f"The account has no quota left. Add credit, or change {self.key_setting}. {said}")
+        if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
+            limit = _LIMIT.search(whole)
+            return ContextOverflowError(f"The request is too long. {said}", int(limit[1]) if limit else None)
+        if re.search(r"support tools|tools? (use |calling )?(is |are )?not supported|tool.choice.* requires", whole):
+            return ModelError(
+                f"{self.name} has no native function calling. Offer the functions to its Python blocks, with "
+                f"PythonInterpreter(tools=…), or choose another model. {said}"
+            )
+        if status in (408, 409, 429) or status >= 500 or (status == 200 and _PASSING.search(whole)):
+            wait = headers.get("retry-after", "")
+            what = "is limiting the rate of requests" if status == 429 else "had a fault"
+            seconds = float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else None
+            return TransientError(f"The provider {what} ({status}). {said}", retry_after=seconds)
+        if status == 404 or re.search(r"model_not_found|invalid model|model.* (not exist|not found)", whole, re.I):
+            return ModelError(
+                f"The model {self.name} was not found. Check {self.model_setting} or --model, "
+                f"and {self.endpoint_setting}. {said}"
+            )
+        hint = " Unset TEMPERATURE." if "temperature" in whole else ""
+        return ModelError(f"The request was refused ({status}).{hint} {said}")
+
+    def _refusal(self, why: str) -> ModelError:
+        return ModelError(f"{self.name} refused: {why}. Reword the request, or change {self.model_setting}.")
+
+
+async def _closed_with_loop(client: Any) -> AsyncGenerator[Any, None]:
+    """`asyncio.run` closes every suspended generator as it ends: the last moment to close the loop's sockets."""
+    try:
+        yield client
+    finally:
+        await client.close()

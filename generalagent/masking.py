@@ -1,0 +1,49 @@
+"""Keeps the agent's own keys out of results, requests, the workspace and child processes."""
+
+from collections.abc import Iterable, Mapping
+
+MASK = "[masked-api-key]"
+# Anything shorter is a dummy such as "ollama", and masking it would mangle ordinary text.
+SHORTEST_KEY = 16
+
+
+class Secrets:
+    """The keys to hide, and the variables that carry them."""
+
+    def __init__(self, keys: Iterable[str] = (), variables: Iterable[str] = ()) -> None:
+        self.keys: list[str] = []
+        self._variables = frozenset(variables)
+        self.add(keys)
+
+    def add(self, keys: Iterable[str]) -> None:
+        real = {key for key in keys if len(key) >= SHORTEST_KEY}
+        self.keys = sorted(real.union(self.keys), key=len, reverse=True)
+
+    def mask(self, text: str) -> str:
+        for key in self.keys:
+            text = text.replace(key, MASK)
+        return text
+
+    def found_in(self, data: str | bytes) -> bool:
+        if isinstance(data, str):
+            return any(key in data for key in self.keys)
+        return any(key.encode() in data for key in self.keys)
+
+    def unfinished(self, text: str) -> int:
+        """How many characters at the end of a stream's text could be the start of a key."""
+        longest = 0
+        for key in self.keys:
+            start = text.find(key[0], max(len(text) - len(key) + 1, 0))
+            while start >= 0 and not key.startswith(text[start:]):
+                start = text.find(key[0], start + 1)
+            if start >= 0:
+                longest = max(longest, len(text) - start)
+        return longest
+
+    def scrub(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """The environment for a child process."""
+        return {
+            name: value
+            for name, value in environment.items()
+            if name not in self._variables and not self.found_in(value)
+        }

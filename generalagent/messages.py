@@ -1,0 +1,87 @@
+"""The one history format, shared by the workspace and every provider."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+Role = Literal["user", "assistant", "tool"]
+# Who really wrote a message. All but "message" come from the agent, though the model receives them as data.
+Kind = Literal["message", "result", "note", "follow_up", "summary"]
+Status = Literal["done", "failed", "declined", "timeout", "interrupted", "skipped", "running"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A native function call. `arguments` is JSON text, exactly as the model wrote it."""
+
+    id: str
+    name: str
+    arguments: str
+
+    @property
+    def valid_arguments(self) -> str:
+        """The arguments as a JSON object, since providers refuse a history that holds anything else."""
+        try:
+            return self.arguments if isinstance(json.loads(self.arguments), dict) else "{}"
+        except (ValueError, RecursionError):
+            return "{}"
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts. `estimated` says that some are ours, because the provider gave none."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    estimated: bool = False
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.estimated or other.estimated,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    content: str
+    kind: Kind = "message"
+    attached: str = ""  # data that accompanies a user's message: piped text, files, retrieved passages
+    name: str = ""  # the interpreter that a reply calls on, or the interpreter or tool that gave a result
+    status: Status | None = None
+    action: str = ""  # for a result: the block that ran, or the call's arguments
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+    native: dict[str, Any] | None = None  # what one provider wants back verbatim, such as signed reasoning
+
+    @property
+    def text(self) -> str:
+        """What the model reads."""
+        if self.kind == "result" and self.role == "user":
+            outcome = "result" if self.status == "done" else self.status
+            return f"[{self.name} {outcome}]\n{self.content}"
+        if self.kind in ("note", "summary"):
+            return f"[{self.kind}]\n{self.content}"
+        return f"{self.content}\n\n{self.attached}".strip() if self.attached else self.content
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, as JSON values."""
+        values = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+        if self.calls:
+            values["calls"] = [asdict(call) for call in self.calls]
+        return values
+
+    @classmethod
+    def from_json(cls, text: str) -> "Message":
+        values = json.loads(text)
+        if "calls" in values:
+            values["calls"] = tuple(ToolCall(**call) for call in values["calls"])
+        return cls(**values)

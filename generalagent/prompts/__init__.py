@@ -1,0 +1,29 @@
+"""Every instruction that the model reads, as jinja2 templates."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import jinja2
+
+
+def source(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.j2").read_text(encoding="utf-8")
+
+
+@cache
+def template(text: str) -> "jinja2.Template":
+    from jinja2 import StrictUndefined
+    from jinja2.sandbox import SandboxedEnvironment
+
+    return SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True).from_string(text)
+
+
+@cache
+def _named(name: str) -> "jinja2.Template":
+    return template(source(name))
+
+
+def render(name: str, /, **values: object) -> str:
+    return _named(name).render(values).strip()

@@ -1,0 +1,1 @@
+"""Child processes, and the capture of what an action prints."""

@@ -1,0 +1,151 @@
+"""Collects an action's output: masked, shown live, and bounded however much of it there is."""
+
+import io
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, TextIO
+
+from generalagent.masking import Secrets
+from generalagent.text import well_formed
+
+RESULT_LIMIT = 16_000  # characters that the model gets
+SAVED_LIMIT = 10_000_000  # characters that go to the file, before its tail
+_LIVE_BURST = 64_000
+_LIVE_PER_SECOND = 16_000
+
+_current: ContextVar["Capture | None"] = ContextVar("capture", default=None)
+
+
+class Capture:
+    def __init__(self, secrets: Secrets, show: Callable[[str], None], new_file: Callable[[], Path]) -> None:
+        self._secrets, self._show, self._new_file = secrets, show, new_file
+        self._held = ""  # might be the start of a key
+        self._head = ""
+        self._tail = ""
+        self._length = 0
+        self._path: Path | None = None
+        self._file: TextIO | None = None
+        self._allowance = float(_LIVE_BURST)
+        self._shown_at = time.monotonic()
+        self._unshown = 0
+        self.closed = False
+
+    def write(self, text: str) -> None:
+        text = self._secrets.mask(self._held + well_formed(text))
+        cut = len(text) - self._secrets.unfinished(text)
+        self._held = text[cut:]
+        self._take(text[:cut])
+
+    def write_line(self, text: str) -> None:
+        """Add text that starts on a line of its own."""
+        if text:
+            written = self._tail + self._held
+            self.write(text if not written or written.endswith("\n") else "\n" + text)
+
+    def close(self) -> str:
+        """The result: everything, or else the head, the tail and where the rest is."""
+        self._take(self._held)
+        self._held, self.closed = "", True
+        if self._unshown:
+            self._catch_up()
+        if self._length <= RESULT_LIMIT:
+            return self._head
+        half = RESULT_LIMIT // 2
+        where = "they could not be saved"
+        if self._file:
+            with suppress(OSError), self._file as file:
+                if self._length > SAVED_LIMIT:
+                    file.write(f"\n[... cut at {SAVED_LIMIT:,} characters; the end follows ...]\n{self._tail}")
+                file.flush()
+                where = f"the text is saved in {self._path}"
+        return f"{self._head[:half]}\n[... {self._length - 2 * half:,} characters left out; {where} ...]\n{self._tail}"
+
+    def _take(self, text: str) -> None:
+        if not text:
+            return
+        if self._length + len(text) > RESULT_LIMIT:
+            self._save(text)
+        self._head += text[: RESULT_LIMIT - len(self._head)]
+        self._tail = (self._tail + text[-RESULT_LIMIT // 2 :])[-RESULT_LIMIT // 2 :]
+        self._length += len(text)
+        now = time.monotonic()
+        self._allowance = min(self._allowance + (now - self._shown_at) * _LIVE_PER_SECOND, _LIVE_BURST)
+        self._shown_at = now
+        if self._unshown:
+            self._unshown += len(text)
+            if self._allowance > _LIVE_PER_SECOND:
+                self._catch_up()
+        else:
+            shown = text[: int(self._allowance)]
+            self._allowance -= len(shown)
+            self._unshown = len(text) - len(shown)
+            self._show(shown)
+
+    def _catch_up(self) -> None:
+        latest = self._tail[-min(self._unshown, 2000) :]
+        skipped = self._unshown - len(latest)
+        self._allowance -= len(latest)
+        self._unshown = 0
+        self._show(f"\n[... {skipped:,} characters not shown ...]\n{latest}" if skipped else latest)
+
+    def _save(self, text: str) -> None:
+        try:
+            if self._length <= RESULT_LIMIT:
+                self._path = self._new_file()
+                self._file = self._path.open("w", encoding="utf-8", newline="")
+                self._file.write(self._head)
+            if self._file and self._length < SAVED_LIMIT:
+                self._file.write(text[: SAVED_LIMIT - self._length])
+        except OSError:  # a full disk must not cost the result too
+            if self._file:
+                with suppress(OSError):
+                    self._file.close()
+            self._file = None
+
+
+def write_output(text: str) -> None:
+    """Add to the running action's output."""
+    capture = _current.get()
+    (capture.write if capture and not capture.closed else sys.stdout.write)(text)
+
+
+class _Switch:
+    """Stands in for stdout or stderr. It diverts only what the running action writes, not other tasks' output."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+        self.users = 0
+
+    def write(self, text: str) -> int:
+        capture = _current.get()
+        (capture.write if capture and not capture.closed else self.stream.write)(text)
+        return len(text)
+
+    writelines = io.IOBase.writelines
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+@contextmanager
+def capturing(capture: Capture) -> Iterator[None]:
+    """Send what this task prints to `capture`."""
+    switches = {}
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        switches[name] = stream if isinstance(stream, _Switch) else _Switch(stream)
+        switches[name].users += 1
+        setattr(sys, name, switches[name])
+    token = _current.set(capture)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+        for name, switch in switches.items():
+            switch.users -= 1
+            if not switch.users and getattr(sys, name) is switch:
+                setattr(sys, name, switch.stream)

@@ -1,0 +1,57 @@
+"""Calls a user's sync or async function so that the time limit and Ctrl-C reach it.
+
+A sync function runs on the event loop's own thread, because what it closes over (an SQLite connection, say) may work
+only there. It holds up the loop, so signals stand in for cancellation.
+"""
+
+import asyncio
+import inspect
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any
+
+from generalagent.bus import resolved
+
+deadline: ContextVar[float | None] = ContextVar("deadline", default=None)  # on the monotonic clock
+
+
+class _Unwind(BaseException):
+    pass
+
+
+async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    if inspect.iscoroutinefunction(function) or threading.current_thread() is not threading.main_thread():
+        return await resolved(function(*arguments, **keywords))
+    try:
+        with _signals():
+            value = function(*arguments, **keywords)
+    except _Unwind:
+        await asyncio.sleep(0.1)  # the timeout or the cancellation that is now due arrives here
+        raise asyncio.CancelledError from None
+    return await resolved(value)
+
+
+@contextmanager
+def _signals() -> Iterator[None]:
+    on_interrupt = signal.getsignal(signal.SIGINT)
+
+    def unwind(number: int, frame: FrameType | None) -> None:
+        if number == signal.SIGINT and callable(on_interrupt):
+            on_interrupt(number, frame)
+        raise _Unwind
+
+    began, due = time.monotonic(), deadline.get()
+    previous = {number: signal.signal(number, unwind) for number in (signal.SIGINT, signal.SIGALRM)}
+    outer_timer, interval = signal.setitimer(signal.ITIMER_REAL, max(due - began, 0.001) if due else 0)
+    try:
+        yield
+    finally:
+        left = max(outer_timer - (time.monotonic() - began), 0.001) if outer_timer else 0
+        signal.setitimer(signal.ITIMER_REAL, left, interval)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,154 @@
+"""The pipes to a child process. They belong to no event loop, so a child lives across `asyncio.run` calls."""
+
+import asyncio
+import codecs
+import json
+import os
+import select
+import socket
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_BACKLOG = 8000  # bytes of background jobs' output that are kept for the next block
+
+
+class OutputPipe:
+    """A child's stdout and stderr, in order. Between blocks a thread empties it, so background jobs never stall."""
+
+    def __init__(self) -> None:
+        self._reader, self.writer = os.pipe()
+        os.set_blocking(self._reader, False)
+        self._backlog = b""
+        self._lock = threading.Lock()
+        self._idle = threading.Event()
+        self._closed = False
+        threading.Thread(target=self._keep_empty, daemon=True).start()
+
+    @contextmanager
+    def streaming(self, write: Callable[[str], None]) -> Iterator[None]:
+        """Pass on output as it comes, and at the end whatever is already in the pipe."""
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+        def pump() -> bool:
+            if data := self._read():
+                write(decoder.decode(data))
+            return bool(data)
+
+        with self._lock:
+            self._idle.clear()
+            backlog, self._backlog = (self._backlog + self._read())[-_BACKLOG:], b""
+        if backlog:
+            write(f"[from background jobs]\n{backlog.decode(errors='replace').rstrip()}\n[from this block]\n")
+        loop = asyncio.get_running_loop()
+        loop.add_reader(self._reader, pump)
+        try:
+            yield
+        finally:
+            loop.remove_reader(self._reader)
+            pump()  # one read takes all that a pipe can hold; a background job may never stop adding more
+            write(decoder.decode(b"", final=True))
+            self._idle.set()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._idle.set()
+            os.close(self.writer)
+
+    def _read(self) -> bytes:
+        try:
+            return os.read(self._reader, 1 << 20)
+        except BlockingIOError:
+            return b""
+
+    def _keep_empty(self) -> None:
+        watch = select.poll()
+        watch.register(self._reader, select.POLLIN)
+        while self._idle.wait() and not self._closed:
+            watch.poll(500)
+            with self._lock:
+                if self._idle.is_set():
+                    self._backlog = (self._backlog + self._read())[-_BACKLOG:]
+        os.close(self._reader)
+
+
+class ChildGoneError(Exception):
+    """The child ended before it answered."""
+
+
+class Channel:
+    """Lines to and from a child, over a socket. Give it `theirs`, then call `connect`."""
+
+    def __init__(self) -> None:
+        self._socket, self.theirs = socket.socketpair()
+        self._socket.setblocking(False)
+        self._buffer = bytearray()
+        self.child: subprocess.Popen[bytes]
+
+    def connect(self, child: subprocess.Popen[bytes]) -> None:
+        self.child = child
+        self.theirs.close()
+
+    async def write(self, data: bytes) -> None:
+        try:
+            await asyncio.get_running_loop().sock_sendall(self._socket, data)
+        except OSError as error:
+            raise ChildGoneError from error
+
+    async def read_line(self) -> bytes:
+        searched = 0
+        while (end := self._buffer.find(b"\n", searched)) < 0:
+            searched = len(self._buffer)
+            await self._fill()
+        line = bytes(self._buffer[:end])
+        del self._buffer[: end + 1]
+        return line
+
+    async def send(self, **message: object) -> None:
+        await self.write(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> dict[str, Any]:
+        message: dict[str, Any] = json.loads(await self.read_line())
+        return message
+
+    def close(self) -> int:
+        """End the child, if it still runs, and give its exit status."""
+        self._socket.close()
+        self.child.kill()
+        return self.child.wait()
+
+    async def _fill(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            # The child's own forks can hold the socket open after it has died, so its status is polled too.
+            ended = self.child.poll() is not None
+            try:
+                data = self._socket.recv(1 << 18)
+            except BlockingIOError:
+                if ended:
+                    raise ChildGoneError from None
+                await self._readable(loop)
+                continue
+            except OSError:
+                data = b""
+            if data:
+                self._buffer += data
+                return
+            for _ in range(100):  # let it finish dying, so that the status is its own
+                if self.child.poll() is None:
+                    await asyncio.sleep(0.01)
+            raise ChildGoneError
+
+    async def _readable(self, loop: asyncio.AbstractEventLoop) -> None:
+        woken = asyncio.Event()
+        timer = loop.call_later(0.1, woken.set)
+        descriptor = self._socket.fileno()
+        loop.add_reader(descriptor, woken.set)
+        try:
+            await woken.wait()
+        finally:
+            timer.cancel()
+            loop.remove_reader(descriptor)

@@ -1,0 +1,123 @@
+"""Starts child processes so that neither they nor their descendants outlive the agent, even after `kill -9`."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+# The guardian sleeps on a pipe that only the agent writes to, and runs the reaper when that pipe breaks.
+_GUARDIAN = 'while read -r leader; do set -- "$@" "$leader"; done; exec "$@"'
+# No child has a terminal, so nothing should wait for a pager, an editor, a password or a window.
+_UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "MPLBACKEND": "Agg",
+    "PYTHONUNBUFFERED": "1",
+    "TERM": "dumb",
+}
+
+
+class Family:
+    """The processes of one agent, and a scratch folder that ends with them. Nothing starts until it is needed."""
+
+    def __init__(self) -> None:
+        self._marker = f"GENERALAGENT_FAMILY_{secrets.token_hex(8)}"
+        self._leaders: dict[int, float] = {}
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._guardian: subprocess.Popen[bytes] | None = None
+        self._scratch: Path | None = None
+
+    @property
+    def scratch(self) -> Path:
+        return self._scratch or self._guard()
+
+    def _guard(self) -> Path:
+        self._scratch = Path(tempfile.mkdtemp(prefix="generalagent-"))
+        reaper = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), self._marker, str(self._scratch)]
+        self._guardian = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARDIAN, "generalagent-guardian", *reaper],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            cwd="/",
+            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "HOME", "LD_"))},
+            start_new_session=True,
+        )
+        return self._scratch
+
+    def spawn(self, command: Sequence[str], environment: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
+        """Start a child in a session of its own, so that it has no terminal to prompt on and gets no Ctrl-C."""
+        if not self._scratch:
+            self._guard()
+        options.setdefault("stdin", subprocess.DEVNULL)
+        child: subprocess.Popen[bytes] = subprocess.Popen(
+            command, env={**environment, **_UNATTENDED, self._marker: "1"}, start_new_session=True, **options
+        )
+        self._children.append(child)
+        self._leaders[child.pid] = time.time()
+        if self._guardian and self._guardian.stdin:
+            with suppress(BrokenPipeError):
+                self._guardian.stdin.write(f"{child.pid}:{self._leaders[child.pid]}\n".encode())
+        return child
+
+    def census(self) -> frozenset[int]:
+        """Every process that exists now. Pass it to `end_since` to stop what has started since."""
+        import psutil
+
+        return frozenset(psutil.pids())
+
+    def end_since(self, census: frozenset[int], spare: int = 0) -> None:
+        """End the family's new processes, except those that an earlier block's background job started."""
+        import psutil
+
+        from generalagent.runtime import reaper
+
+        def is_new(process: psutil.Process) -> bool:
+            with suppress(psutil.Error):
+                return process.pid != spare and not any(parent.pid in jobs for parent in process.parents())
+            return False
+
+        jobs = {process.pid for process in reaper.members(self._marker, self._leaders)} & census - set(self._leaders)
+        reaper.end(lambda: list(filter(is_new, reaper.members(self._marker, self._leaders, census))))
+
+    def close(self) -> None:
+        for child in self._children:
+            child.kill()
+        if self._leaders:
+            from generalagent.runtime import reaper
+
+            reaper.end(lambda: reaper.members(self._marker, self._leaders))
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        if self._guardian:
+            self._guardian.kill()
+        for child in filter(None, [*self._children, self._guardian]):
+            child.wait()
+            if child.stdin:
+                with suppress(OSError):
+                    child.stdin.close()
+        self._leaders, self._children, self._guardian, self._scratch = {}, [], None, None
+
+
+def describe_exit(status: int) -> str:
+    import signal
+
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"was killed by signal {-status} ({names.get(-status, 'unnamed')})"

@@ -1,0 +1,125 @@
+"""Runs one block the way a notebook would, with no terminal and no screen."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import getpass
+import hashlib
+import importlib.util
+import inspect
+import linecache
+import os
+import sys
+import traceback
+from types import CodeType
+from typing import Any
+
+_HERE = os.path.dirname(__file__)
+_loop: Any = None
+
+
+def remember_source(filename: str, source: str) -> None:
+    linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
+
+
+def compile_block(source: str) -> list[CodeType]:
+    """The block's statements, then its last expression if it ends with one."""
+    filename = f"<block {hashlib.sha256(source.encode()).hexdigest()[:6]}>"
+    remember_source(filename, source)
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    tree = ast.parse(source, filename)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    codes = [compile(tree, filename, "exec", flags, dont_inherit=True)]
+    if isinstance(last, ast.Expr):
+        codes.append(compile(ast.Expression(last.value), filename, "eval", flags, dont_inherit=True))
+    return codes
+
+
+def run_block(codes: list[CodeType], namespace: dict[str, Any]) -> None:
+    value = None
+    for code in codes:
+        value = eval(code, namespace)
+        if code.co_flags & inspect.CO_COROUTINE:
+            value = wait_for(value)
+    if value is not None:
+        print(repr(value))
+
+
+def wait_for(coroutine: Any) -> Any:
+    """Run on one lasting event loop, so that a client opened in one block still works in the next."""
+    import asyncio
+
+    global _loop
+    if _loop is None or _loop.is_closed():
+        _loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(_loop)
+    task = _loop.create_task(coroutine)
+    try:
+        return _loop.run_until_complete(task)
+    finally:
+        if task.cancel():
+            _loop.run_until_complete(asyncio.wait([task], timeout=1))
+        elif not task.cancelled():
+            task.exception()  # marks it as seen
+
+
+def has_background_work() -> bool:
+    """Whether a thread or a task could be changing variables that no block names."""
+    threads = sys.modules["threading"].enumerate()
+    if any(thread.name != "MainThread" and not type(thread).__module__.startswith("tqdm") for thread in threads):
+        return True
+    return _loop is not None and bool(sys.modules["asyncio"].all_tasks(_loop))
+
+
+def format_error(error: BaseException) -> str:
+    """The traceback, without the worker's own frames."""
+    report = traceback.TracebackException.from_exception(error)
+    frames = [frame for frame in report.stack if not frame.filename.startswith(_HERE)]
+    first = next((i for i, frame in enumerate(frames) if frame.filename.startswith("<block")), None)
+    report.stack[:] = frames[first:] if first is not None or not isinstance(error, SyntaxError) else []
+    return "".join(report.format())
+
+
+def refuse_input() -> None:
+    def no_input(prompt: object = "", stream: object = None) -> str:
+        raise EOFError(f"nobody can answer the prompt {prompt!r}: blocks have no input. Ask the user in your reply")
+
+    builtins.input = getpass.getpass = no_input
+    sys.breakpointhook = lambda *arguments, **keywords: no_input("(Pdb)")
+
+
+class FigureSaver:
+    """An import hook: once pyplot is loaded, showing a figure saves it as a PNG and prints its path."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if name != "matplotlib.pyplot":
+            return None
+        sys.meta_path.remove(self)
+        spec: Any = importlib.util.find_spec(name)
+        load = spec.loader.exec_module
+
+        def load_and_patch(pyplot: Any) -> None:
+            load(pyplot)
+
+            def show(*arguments: object, **keywords: object) -> None:
+                for number in pyplot.get_fignums():
+                    self._save(pyplot.figure(number))
+                pyplot.close("all")
+
+            pyplot.show = show
+            pyplot.Figure.show = lambda figure, warn=True: self._save(figure)
+
+        spec.loader.exec_module = load_and_patch
+        return spec
+
+    def _save(self, figure: Any) -> None:
+        os.makedirs(self._folder, exist_ok=True)
+        number = len(os.listdir(self._folder)) + 1
+        while os.path.exists(path := os.path.join(self._folder, f"figure-{number}.png")):
+            number += 1
+        figure.savefig(path, dpi=120, bbox_inches="tight")
+        print(f"Figure saved as {path}")

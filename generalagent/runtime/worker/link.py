@@ -1,0 +1,67 @@
+"""The worker's line to the agent, and the stand-ins for tools that run there."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import pickle
+import threading
+from typing import Any, Callable
+
+from .pickling import loads_from_host
+
+
+class ToolError(Exception):
+    """A tool failed in the agent's process."""
+
+
+class Link:
+    def __init__(self) -> None:
+        descriptor = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        self._reader = open(descriptor, "rb")  # noqa: SIM115 - lives as long as the process
+        self._writer = open(descriptor, "wb", closefd=False)  # noqa: SIM115
+        self._lock = threading.Lock()
+        self.pid = os.getpid()
+        self.serving = False  # the agent answers calls only while a block runs
+
+    def send(self, **message: object) -> None:
+        self._writer.write(json.dumps(message).encode() + b"\n")
+        self._writer.flush()
+
+    def receive(self) -> dict[str, Any]:
+        line = self._reader.readline()
+        if not line:
+            os._exit(0)
+        message: dict[str, Any] = json.loads(line)
+        return message
+
+    def stop_serving(self) -> None:
+        self.serving = False
+        with self._lock:  # a thread's call may be under way
+            pass
+
+    def tool(self, name: str, doc: str) -> Callable[..., Any]:
+        def call(*arguments: object, **keywords: object) -> Any:
+            payload = base64.b64encode(pickle.dumps((arguments, keywords), 4)).decode()
+            with self._lock:
+                if not self.serving or os.getpid() != self.pid:
+                    raise ToolError(f"{name} can be called only while a block runs, and not from a child process")
+                self.send(call=name, arguments=payload)
+                answer = self.receive()
+            if "error" in answer:
+                raise _builtin_error(answer["kind"])(answer["error"])
+            return loads_from_host(base64.b64decode(answer["value"]))
+
+        call.__name__ = call.__qualname__ = name
+        call.__doc__ = doc
+        return call
+
+
+def _builtin_error(name: str) -> type[Exception]:
+    import builtins
+
+    kind = getattr(builtins, name, None)
+    plain = isinstance(kind, type) and issubclass(kind, Exception) and not issubclass(kind, UnicodeError)
+    return kind if plain and kind else ToolError

@@ -1,0 +1,119 @@
+"""The worker's request loop. Each request is a line of JSON that names an `operation`, and gets one reply."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import io
+import os
+import signal
+import sys
+import types
+from typing import Any
+
+from . import execution
+from .chunks import ChunkStore
+from .link import Link
+from .namespace import PYTHON, Namespace
+
+
+class Worker:
+    def __init__(self, link: Link, setup: dict[str, Any]) -> None:
+        self._link = link
+        self._interruptible = False
+        self._streams = (sys.stdin, sys.stdout, sys.stderr)
+        self._output = os.dup(1)
+        self._script = sys.modules["__main__"]  # still running, so it must not be collected
+        sys.modules["__main__"] = types.ModuleType("__main__")
+        sys.argv[:] = [""]
+        sys.path[:] = ["", *sys.path, *setup["paths"]]
+        sys.meta_path.insert(0, execution.FigureSaver(setup["figures"]))
+        execution.refuse_input()
+        self._variables = vars(sys.modules["__main__"])
+        self._variables.update({name: link.tool(name, doc) for name, doc in setup["tools"].items()})
+        self._namespace = Namespace(self._variables, ChunkStore(setup["blobs"]))
+        self._reset_streams()
+
+    def handle(self, request: dict[str, Any]) -> dict[str, Any]:
+        signal.signal(signal.SIGUSR2, self._interrupt)
+        try:
+            try:
+                self._interruptible = True
+                reply: dict[str, Any] = getattr(self, request.pop("operation"))(**request)
+            finally:
+                self._interruptible = False
+        except SystemExit as stop:
+            failed = stop.code not in (0, None)
+            reply = {"error": f"The block called sys.exit({stop.code!r}). Variables are kept." if failed else ""}
+        except BaseException as error:
+            reply = {"error": execution.format_error(error)}
+        self._reset_streams()
+        if os.getpid() != self._link.pid:  # the block forked, and this is the copy
+            os._exit(0)
+        self._link.stop_serving()
+        with contextlib.suppress(OSError):
+            reply["cwd"] = os.getcwd()
+        reply["notes"] = self._namespace.take_notes()
+        return reply
+
+    def prepare(self, code: str) -> dict[str, Any]:
+        """Run `import_code`. What it defines is made again at each start, so it is not saved."""
+        self._link.serving = True
+        execution.run_block(execution.compile_block(code), self._variables)
+        self._namespace.take_as_given()
+        return {}
+
+    def restore(self, manifest: dict[str, Any], cwd: str) -> dict[str, Any]:
+        os.chdir(cwd)
+        self._namespace.restore(manifest)
+        return {}
+
+    def run(self, code: str, cwd: str) -> dict[str, Any]:
+        os.chdir(cwd)
+        importlib.invalidate_caches()  # a shell block may have installed a package
+        codes = execution.compile_block(code)
+        self._namespace.before_block(codes)
+        self._link.serving = True
+        execution.run_block(codes, self._variables)
+        return {}
+
+    def save(self, key_ends: list[str]) -> dict[str, Any]:
+        try:
+            return {"manifest": self._namespace.save(key_ends)}
+        except OSError as error:
+            return {"error": error.strerror or str(error)}
+
+    def _interrupt(self, number: int, frame: object) -> None:
+        if self._interruptible:
+            raise KeyboardInterrupt
+
+    def _reset_streams(self) -> None:
+        """Whatever a block did to its streams, the next one gets working ones."""
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        os.dup2(self._output, 1)
+        os.dup2(self._output, 2)
+        if any(_is_broken(stream) for stream in self._streams):
+            out, err = (io.TextIOWrapper(io.FileIO(fd, "w", closefd=False), write_through=True) for fd in (1, 2))
+            self._streams = (open(os.devnull), out, err)  # noqa: SIM115
+        sys.stdin, sys.stdout, sys.stderr = self._streams
+        for stream in self._streams[1:]:
+            stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+
+
+def _is_broken(stream: Any) -> bool:
+    try:
+        return bool(stream.closed)
+    except ValueError:  # detached
+        return True
+
+
+def serve() -> None:
+    link = Link()
+    worker = Worker(link, link.receive())
+    link.send(python=PYTHON, pid=os.getpid())
+    while True:
+        request = link.receive()
+        if "operation" in request:  # otherwise it answers a tool call that was interrupted
+            link.send(**worker.handle(request))

@@ -1,0 +1,190 @@
+"""Settings: read once, at the edge, from flags, the environment and `.env` files."""
+
+import hashlib
+import io
+import json
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from generalagent.errors import SettingsError
+from generalagent.files import cause
+from generalagent.masking import Secrets
+
+PROVIDERS = ("openai", "azure", "anthropic", "ollama", "local")
+Layer = tuple[str, Mapping[str, str]]  # where the values came from, and the values
+
+
+def config_file() -> Path:
+    return platformdirs.user_config_path("generalagent") / ".env"
+
+
+def data_folder() -> Path:
+    return platformdirs.user_data_path("generalagent")
+
+
+def _yes_or_no(text: str) -> bool:
+    if text.lower() in ("y", "yes", "true", "on", "1"):
+        return True
+    if text.lower() in ("n", "no", "false", "off", "0"):
+        return False
+    raise ValueError("yes or no")
+
+
+def _number(kind: Callable[[str], float], least: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if least <= (value := kind(text)) < math.inf:
+                return value
+        except ValueError:
+            pass
+        raise ValueError(f"a {'whole ' if kind is int else ''}number, {least:g} or more")
+
+    return parse
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError("one of " + ", ".join(choices))
+        return text.lower()
+
+    return parse
+
+
+def _key(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("plain ASCII on one line; paste the key again")
+    return text
+
+
+def _setting(*names: str, default: Any = None, parse: Callable[[str], Any] = str) -> Any:
+    return field(default=default, repr=parse is not _key, metadata={"names": names, "parse": parse})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every setting, under the variable names that set it. `.env.example` says what each is for."""
+
+    provider: str | None = _setting("GENERALAGENT_PROVIDER", parse=_one_of(*PROVIDERS))
+    openai_key: str | None = _setting("OPENAI_API_KEY", parse=_key)
+    openai_base: str | None = _setting("OPENAI_API_BASE", "OPENAI_BASE_URL")
+    openai_model: str | None = _setting("OPENAI_API_MODEL")
+    openai_api: str | None = _setting("OPENAI_API_STYLE", parse=_one_of("chat", "responses"))
+    azure_key: str | None = _setting("AZURE_OPENAI_API_KEY", parse=_key)
+    azure_endpoint: str | None = _setting("AZURE_OPENAI_ENDPOINT")
+    azure_deployment: str | None = _setting("AZURE_OPENAI_DEPLOYMENT")
+    azure_version: str | None = _setting("OPENAI_API_VERSION")
+    anthropic_key: str | None = _setting("ANTHROPIC_API_KEY", parse=_key)
+    anthropic_base: str | None = _setting("ANTHROPIC_BASE_URL")
+    anthropic_model: str | None = _setting("ANTHROPIC_MODEL")
+    ollama_host: str | None = _setting("OLLAMA_HOST")
+    ollama_model: str | None = _setting("OLLAMA_MODEL")
+    local_model: str | None = _setting("LOCAL_MODEL")
+    temperature: float | None = _setting("TEMPERATURE", parse=_number(float, 0))
+    max_tokens: int | None = _setting("GENERALAGENT_MAX_TOKENS", parse=_number(int, 1))
+    context_tokens: int | None = _setting("GENERALAGENT_CONTEXT_TOKENS", parse=_number(int, 1))
+    stream: bool = _setting("GENERALAGENT_STREAM", default=True, parse=_yes_or_no)
+    cache: bool = _setting("LLM_CACHE", default=False, parse=_yes_or_no)
+    cache_path: str | None = _setting("LLM_CACHE_PATH")
+    embedding_model: str | None = _setting("EMBEDDING_MODEL")
+    auto_run: bool = _setting("AUTO_RUN", default=False, parse=_yes_or_no)
+    timeout: float = _setting("GENERALAGENT_TIMEOUT", default=300, parse=_number(float, 0.01))
+    python: str | None = _setting("PYTHON_CMD")
+    snapshot_mb: int = _setting("GENERALAGENT_SNAPSHOT_MB", default=2000, parse=_number(int, 0))
+    serper_key: str | None = _setting("SERPER_API_KEY", parse=_key)
+    token: str | None = _setting("GENERALAGENT_TOKEN", parse=_key)
+
+    sources: Mapping[str, str] = field(default_factory=dict, repr=False)  # by field name, for those that were set
+    keys: tuple[str, ...] = field(default=(), repr=False)  # overridden ones too: they are still the user's keys
+
+    def secrets(self) -> Secrets:
+        own = [getattr(self, name) or "" for name, names in VARIABLES.items() if names[0] in KEY_VARIABLES]
+        return Secrets([*self.keys, *own], KEY_VARIABLES)
+
+    @classmethod
+    def load(cls, flags: Mapping[str, str] | None = None, env_file: Path | None = None) -> "Settings":
+        """Flags beat the environment, then `env_file`, then an accepted `./.env`, then the user's config."""
+        layers: list[Layer] = [("flag", flags or {}), ("environment", os.environ)]
+        files = [env_file] if env_file else []
+        if (local := LocalEnv.find()) and local.accepted:
+            files.append(local.path)
+        if config_file().is_file():
+            files.append(config_file())
+        return cls.from_layers(layers + [(str(path), read_env_file(path)) for path in files])
+
+    @classmethod
+    def from_layers(cls, layers: Sequence[Layer]) -> "Settings":
+        values: dict[str, Any] = {}
+        sources: dict[str, str] = {}
+        for setting in fields(cls):
+            given = [
+                (source, name, text)
+                for source, layer in layers
+                for name in setting.metadata.get("names", ())
+                if (text := layer.get(name, "").strip())
+            ]
+            if given:
+                sources[setting.name], name, text = given[0]
+                try:
+                    values[setting.name] = setting.metadata["parse"](text)
+                except ValueError as wanted:
+                    shown = "" if name in KEY_VARIABLES else f"={text}"
+                    raise SettingsError(f"{name}{shown} (from {sources[setting.name]}) must be {wanted}.") from None
+        keys = tuple(layer.get(name, "").strip() for _, layer in layers for name in KEY_VARIABLES)
+        return cls(**values, sources=sources, keys=keys)
+
+
+VARIABLES: dict[str, tuple[str, ...]] = {f.name: f.metadata["names"] for f in fields(Settings) if f.metadata}
+KEY_VARIABLES = [f.metadata["names"][0] for f in fields(Settings) if f.metadata.get("parse") is _key]
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {cause(error)}.") from error
+    text = data.decode(json.detect_encoding(data), errors="replace")  # by its BOM, with no slow import
+    # No interpolation: a `$` in a key is a `$`, and a file cannot copy the environment's keys into a URL.
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class LocalEnv:
+    """A `./.env`. It may be a stranger's, so it counts only once the user has accepted that content there."""
+
+    path: Path
+    receipt: Path
+
+    @classmethod
+    def find(cls) -> "LocalEnv | None":
+        try:
+            path = Path(".env").absolute()
+            content = path.read_bytes() if path.is_file() else None
+        except OSError:
+            return None
+        if content is None or path == config_file():
+            return None
+        digest = hashlib.sha256(os.fsencode(path) + b"\0" + content).hexdigest()
+        return cls(path, data_folder() / "accepted" / digest)
+
+    @property
+    def accepted(self) -> bool:
+        return self.receipt.exists()
+
+    def ours(self) -> dict[str, str]:
+        """The settings of ours that it holds. Another program's `.env` has none, and needs no question."""
+        known = {name for names in VARIABLES.values() for name in names}
+        return {name: value for name, value in read_env_file(self.path).items() if name in known and value}
+
+    def accept(self) -> None:
+        self.receipt.parent.mkdir(parents=True, exist_ok=True)
+        self.receipt.touch()

@@ -1,0 +1,117 @@
+"""Looks at the files under a folder, quickly, and decides which of them undo covers."""
+
+import os
+import stat
+from collections import deque
+from itertools import islice
+from pathlib import Path
+
+from generalagent.ignore import Ignores
+
+LARGEST_FILE = 50_000_000
+MOST_ENTRIES = 30_000
+MOST_ENTRIES_WHEN_HUGE = 2_000
+_SMALL_FILE = 256_000
+_MOST_BYTES = 200_000_000  # of small files, and as much again of larger ones
+_UNSEEN = {".git", ".hg", ".svn", ".generalagent", "__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache"}
+_UNCOVERED = {"node_modules", ".tox"}
+
+# covered, mode, size, mtime, ctime, inode. A covered folder has only the first two, as its entries speak for it.
+Stamp = tuple[bool, int, int, int, int, int]
+Listing = dict[str, Stamp]  # by absolute path
+
+
+def stamp_of(status: os.stat_result, covered: bool) -> Stamp:
+    return covered, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def can_store(status: os.stat_result) -> bool:
+    return (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)) and status.st_size <= LARGEST_FILE
+
+
+class Survey:
+    """Lists one folder again and again. In a huge one it covers the working directory and the top levels."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = str(root)
+        self._is_home = root in (Path.home().resolve(), Path(root.anchor))
+        self.huge = self._is_home
+        self.complete = True
+        self._ignores: dict[tuple[Ignores, str, int], Ignores] = {}
+        self._no_rules = Ignores()
+        self._crowded: set[str] = set()
+
+    def take(self, cwd: Path) -> Listing:
+        listing: Listing = {}
+        room = most = MOST_ENTRIES_WHEN_HUGE if self.huge else MOST_ENTRIES
+        spent = [0, 0]
+        self.complete = True
+        nearby = os.path.join(cwd, "") if str(cwd) != self.root else "\0"
+        queue = deque([(self.root, self._no_rules)])
+        while queue:
+            folder, ignores = queue.popleft()
+            try:
+                status = os.lstat(folder)
+                listing[folder] = stamp_of(status, False)
+                entries = self._entries(folder, room, most)
+            except OSError:
+                continue
+            if entries is None:
+                self.complete = False
+                room = 0 if folder not in self._crowded else room
+                continue
+            names = {entry.name for entry in entries}
+            if "pyvenv.cfg" in names and folder != self.root:
+                continue
+            room -= len(entries)
+            listing[folder] = (True, status.st_mode, 0, 0, 0, 0)
+            if ".gitignore" in names:
+                ignores = self._rules(ignores, folder)
+            for entry in entries:
+                name, path = entry.name, entry.path
+                if name in _UNSEEN:
+                    continue
+                try:
+                    status = entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue
+                if stat.S_ISDIR(status.st_mode):
+                    hidden_home = self._is_home and name[0] == "."
+                    if name in _UNCOVERED or hidden_home or ignores.match(path, True):
+                        listing[path] = stamp_of(status, False)
+                    elif nearby.startswith(path + "/") or path.startswith(nearby):
+                        queue.appendleft((path, ignores))
+                    else:
+                        queue.append((path, ignores))
+                    continue
+                large = status.st_size > _SMALL_FILE
+                covered = can_store(status) and not ignores.match(path, False)
+                if covered and spent[large] + status.st_size > _MOST_BYTES // (8 if self.huge else 1):
+                    covered = False
+                spent[large] += covered and status.st_size
+                listing[path] = stamp_of(status, covered)
+        return listing
+
+    def coverage(self) -> str:
+        return (
+            f"{self.root} is a large folder, so undo covers only what file blocks change and up to "
+            f"{MOST_ENTRIES_WHEN_HUGE:,} other files: those in the working directory, then those nearest the top."
+        )
+
+    def _entries(self, folder: str, room: int, most: int) -> list[os.DirEntry[str]] | None:
+        if folder in self._crowded or not room:
+            return None
+        with os.scandir(folder) as found:
+            entries = [*islice(found, most + 1)]
+        if len(entries) > most:
+            self._crowded.add(folder)
+        return entries if len(entries) <= room else None
+
+    def _rules(self, outer: Ignores, folder: str) -> Ignores:
+        try:
+            key = (outer, folder, os.stat(os.path.join(folder, ".gitignore")).st_ctime_ns)
+        except OSError:
+            return outer
+        if key not in self._ignores:
+            self._ignores[key] = outer.within(folder)
+        return self._ignores[key]

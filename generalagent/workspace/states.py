@@ -1,0 +1,47 @@
+"""The saved state of the interpreters after a step: one part for each, small ones inline and large ones as blobs."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from generalagent.files import write_atomically
+from generalagent.masking import Secrets
+
+_INLINE = 4000
+Packed = dict[str, Any]  # {"value": …}, or {"json": hash} or {"bytes": hash}
+
+
+class Parts:
+    def __init__(self, blobs: Callable[[], Path], secrets: Secrets) -> None:
+        self._blobs, self._secrets = blobs, secrets
+
+    def pack(self, value: Any) -> Packed:
+        kind = "bytes" if isinstance(value, bytes | bytearray) else "json"
+        data = bytes(value) if kind == "bytes" else json.dumps(value).encode()
+        if self._secrets.found_in(data):
+            raise ValueError("it holds an API key")
+        if kind == "json" and len(data) <= _INLINE:
+            return {"value": json.loads(data)}
+        path = self._blobs() / hashlib.sha256(data).hexdigest()
+        if not path.exists():
+            write_atomically(path, data, 0o600)
+        return {kind: path.name}
+
+    def unpack(self, packed: Packed) -> Any:
+        """A fresh copy of the value. Raises OSError or ValueError if its blob is missing or damaged."""
+        ((kind, content),) = packed.items()
+        if kind == "value":
+            return json.loads(json.dumps(content))
+        data = (self._blobs() / content).read_bytes()
+        if hashlib.sha256(data).hexdigest() != content:
+            raise ValueError(f"the blob {content[:12]} is damaged")
+        return data if kind == "bytes" else json.loads(data)
+
+
+def merged(theirs: Any, ours: Any) -> Any:
+    """State that has just been trusted, under the state that was made in the meantime."""
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        return theirs | {key: merged(theirs.get(key), value) for key, value in ours.items()}
+    return ours

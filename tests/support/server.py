@@ -1,0 +1,124 @@
+"""A model server on loopback. Only its words are scripted."""
+
+import json
+import socket
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support import protocols
+from tests.support.protocols import Refusal
+
+
+@dataclass
+class Say:
+    text: str = ""
+    calls: list = field(default_factory=list)  # (name, arguments as a dict or as raw text)
+    reasoning: str = ""
+    finish: str = "stop"  # or length, refusal; or the fault: drop, end, stall, error
+    usage: bool = True
+    chunk: int = 5
+    delay: float = 0
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments):
+        pass
+
+    def do_GET(self):
+        self.send_json(*self.server.pages.get(self.path, (404, {"error": "not found"})))
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server = self.server
+        if self.path in server.pages:
+            return self.do_GET()
+        server.requests.append(body)
+        server.seen.append((self.path, self.headers, self.client_address[1]))
+        try:
+            protocol = protocols.for_path(self.path)
+            protocol.check(body, self.headers)
+            if protocol is protocols.Embeddings:
+                return self.send_json(200, protocol.whole(body, server.embed))
+            reply = server.next_reply(body)
+            if isinstance(reply, Refusal):
+                raise reply
+        except Refusal as refusal:
+            return self.send_json(refusal.status, {"error": refusal.error}, refusal.headers)
+        say = Say(reply) if isinstance(reply, str) else reply
+        if not body.get("stream"):
+            return self.send_json(200, protocol.whole(say))
+        with suppress(OSError):
+            self.send_stream(say, protocol.events(say, body))
+        return None
+
+    def send_json(self, status, value, headers=None):
+        data = json.dumps(value).encode()
+        self.send_response(status)
+        for name, content in {
+            "Content-Type": "application/json",
+            "Content-Length": len(data),
+            **(headers or {}),
+        }.items():
+            self.send_header(name, str(content))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def send_stream(self, say, events):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+            data = f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+            if say.delay:
+                time.sleep(say.delay)
+        if say.finish == "stall":
+            self.server.closing.wait(60)
+        if say.finish in ("drop", "stall"):
+            self.close_connection = True
+            self.connection.shutdown(socket.SHUT_RDWR)
+        else:
+            self.wfile.write(b"0\r\n\r\n")
+
+
+class ModelServer(ThreadingHTTPServer):
+    """`script` holds replies: text, Say, Refusal, or a function of the request. `default` answers when it is empty."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.script, self.requests, self.seen, self.pages = [], [], [], {}
+        self.default = Refusal(400, "the script has run out")
+        self.embed = lambda text: [1.0, 0.0]
+        self.closing = threading.Event()
+        self.root = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{self.root}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def say(self, *replies):
+        self.script[:] = replies
+
+    def next_reply(self, body):
+        reply = self.script.pop(0) if self.script else self.default
+        return reply(body) if callable(reply) else reply
+
+    @property
+    def last(self):
+        return json.dumps(self.requests[-1], ensure_ascii=False)
+
+    def handle_error(self, request, client_address):
+        pass
+
+    def __exit__(self, *exception):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
