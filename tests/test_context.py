@@ -1,0 +1,68 @@
+import asyncio
+
+import pytest
+
+from generalagent import events
+from generalagent.errors import ModelError
+from generalagent.llm.base import estimate_tokens
+from generalagent.testing import ScriptedModel
+from tests.support import act, make_agent, python, sent, turn
+from tests.support.protocols import Refusal
+
+
+def answer(request):
+    return "THE GIST" if request.system.startswith("You summarise") else "word " * 300
+
+
+def test_old_turns_are_summarised_and_the_log_stays(tmp_path, reopen):
+    agent = make_agent(tmp_path / "w", model=ScriptedModel(context_tokens=4000))
+    act(agent, python("prices = [1]"), text="The task is plums.")
+    for number in range(30):
+        turn(agent, answer, answer, text=f"question {number}.")
+        assert estimate_tokens(sent(agent)) < 4000
+    assert all(word in sent(agent) for word in ("THE GIST", "plums", "prices (list)", "question 29."))
+    assert "question 3." not in sent(agent)
+    assert sum(request.system.startswith("You summarise") for request in agent.model.requests) < 10
+    assert "question 3." in [entry.message.content for entry in agent.workspace.log.all()]
+    before = agent.model.requests[-1].messages
+    agent = reopen(agent, model=ScriptedModel(context_tokens=9000))
+    turn(agent, "ok")
+    assert agent.model.requests[0].messages[: len(before)] == before
+
+
+def test_a_long_turn_keeps_its_request():
+    agent = make_agent(model=ScriptedModel(context_tokens=4000))
+    turn(agent, "Hello.")
+
+    def step(request):
+        return "gist" if request.system.startswith("You summarise") else python("print('word ' * 500)")
+
+    agent._loop.max_steps = 12
+    turn(agent, *[step] * 30, text="Count the pears.")
+    assert "[summary]" in sent(agent) and "Count the pears." in sent(agent)
+
+
+def test_a_message_that_cannot_fit_is_shortened_with_a_warning():
+    agent, seen = make_agent(model=ScriptedModel(context_tokens=4000)), []
+    turn(agent, "ok", text="start " + "word " * 9000 + "end", events=seen)
+    assert estimate_tokens(sent(agent)) < 4000 and "start" in sent(agent) and sent(agent).endswith("end")
+    assert any(isinstance(event, events.Notice) and event.warning for event in seen)
+
+
+def test_a_context_too_small_for_the_prompt_is_named():
+    with pytest.raises(ModelError, match="--context-tokens"):
+        turn(make_agent(model=ScriptedModel(context_tokens=100)), "ok")
+
+
+@pytest.mark.parametrize(
+    "details", [{"code": "context_length_exceeded"}, {"type": "exceed_context_size_error", "n_ctx": 4000}]
+)
+def test_an_overflow_error_is_recovered_from(server, details):
+    def limited(body):
+        return Refusal(400, "Too long.", **details) if len(str(body["messages"])) > 16_000 else "word " * 300
+
+    server.default = limited
+    agent = make_agent(model=None)
+    for number in range(20):
+        assert asyncio.run(agent.run(f"question {number}.", None)).stop_reason == "done"
+    assert "question 0." in server.last and "question 19." in server.last

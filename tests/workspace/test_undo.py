@@ -1,0 +1,170 @@
+import asyncio
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from generalagent import events
+from generalagent.errors import WorkspaceError
+from generalagent.settings import Settings
+from tests.support import act, command, make_agent, python, sent, shell, stored_bytes, turn
+
+
+def undo(agent):
+    return asyncio.run(agent.undo())
+
+
+def tree(folder):
+    return {
+        str(path.relative_to(folder)): (
+            path.lstat().st_mode,
+            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
+        )
+        for path in folder.rglob("*")
+    }
+
+
+def test_undo_takes_back_messages_objects_shell_and_files_together(agent, project):
+    act(agent, python("items = [1]"), shell("v=1; echo one > a"), text="first")
+    act(agent, python("items.append(2); new = 0"), shell("v=2; echo two > a; mkdir d; cd d"), text="second")
+    assert undo(agent).files == ["a"]
+    assert act(agent, python("items, 'new' in dir()")) == "([1], False)"
+    assert act(agent, shell("echo $v; cat a; ls")) == "1\none\na"
+    assert "second" not in sent(agent) and "first" in sent(agent)
+
+
+def test_every_kind_of_change_goes_back_and_forth_without_git(agent, project, monkeypatch):
+    setup = (
+        "mkdir -p d/e empty was-dir; echo 1 > d/e/f; echo 2 > x; echo 3 > was-file; ln -s x link; echo 4 > was-dir/i"
+    )
+    subprocess.run(
+        setup + "; chmod 600 x; printf '\\xff' > $'odd\\xff\\nname'", shell=True, executable="bash", check=True
+    )
+    before = tree(project)
+    change = "rm -r d empty was-file was-dir odd*; mkdir -p was-file/n; echo 5 > was-dir; chmod 755 x; ln -sf d link"
+    act(agent, shell(change + "; echo 6 > was-file/n/new"))
+    after = tree(project)
+    monkeypatch.setenv("PATH", "")
+    assert undo(agent).kept == [] and tree(project) == before
+    assert undo(agent) is None
+    assert asyncio.run(agent.redo()).kept == [] and tree(project) == after
+    assert asyncio.run(agent.redo()) is None
+
+
+def test_the_users_own_edits_stay(agent, project):
+    for name in "abc":
+        (project / name).write_text("old")
+
+    def edit_while_streaming(request):
+        (project / "a").write_text("mine")
+        return shell("echo new > b; echo new > c")
+
+    turn(agent, shell("true"), edit_while_streaming, "Done.")
+    (project / "b").write_text("mine too")
+    moved = undo(agent)
+    assert (moved.files, moved.kept) == (["c"], ["b"])
+    assert [(project / name).read_text() for name in "abc"] == ["mine", "mine too", "old"]
+
+
+def test_a_change_that_keeps_size_and_time_is_seen(agent, project):
+    (project / "a").write_text("1")
+    act(agent, python("import os; s = os.stat('a'); open('a', 'w').write('2'); os.utime('a', ns=(0, s.st_mtime_ns))"))
+    undo(agent)
+    assert (project / "a").read_text() == "1"
+
+
+def test_what_lies_outside_is_named_and_left(agent, project):
+    (project / ".gitignore").write_text("*.log\nbuild/\n")
+    (project / "build").mkdir()
+    (project / "build/kept").write_text("precious")
+    seen = []
+    act(
+        agent,
+        shell("echo 1 > a.log; truncate -s 60M huge 2>/dev/null || mkfile 60m huge; touch a build/b"),
+        events=seen,
+    )
+    assert events.FilesChanged(["a"], ["a.log", "build/", "huge"]) in seen
+    act(agent, shell("rm .gitignore"))
+    undo(agent)
+    assert undo(agent).outside == ["a.log", "build/", "huge"]
+    assert set(tree(project)) == {".gitignore", "a.log", "huge", "build", "build/kept", "build/b"}
+
+
+def test_the_users_repository_is_untouched_and_git_can_read_the_history(agent, project):
+    subprocess.run("git init -q; echo one > a; git add a", shell=True, check=True)
+    before = tree(project / ".git")
+    act(agent, shell("echo two > a"))
+    undo(agent)
+    assert tree(project / ".git") == before
+    history = agent.session.folder("history.git")
+    log = subprocess.run(["git", "--git-dir", history, "log", "--all", "-p"], capture_output=True, text=True)
+    assert "-one\n+two" in log.stdout
+
+
+def test_a_huge_folder_says_what_is_covered(agent, project, monkeypatch):
+    monkeypatch.setattr("generalagent.workspace.scan.MOST_ENTRIES", 50)
+    monkeypatch.setattr("generalagent.workspace.scan.MOST_ENTRIES_WHEN_HUGE", 25)
+    for number in range(100):
+        (project / f"d{number % 10}").mkdir(exist_ok=True)
+        (project / f"d{number % 10}/{number}").write_text("old")
+    seen = []
+    act(agent, shell("cd d7"), shell("echo new > 7; rm -r ../d[0-5]; echo new > ../top"), events=seen)
+    assert any("large folder" in event.text for event in seen if isinstance(event, events.Notice))
+    moved = undo(agent)
+    assert (project / "d7/7").read_text() == "old" and not (project / "top").exists() and moved.outside
+    assert len(list(project.glob("d[6-9]/*"))) == 40
+
+
+def test_a_copied_project_acts_on_the_copy(project, tmp_path, monkeypatch):
+    agent = make_agent("data")
+    act(agent, shell("mkdir sub; cd sub; echo one > a"))
+    act(agent, shell("echo two > a"))
+    agent.close()
+    shutil.copytree(project, tmp_path / "copy")
+    agent = make_agent(tmp_path / "copy/data")
+    undo(agent)
+    act(agent, shell("echo three >> a"))
+    assert (project / "sub/a").read_text() == "two\n"
+    assert (tmp_path / "copy/sub/a").read_text() == "one\nthree\n"
+
+
+@pytest.mark.parametrize("workspace", [None, "data"])
+def test_a_fork_is_independent(workspace, tmp_path, project):
+    agent = make_agent(workspace)
+    act(agent, python("items = list(range(999))"), shell("v=1"), text="plum")
+    asyncio.run(agent.fork(tmp_path / "fork"))
+    act(agent, python("items.clear()"))
+    with pytest.raises(WorkspaceError, match="already"):
+        asyncio.run(agent.fork(tmp_path / "fork"))
+    agent.close()
+    shutil.rmtree("data", ignore_errors=True)
+    fork = make_agent(tmp_path / "fork")
+    assert (act(fork, python("len(items)")), act(fork, shell("echo $v $PWD"))) == ("999", f"1 {project}")
+    assert "plum" in sent(fork)
+
+
+def test_the_commands_need_no_key(server, project):
+    server.say(shell("echo 1 > a"), "ok")
+    command("-y", "make a")
+    no_key = {"OPENAI_API_KEY": "", "OPENAI_API_BASE": ""}
+    assert "Put back: a" in command("undo", env=no_key).stdout and not (project / "a").exists()
+    assert command("log").stdout == "" and command("undo").returncode == 1
+    assert command("redo", env=no_key).returncode == 0 and (project / "a").exists()
+    assert command("fork", "../fork", env=no_key).returncode == 0
+    assert "make a" in command("log", "--workspace", "../fork").stdout
+
+
+def test_old_snapshots_are_bounded(tmp_path):
+    agent = make_agent(tmp_path / "w", settings=replace(Settings(), snapshot_mb=2))
+    for number in range(12):
+        act(agent, python(f"import os; n = {number}; data = os.urandom(500_000); open('f', 'wb').write(data[::-1])"))
+    assert (
+        len(stored_bytes(tmp_path / "w/.generalagent/blobs") + stored_bytes(tmp_path / "w/.generalagent/history.git"))
+        < 4.2e6
+    )
+    with pytest.raises(WorkspaceError, match="SNAPSHOT_MB"):
+        for _ in range(12):
+            undo(agent)
+    assert act(agent, python("n < 11, open('f', 'rb').read() == data[::-1]")) == "(True, True)"
