@@ -17,12 +17,12 @@ from generalagent.context import Context
 from generalagent.errors import AgentError, NobodyToAskError
 from generalagent.events import ActionFinished, ActionProposed, ActionStarted, Notice, Output, UsedTool
 from generalagent.interpreter.base import Interpreter, name_of
-from generalagent.interpreter.session import Session
 from generalagent.live import LiveState
 from generalagent.messages import Message, Status
 from generalagent.recovery import HEARTBEAT
 from generalagent.runtime import inline
 from generalagent.runtime.capture import Capture, capturing
+from generalagent.session import Session
 from generalagent.workspace.changes import Record
 from generalagent.workspace.workspace import Workspace
 
@@ -64,6 +64,7 @@ class Actions:
             asks = not approved and interpreter.asks(text)
         except Exception as error:
             return self._not_run(result, given, Outcome(_explain(error), "failed"))
+        action = replace(action, preview=self._session.secrets.mask(action.preview))
         self._emit(ActionProposed(name, given, action.preview, action.language))
         await self._session.bus.drain()
         if asks:

@@ -15,16 +15,17 @@ from generalagent.bus import Listener
 from generalagent.context import Context
 from generalagent.errors import AgentError
 from generalagent.events import Event, Result
-from generalagent.interpreter import Interpreter, PythonInterpreter, RoleInterpreter, ShellInterpreter
+from generalagent.interpreter import Interpreter, RoleInterpreter
 from generalagent.interpreter.base import matching
+from generalagent.interpreter.defaults import built_in
 from generalagent.interpreter.native import ToolCaller
-from generalagent.interpreter.session import Session
 from generalagent.live import LiveState
 from generalagent.llm import Model, choose_model
 from generalagent.loop import Ending, Loop
 from generalagent.messages import Message
 from generalagent.printing import Printer, to_stdout
 from generalagent.scanner import Match, split
+from generalagent.session import Session
 from generalagent.settings import Settings
 from generalagent.tools import Tools
 from generalagent.workspace import Moved, Workspace
@@ -102,7 +103,10 @@ class Agent:
     @classmethod
     def default(cls, workspace: StrPath | None = None, **options: Any) -> Self:
         """An agent with every built-in interpreter and tool."""
-        options.setdefault("output_interpreters", [PythonInterpreter(), ShellInterpreter()])
+        options["settings"] = options.get("settings") or Settings.load()
+        inputs, outputs = built_in(options["settings"])
+        options.setdefault("input_interpreters", inputs)
+        options.setdefault("output_interpreters", outputs)
         return cls(workspace, **options)
 
     @property
@@ -214,6 +218,7 @@ class Agent:
 
     def _resume(self) -> None:
         self.session.protect = self.workspace.changes.watch.protect
+        self.session.history = self.workspace.log.messages
         recovery.describe_place(self.workspace, self.session)
         self._live.restore()
         recovery.recover(self.workspace, self.session)

@@ -16,6 +16,11 @@ def template_for(info: str) -> str:
     return rf"(`{{3,}})(?i:{info})\n(?:.*\n)?\1$"
 
 
+def without_blocks(text: str, tag: str) -> str:
+    """What a user's message says besides its blocks of one kind."""
+    return re.sub(rf"(?is)(?<!`)(`{{3,}}) *{tag}\b.*?\1", "", text).strip()
+
+
 @dataclass(frozen=True)
 class Block:
     info: str  # what follows the opening fence

@@ -19,6 +19,22 @@ def is_private(name: str) -> bool:
     return name.startswith(".") or bool(_CREDENTIALS.search(name))
 
 
+def is_ordinary(path: Path, root: Path) -> bool:
+    """Whether a file really lies inside a project folder, and is neither private nor ignored by git."""
+    if Path.home().resolve().is_relative_to(root):
+        return False
+    ignores = Ignores.above(root)
+    for route in {Path(os.path.normpath(path)), Path(os.path.realpath(path))}:
+        if not route.is_relative_to(root):
+            return False
+        folder, rules = root, ignores
+        for name in route.relative_to(root).parts:
+            rules, folder = rules.within(str(folder)), folder / name
+            if is_private(name) or rules.match(str(folder), folder != route):
+                return False
+    return True
+
+
 class Ignores:
     """The ignore rules that hold in a folder: those of one file, over those from further up."""
 

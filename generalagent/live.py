@@ -8,7 +8,7 @@ from typing import Any
 
 from generalagent.errors import WorkspaceError
 from generalagent.interpreter.base import Interpreter, name_of
-from generalagent.interpreter.session import Session
+from generalagent.session import Session
 from generalagent.workspace.workspace import State, Workspace
 
 _PATIENCE = 0.1  # seconds; a save that takes longer goes on behind the model's next reply

@@ -25,12 +25,13 @@ from generalagent.events import (
     TurnStarted,
 )
 from generalagent.interpreter.base import Interpreter, matching, name_of
-from generalagent.interpreter.session import Session
 from generalagent.live import LiveState
 from generalagent.llm.base import Model, Request, message_tokens
 from generalagent.messages import Message, Usage
 from generalagent.recovery import unanswered
 from generalagent.reply import Reply, get_reply
+from generalagent.session import Session
+from generalagent.text import well_formed
 from generalagent.workspace.changes import outside_reach
 from generalagent.workspace.workspace import Workspace
 
@@ -58,6 +59,7 @@ class Loop:
     async def answer(self, model: Model, text: str, attached: str) -> Ending:
         """The steps of one turn."""
         self.context.load(model)
+        self.session.embed = model.embed
         if (answer := await self._read_input(text, attached)) is not None:
             self._add(Message("assistant", answer))
             return answer, "stopped"
@@ -103,6 +105,7 @@ class Loop:
         bus = self.session.bus
         self._usage, self._said, self._stage = Usage(), [], "input"
         self.actions.used, self.actions.changed = [], []
+        self.session.turn, self.session.request = self.session.turn + 1, text
         bus.emit(TurnStarted(text))
         for event in bus.take_early():
             bus.emit(event)
@@ -174,8 +177,8 @@ class Loop:
         self._said.clear()
         try:
             for overflows in range(4):
-                request = Request(self.system_prompt(context.messages), (), self.tool_schemas())
-                request = await context.fit(model, request)
+                system = self.session.secrets.mask(well_formed(self.system_prompt(context.messages)))
+                request = await context.fit(model, Request(system, (), self.tool_schemas()))
                 bus.emit(ModelStarted(model.name, context.tokens, context.limit))
                 try:
                     reply = await get_reply(model, request, bus, rules, show, self._said.clear)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from generalagent.events import Notice
-from generalagent.interpreter.session import Session
 from generalagent.messages import Message
+from generalagent.session import Session
 from generalagent.workspace.workspace import Workspace
 
 HEARTBEAT = 0.1  # seconds between touches of the lock file while an action runs

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from generalagent.settings import VARIABLES
 from tests.support import KEY, make_agent
 from tests.support.server import ModelServer
+from tests.support.web import WebServer
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -57,3 +58,20 @@ def reopen(tmp_path):
     yield again
     for each in made:
         each.close()
+
+
+@pytest.fixture
+def osascript(tmp_path, monkeypatch):
+    """A stand-in for macOS's osascript. A test can write another script in its place."""
+    path = tmp_path / "bin" / "osascript"
+    path.parent.mkdir()
+    path.write_text('#!/bin/sh\necho "osascript got $(cat)"\n')
+    path.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{path.parent}{os.pathsep}{os.environ['PATH']}")
+    return path
+
+
+@pytest.fixture
+def site():
+    with WebServer() as running:
+        yield running

@@ -44,7 +44,7 @@ def test_importing_loads_no_sdk_and_leaves_no_trace(tmp_path):
     code = "import sys, generalagent.agent, generalagent.llm; print({'openai', 'anthropic', 'rich'} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("set()\n", "")
-    assert [path for path in tmp_path.glob("*/*")] == []
+    assert list(tmp_path.glob("*/*")) == []
 
 
 def test_only_the_real_result_is_shown_saved_and_sent(agent, capsys):
@@ -249,9 +249,10 @@ def test_a_model_that_never_finishes_a_block_is_named_as_the_cause(server):
 
 def test_the_default_prompt_is_short(monkeypatch):
     monkeypatch.setenv("SERPER_API_KEY", "key")
+    monkeypatch.setattr("shutil.which", lambda name: name)
     agent = make_agent()
     turn(agent, "Hello.")
-    assert "~~~" in agent.model.requests[0].system
+    assert all(word in agent.model.requests[0].system for word in ("~~~", "applescript", "google_search(query"))
     assert len(agent.model.requests[0].system) < 4000
 
 

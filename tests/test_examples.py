@@ -14,6 +14,12 @@ EXAMPLES = {
     "custom_output": (["Hello.", "Bye."], "HELLO.\n(end of turn)\nBye. (18 tokens)"),
     "custom_system_prompt": (["Les prunes sont mûres."], "into French"),
     "python_tools": ([python("mean(temperatures('north'))"), "ok"], "13.0"),
+    "shell_commands": (["```shell\necho $((6 * 7)) files\n```", "ok"], "42 files"),
+    "edit_files": (["```file write todo.md\n- pick plums\n```", "```file read todo.md\n```", "ok"], "1\t- pick plums"),
+    "follow_a_plan": (["DONE Victoria", "DONE Mirabelle", "DONE Jam"], "Name a red plum => DONE Victoria"),
+    "answer_from_documents": (["In August."], "handbook.md, lines 1-3"),
+    "ask_the_user": (["```ask\nWhich fruit?\n```", "Plum jam it is."], "The model asked: Which fruit?"),
+    "applescript": (["```applescript\nreturn 6 * 7\n```", "ok"], "osascript got return 6 * 7"),
     "resume_workspace": (
         [python("trees = ['plum', 'pear']"), "ok", python("trees.pop()"), "ok", python("'+'.join(trees)"), "ok"],
         "plum+pear",
@@ -26,7 +32,7 @@ def test_every_example_is_run():
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_example(name, server):
+def test_example(name, server, osascript):
     replies, expected = EXAMPLES[name]
     server.say(*replies)
     done = subprocess.run(

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,7 +45,7 @@ def test_chunking_never_changes_what_is_found(reply, cuts, rules):
     edges = [0, *sorted(cuts), len(reply) + 150]
     whole = scan(reply, rules)
     assert scan(list(reply), rules) == whole
-    assert scan([reply[a:b] for a, b in zip(edges, edges[1:], strict=False)], rules) == whole
+    assert scan([reply[a:b] for a, b in pairwise(edges)], rules) == whole
 
 
 @given(st.text(alphabet="`~ \nab'\"<", max_size=60))

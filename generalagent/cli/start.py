@@ -16,7 +16,8 @@ from generalagent.cli.options import confirm, load_settings, say
 from generalagent.errors import AgentError
 from generalagent.events import Result
 from generalagent.files import decode, read_text
-from generalagent.interpreter import Interpreter, PythonInterpreter, RoleInterpreter, ShellInterpreter
+from generalagent.interpreter import RoleInterpreter
+from generalagent.interpreter.defaults import built_in
 from generalagent.llm import choose_model
 from generalagent.printing import Printer, to_stdout
 from generalagent.terminal.interrupts import interrupting
@@ -35,13 +36,14 @@ def start(prompt: str, options: dict[str, Any]) -> int:
         raise click.UsageError("There is no prompt and no terminal. Give a PROMPT, or pipe one in.")
     settings = load_settings(options)
     model = choose_model(settings, options["model"])
-    interpreters: list[Interpreter] = [PythonInterpreter(), ShellInterpreter()]
+    inputs, outputs = built_in(settings)
     if path := options["full_prompt"] or options["system_prompt"]:
-        interpreters.append(RoleInterpreter(read_text(path), whole=bool(options["full_prompt"])))
+        outputs.append(RoleInterpreter(read_text(path), whole=bool(options["full_prompt"])))
     directory = _choose_workspace(options, is_chat)
-    agent = Agent.default(
+    agent = Agent(
         directory,
-        output_interpreters=interpreters,
+        input_interpreters=inputs,
+        output_interpreters=outputs,
         model=model,
         settings=settings,
         max_steps=options["max_steps"],

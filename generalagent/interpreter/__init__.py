@@ -1,9 +1,27 @@
 """Interpreters: each recognises a kind of block and runs it."""
 
 from generalagent.errors import ActionError
+from generalagent.interpreter.applescript import AppleScriptInterpreter
+from generalagent.interpreter.ask import AskInterpreter
 from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.file import FileInterpreter
+from generalagent.interpreter.plan import PlanInterpreter
+from generalagent.interpreter.project import ProjectInterpreter
 from generalagent.interpreter.python import PythonInterpreter
+from generalagent.interpreter.retrieve import RetrieveInterpreter
 from generalagent.interpreter.role import RoleInterpreter
 from generalagent.interpreter.shell import ShellInterpreter
 
-__all__ = ["ActionError", "Interpreter", "PythonInterpreter", "RoleInterpreter", "ShellInterpreter"]
+__all__ = [
+    "ActionError",
+    "AppleScriptInterpreter",
+    "AskInterpreter",
+    "FileInterpreter",
+    "Interpreter",
+    "PlanInterpreter",
+    "ProjectInterpreter",
+    "PythonInterpreter",
+    "RetrieveInterpreter",
+    "RoleInterpreter",
+    "ShellInterpreter",
+]

@@ -4,9 +4,9 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from generalagent.interpreter.session import Session
 from generalagent.messages import Message
 from generalagent.scanner import Rule
+from generalagent.session import Session
 from generalagent.settings import Settings
 
 

@@ -10,7 +10,7 @@ from generalagent.errors import ActionError
 from generalagent.fences import SHELL_TAGS, Block, template_for
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
-from generalagent.runtime.capture import write_output
+from generalagent.runtime.capture import Tail
 from generalagent.runtime.processes import describe_exit
 from generalagent.runtime.shell import Shell
 from generalagent.text import listed
@@ -37,15 +37,9 @@ class ShellInterpreter(Interpreter):
         return Block.parse(string).body.rstrip("\n"), "bash"
 
     async def parse(self, string: str) -> tuple[str, bool]:
-        code, shell, tail = Block.parse(string).body, self._shell, ""
-
-        def write(text: str) -> None:
-            nonlocal tail
-            tail = (tail + text[-1000:])[-1000:]
-            write_output(text)
-
+        code, shell, tail = Block.parse(string).body, self._shell, Tail()
         try:
-            outcome = await shell.run(code, self.session.cwd, write)
+            outcome = await shell.run(code, self.session.cwd, tail.write)
         finally:
             self.session.cwd = shell.cwd or self.session.cwd
         report = [f"Exit status {outcome.status}."] if outcome.status else []
@@ -55,7 +49,7 @@ class ShellInterpreter(Interpreter):
                 f"The shell {describe_exit(outcome.status)}. The next block gets a new one, "
                 f"with the directory, variables and functions{kept}. Traps and the job table are lost."
             ]
-        if _READS_INPUT.search(code) or (outcome.status and _WANTED_INPUT.search(tail)):
+        if _READS_INPUT.search(code) or (outcome.status and _WANTED_INPUT.search(tail.text)):
             report.append(_NO_INPUT)
         if outcome.status:
             raise ActionError("\n".join(report))

@@ -113,6 +113,16 @@ def write_output(text: str) -> None:
     (capture.write if capture and not capture.closed else sys.stdout.write)(text)
 
 
+class Tail:
+    """Passes output on to the running action, and remembers how it ended."""
+
+    text = ""
+
+    def write(self, text: str) -> None:
+        self.text = (self.text + text[-1000:])[-1000:]
+        write_output(text)
+
+
 class _Switch:
     """Stands in for stdout or stderr. It diverts only what the running action writes, not other tasks' output."""
 

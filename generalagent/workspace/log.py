@@ -54,6 +54,9 @@ class Log:
     def all(self) -> list[Entry]:
         return list(self.newest_first())[::-1]
 
+    def messages(self) -> list[Message]:
+        return [entry.message for entry in self.all()]
+
     def turn_of(self, last: Entry) -> list[Entry]:
         """The entries of a turn, in order, up to `last`."""
         entries = []

@@ -186,6 +186,8 @@ class Workspace:
                 for name in ("blobs", "history.git"):
                     if (source := self._folder(name)).exists():
                         shutil.copytree(source, directory / database.FOLDER / name, symlinks=True)
+                if (index := self._folder("index.db")).exists():  # it may hold pages that were fetched
+                    shutil.copy(index, directory / database.FOLDER)
                 self.database.connection.backup(copy.connection)
             records = Records(copy)
             with copy.transaction(synced=True):

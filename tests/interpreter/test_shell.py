@@ -84,7 +84,8 @@ def test_a_block_cannot_spoil_the_next(agent, code):
 
 
 def test_a_background_job_lives_between_blocks_and_ends_with_the_agent(agent):
-    daemon = 'python3 -c \'import os, time; os.fork() or (os.setsid(), open("d", "w").write(str(os.getpid())), time.sleep(100))\''
+    detach = 'os.setsid(), open("d", "w").write(str(os.getpid())), time.sleep(100)'
+    daemon = f"python3 -c 'import os, time; os.fork() or ({detach})'"
     act(agent, shell(f"sleep 100 & echo $! > job\n{daemon} &"), shell("exit 1"), shell("true"))
     pids = [pid_in("job"), pid_in("d")]
     assert all(map(alive, pids))

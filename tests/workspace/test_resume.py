@@ -142,7 +142,8 @@ EOF
     }}"""
     act(agent, shell(setup))
     monkeypatch.setenv("FRESH", "new")
-    check = 'echo "$text" "${map[k]}" ${DROPPED-gone} $FRESH; f x; pwd; command -v python; umask; deactivate; echo $VIRTUAL_ENV'
+    check = 'echo "$text" "${map[k]}" ${DROPPED-gone} $FRESH; f x; '
+    check += "pwd; command -v python; umask; deactivate; echo $VIRTUAL_ENV"
     expected = f"a\ndeclare -x b=\"'c v w gone new\n}}\nx\n{project}/sub\n{project}/env/bin/python\n0027"
     assert act(reopen(agent), shell(check)) == expected
 

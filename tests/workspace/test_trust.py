@@ -29,7 +29,8 @@ def test_nothing_takes_effect_until_trusted_and_all_is_kept_meanwhile(foreign, p
     assert act(agent, python("mine = 2; 'theirs' in dir()")) == "False"
     assert act(agent, shell("ls >/dev/null; own=3; pwd")) == str(project)
     assert "their words" in sent(agent) and not list(project.rglob("loaded"))
-    assert not (agent := reopen(agent)).workspace.trusted
+    agent = reopen(agent)
+    assert not agent.workspace.trusted
     agent = reopen(agent, trust=True)
     assert act(agent, python("theirs + mine")) == "3"
     assert act(reopen(agent), shell("type -t ls; echo $own; pwd")) == f"function\n3\n{project}/sub"

@@ -1,11 +1,12 @@
 """What the interpreters of one agent share."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from generalagent.bus import Bus
 from generalagent.events import Notice, Progress
+from generalagent.messages import Message
 from generalagent.runtime.processes import Family
 from generalagent.settings import Settings
 
@@ -21,6 +22,10 @@ class Session:
         self.storage: Path | None = None  # the workspace's private folder
         self.notes: list[str] = []  # for the model's next request
         self.shared: dict[str, Any] = {}  # for instances of one interpreter that must agree
+        self.turn = 0  # counts the turns of this process
+        self.request = ""  # what the user typed to begin this turn
+        self.history: Callable[[], list[Message]] = list  # the whole log, summarised turns included
+        self.embed: Callable[[Sequence[str], str], Awaitable[list[list[float]]]]  # the model's; set for each turn
         # Call before changing a file, so that undo covers it wherever it is.
         self.protect: Callable[[Path], None] = lambda path: None
 

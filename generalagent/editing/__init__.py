@@ -1,0 +1,1 @@
+"""Changing part of a text file, and nothing else about it."""

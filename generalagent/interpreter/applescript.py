@@ -1,0 +1,60 @@
+"""AppleScript: blocks that run through `osascript`."""
+
+import asyncio
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+
+from generalagent import prompts
+from generalagent.errors import ActionError
+from generalagent.fences import Block, template_for
+from generalagent.interpreter.base import Interpreter
+from generalagent.messages import Message
+from generalagent.runtime.capture import Tail
+from generalagent.runtime.pipes import OutputPipe
+from generalagent.runtime.processes import describe_exit
+
+# The text of osascript's errors is localised, so they are known by number.
+_PERMISSIONS = {"-1743": "Automation", "-1719": "Accessibility", "-25211": "Accessibility", "1002": "Accessibility"}
+
+
+class AppleScriptInterpreter(Interpreter):
+    name = "applescript"
+    match_template = template_for("applescript")
+
+    def prompt(self, messages: Sequence[Message]) -> str | None:
+        return prompts.render("applescript") if shutil.which("osascript") else None
+
+    def match(self, string: str) -> bool:
+        return shutil.which("osascript") is not None
+
+    def preview(self, string: str) -> tuple[str, str]:
+        return Block.parse(string).body.rstrip("\n"), "applescript"
+
+    async def parse(self, string: str) -> tuple[str, bool]:
+        family, tail = self.session.family, Tail()
+        with tempfile.TemporaryFile() as script, closing(OutputPipe()) as output, output.streaming(tail.write):
+            script.write(Block.parse(string).body.encode())
+            script.seek(0)
+            census, environment = family.census(), self.session.secrets.scrub(os.environ)
+            streams = {"stdin": script, "stdout": output.writer, "stderr": output.writer}
+            child = family.spawn(["osascript", "-"], environment, cwd=self.session.cwd, **streams)
+            try:
+                while child.poll() is None:
+                    await asyncio.sleep(0.01)
+            except asyncio.CancelledError:
+                child.kill()
+                family.end_since(census)
+                raise
+        if not child.returncode:
+            return "", False
+        report = f"osascript {describe_exit(child.returncode)}."
+        if (number := re.search(r"\((-?\d+)\)\s*$", tail.text)) and (pane := _PERMISSIONS.get(number[1])):
+            report += (
+                " macOS has probably denied a permission. The user can allow their terminal application under "
+                f"System Settings > Privacy & Security > {pane}."
+            )
+        raise ActionError(report)

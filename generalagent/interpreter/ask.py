@@ -1,0 +1,29 @@
+"""Ask: the model ends its turn with a question."""
+
+from collections.abc import Sequence
+
+from generalagent import prompts
+from generalagent.errors import ActionError
+from generalagent.fences import Block, template_for
+from generalagent.interpreter.base import Interpreter
+from generalagent.messages import Message
+
+
+class AskInterpreter(Interpreter):
+    """The question is the turn's answer. It lives in the conversation, so it survives a restart, and undoes."""
+
+    name = "ask"
+    match_template = template_for("ask")
+    needs_approval = False
+    changes_files = False
+
+    def prompt(self, messages: Sequence[Message]) -> str:
+        return prompts.render("ask")
+
+    def preview(self, string: str) -> str:
+        return ""
+
+    def parse(self, string: str) -> tuple[str, bool]:
+        if question := Block.parse(string).body.strip():
+            return question, True
+        raise ActionError("The block is empty. Put the question inside it.")

@@ -1,0 +1,44 @@
+"""Adds a project's `AGENTS.md` to the system prompt."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from generalagent import prompts
+from generalagent.errors import AgentError
+from generalagent.events import Notice
+from generalagent.files import read_text
+from generalagent.ignore import is_private
+from generalagent.interpreter.base import Interpreter
+from generalagent.messages import Message
+
+_LARGEST = 64_000
+
+
+class ProjectInterpreter(Interpreter):
+    """Reads the starting folder's file, and those above it in the same repository, once."""
+
+    name = "project"
+
+    def prompt(self, messages: Sequence[Message]) -> str:
+        return self._instructions
+
+    @cached_property
+    def _instructions(self) -> str:
+        root = self.session.root
+        top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+        paths = [folder / "AGENTS.md" for folder in (*reversed(root.parents), root) if folder.is_relative_to(top)]
+        texts = [text for path in paths if path.is_file() and (text := self._read(path, top))]
+        return prompts.render("project", texts=texts) if texts else ""
+
+    def _read(self, path: Path, top: Path) -> str:
+        try:
+            # In a cloned repository, a link could otherwise send any of the user's files to the provider.
+            if not path.resolve().is_relative_to(top) or is_private(path.resolve().name):
+                raise AgentError(f"{path} links to a private file or to one outside the project.")
+            if path.stat().st_size > _LARGEST:
+                raise AgentError(f"{path} is over {_LARGEST // 1000} kB.")
+            return read_text(path).strip()
+        except AgentError as error:
+            self.session.bus.emit(Notice(f"{error} It is left out of the prompt.", warning=True))
+            return ""

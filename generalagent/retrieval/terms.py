@@ -1,0 +1,42 @@
+"""Turns text into terms for SQLite's FTS5, for languages with and without spaces."""
+
+import re
+import unicodedata
+
+TOKENIZER = "tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* Co Mc Mn'\""
+# Thai, Lao, Burmese, Khmer, kana, Han and Hangul. FTS5 would take a whole run of these for one word.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff"
+    "\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+"
+)
+_SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~\u2000-\u206f\u3000-\u303f\0]+")
+_MOST_TERMS = 100
+_COMMON = set(
+    re.findall(
+        r"\w+",
+        """a about an and are as at be been but by can could did do does for from had has have how i if in into is it its
+        me my of on or our please s so t than thanks that the their them then there these they this those to us was we
+        were what when where which who whom whose why will with would you your""",
+    )
+)
+
+
+def _pairs(run: str) -> str:
+    return " ".join(run[index : index + 2] for index in range(len(run)))
+
+
+def indexed(text: str) -> str:
+    """Each unspaced run becomes its overlapping pairs of characters, and its last character."""
+    if text.isascii():
+        return text
+    return _UNSPACED.sub(lambda run: f" {_pairs(run[0])} ", unicodedata.normalize("NFKC", text))
+
+
+def query(text: str) -> str | None:
+    """An FTS5 query for any of the text's words. Each is quoted, so that nothing in it is syntax."""
+    text = unicodedata.normalize("NFKC", text[:10_000]).lower()
+    lone = [run for run in _UNSPACED.findall(text) if len(run) == 1]
+    spaced = _UNSPACED.sub(lambda run: f" {_pairs(run[0])[:-1]} ", text)
+    words = [word for word in dict.fromkeys(_SEPARATORS.split(spaced)) if word and word not in _COMMON]
+    terms = [f'"{word}"' for word in words] + [f'"{character}"*' for character in dict.fromkeys(lone)]
+    return " OR ".join(terms[:_MOST_TERMS]) or None
