@@ -19,12 +19,12 @@ from generalagent.events import ActionFinished, ActionProposed, ActionStarted, N
 from generalagent.interpreter.base import Interpreter, name_of
 from generalagent.live import LiveState
 from generalagent.messages import Message, Status
-from generalagent.recovery import HEARTBEAT
+from generalagent.recovery import revive
 from generalagent.runtime import inline
 from generalagent.runtime.capture import Capture, capturing
 from generalagent.session import Session
 from generalagent.workspace.changes import Record
-from generalagent.workspace.workspace import Workspace
+from generalagent.workspace.workspace import HEARTBEAT, Workspace
 
 
 @dataclass(frozen=True)
@@ -98,26 +98,24 @@ class Actions:
     def recorded(self, message: Message, changes_files: bool, begins_turn: bool = False) -> Iterator[Recording]:
         """Stores that something is running before it runs, so that a crash is seen, and then its result."""
         workspace, changes = self._workspace, self._workspace.changes
+        revive(workspace, self._session)
         with workspace.database.explaining():
             if watching := changes_files and self._watch_files:
                 changes.watch.begin(self._session.cwd)
                 self._say_coverage()
         workspace.database.heartbeat()
-        entry = workspace.start_action(replace(message, status="running"), begins_turn)
+        entry = workspace.start_action(replace(message, status="running"), begins_turn, watching)
         recording = Recording(replace(message, status="interrupted"))
 
         heart = asyncio.create_task(self._beat())
-        changed = None
         try:
             yield recording
         finally:
             heart.cancel()
-            try:
-                with workspace.database.explaining():
-                    changed = changes.collect() if watching else None
-            finally:
-                self._context.add(workspace.amend(entry, recording.message, changed))
-                self.changed += filter(None, [changed])
+            revive(workspace, self._session)
+            workspace.database.heartbeat()
+            self._context.add(workspace.amend(entry, recording.message))
+            self.changed += filter(None, [workspace.collect_changes()])
 
     async def run(self, interpreter: Interpreter, text: str, unasked: Action | None, limited: bool) -> Outcome:
         """Call `parse`. However that ends, the outcome says so; an interruption too."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 from generalagent import prompts, recovery
 from generalagent.actions import Actions
 from generalagent.approval import Approver, Gate, ask_on_terminal
-from generalagent.bus import Listener
+from generalagent.bus import EventStream, Listener
 from generalagent.context import Context
 from generalagent.errors import AgentError
 from generalagent.events import Event, Result
@@ -54,6 +54,8 @@ class Agent:
         settings: Settings | None = None,
         watch_files: bool = True,
     ) -> None:
+        if isinstance(auto_run, str) or isinstance(trust, str):  # "n" would count as true
+            raise TypeError("auto_run and trust take True or False, not a string.")
         self.settings = settings or Settings.load()
         self.tools = Tools(tools or ())
         inputs, outputs = _checked(input_interpreters), _checked(output_interpreters)
@@ -67,6 +69,7 @@ class Agent:
         # Nothing below refers back to the Agent, so dropping it runs this at once and frees the lock.
         self._close = weakref.finalize(self, _close, self.interpreters, session, self.workspace, os.getpid())
         self._task: asyncio.Task[Any] | None = None
+        self._streams: weakref.WeakSet[EventStream] = weakref.WeakSet()
         try:
             for interpreter in self.interpreters:
                 interpreter.session = session
@@ -134,29 +137,13 @@ class Agent:
 
     async def stream(self, text: str, *, attached: str = "") -> AsyncGenerator[Event, None]:
         """Do one turn and yield its events. The turn waits for the reader, and leaving early interrupts it."""
-        queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        left = False
-
-        async def relay(event: Event) -> None:
-            if not left:
-                queue.put_nowait(event)
-                await queue.join()
-
-        turn = asyncio.create_task(self.listen(text, relay, attached=attached))
-        turn.add_done_callback(lambda _: queue.put_nowait(None))
+        stream = EventStream(partial(self.listen, text, attached=attached))
+        self._streams.add(stream)
         try:
-            while event := await queue.get():
-                try:
-                    yield event
-                finally:
-                    queue.task_done()
-            await turn
+            while event := await stream.next():
+                yield event
         finally:
-            left = True
-            for _ in range(queue.qsize()):
-                queue.task_done()
-            turn.cancel()
-            await asyncio.gather(turn, return_exceptions=True)
+            await stream.close()
 
     async def run_block(self, block: str, listener: Listener, said: str) -> Result:
         """Run a block that the user wrote, with no model call. The conversation keeps `said` and the result."""
@@ -243,6 +230,9 @@ class Agent:
         return result
 
     async def _idle(self) -> None:
+        for stream in list(self._streams):
+            if stream.reader is asyncio.current_task():  # its turn waits for this very task, which has moved on
+                await stream.close()
         while self._task:
             await asyncio.wait([self._task])
             await asyncio.sleep(0)
@@ -250,9 +240,11 @@ class Agent:
     async def _move(self, move: Callable[[], Moved | None]) -> Moved | None:
         await self._idle()
         await self._live.wait()
+        self.workspace.collect_changes(late=True)
         if moved := move():
             self.context.reset()
-            self._live.restore()
+            self.session.notes.clear()
+            self._live.restore(files_changed=bool(moved.files))
             if moved.kept:
                 self.session.notes.append(f"These files were changed by the user, and kept: {', '.join(moved.kept)}")
         return moved

@@ -4,11 +4,11 @@ import asyncio
 import contextvars
 import inspect
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from generalagent.events import Event
+from generalagent.events import Event, TurnFailed, TurnFinished
 
 Listener = Callable[[Event], object]
 
@@ -70,3 +70,37 @@ class Bus:
         while self._waiting:
             await self._waiting.popleft()
         self._pump = None
+
+
+class EventStream:
+    """A turn's events, pulled by one reader. The turn waits until each has been dealt with."""
+
+    def __init__(self, start: Callable[[Listener], Coroutine[Any, Any, object]]) -> None:
+        self.reader = asyncio.current_task()
+        self._queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        self._dealt_with = asyncio.Event()
+        self._closed = False
+        self._turn = asyncio.create_task(start(self._relay))
+        self._turn.add_done_callback(lambda _: self._queue.put_nowait(None))
+
+    async def _relay(self, event: Event) -> None:
+        self._queue.put_nowait(event)
+        if not self._closed and not isinstance(event, TurnFinished | TurnFailed):
+            self._dealt_with.clear()
+            await self._dealt_with.wait()
+
+    async def next(self) -> Event | None:
+        """None after the last event. If the turn failed, that is when its error is raised."""
+        self._dealt_with.set()
+        event = await self._queue.get()
+        if isinstance(event, TurnFinished | TurnFailed):
+            await asyncio.wait([self._turn])
+        elif event is None and not self._turn.cancelled():
+            self._turn.result()
+        return event
+
+    async def close(self) -> None:
+        self._closed = True
+        self._turn.cancel()
+        self._dealt_with.set()
+        await asyncio.gather(self._turn, return_exceptions=True)

@@ -31,15 +31,15 @@ class LiveState:
         self._loaded: dict[str, Any] = {}
         self._saving: asyncio.Task[None] | None = None
 
-    def restore(self) -> None:
-        """Give each interpreter the state at the workspace's head."""
+    def restore(self, files_changed: bool = False) -> None:
+        """Give each interpreter the state at the workspace's head. One that has it already may hold a file open."""
         state = self._workspace.state
         self._session.root = self._workspace.root
         self._session.cwd = self._workspace.root / state.cwd
         self._session.check_cwd()
         for name, interpreter in self._parts.items():
             packed = state.parts.get(name)
-            if name in self._loaded and packed == self._loaded[name]:
+            if name in self._loaded and packed == self._loaded[name] and not files_changed:
                 continue
             self._idle.pop(name, None)
             try:

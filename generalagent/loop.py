@@ -28,7 +28,7 @@ from generalagent.interpreter.base import Interpreter, matching, name_of
 from generalagent.live import LiveState
 from generalagent.llm.base import Model, Request, message_tokens
 from generalagent.messages import Message, Usage
-from generalagent.recovery import unanswered
+from generalagent.recovery import revive, unanswered
 from generalagent.reply import Reply, get_reply
 from generalagent.session import Session
 from generalagent.text import well_formed
@@ -111,6 +111,8 @@ class Loop:
             bus.emit(event)
         try:
             try:
+                revive(self.workspace, self.session)
+                self.workspace.collect_changes(late=True)
                 answer, reason = await steps()
             except NobodyToAskError:
                 self._close_step("It needed approval, and nobody could be asked. It did not run.")

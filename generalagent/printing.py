@@ -28,12 +28,14 @@ def describe_move(moved: Moved | None, verb: str) -> str:
     if moved is None:
         return f"There is nothing to {verb}."
     lines = [f"{verb.capitalize()}ne: {one_line(moved.text, 70)}"]
-    if moved.files:
-        lines.append(f"Put back: {listed(moved.files, 30)}")
+    if restored := sorted(set(moved.files) - set(moved.removed)):
+        lines.append(f"Put back: {listed(restored, 30)}")
+    if moved.removed:
+        lines.append(f"Removed (a copy stays in the workspace's history): {listed(moved.removed, 30)}")
     if moved.kept:
         lines.append(f"Kept, because they were changed since: {listed(moved.kept, 100)}")
     if moved.outside:
-        lines.append(f"Beyond its reach (ignored, oversized, or holding a key): {listed(moved.outside, 30)}")
+        lines.append(f"Beyond its reach (ignored, oversized, moved in, or holding a key): {listed(moved.outside, 30)}")
     if moved.acted and verb == "undo":
         lines.append("Anything done in other folders or over the network stays done.")
     return "\n".join(lines)

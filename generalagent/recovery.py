@@ -8,7 +8,6 @@ from generalagent.messages import Message
 from generalagent.session import Session
 from generalagent.workspace.workspace import Workspace
 
-HEARTBEAT = 0.1  # seconds between touches of the lock file while an action runs
 _DIED = (
     "The agent was killed while this ran. It may have done part of its work, and it was not run again. "
     "Variables and shell state are as they were before it."
@@ -28,17 +27,12 @@ def describe_place(workspace: Workspace, session: Session) -> None:
 
 
 def recover(workspace: Workspace, session: Session) -> None:
+    workspace.collect_changes(late=True)
     head, unsettled = workspace.log.head, workspace.unsettled
     if head and unsettled:
         if running := head.message.status == "running":
-            changed = None
-            last_alive = workspace.database.last_heartbeat  # a later change to a file was not the action's
-            with workspace.database.explaining():
-                if workspace.trusted and last_alive and workspace.changes.watch.recover(session.cwd):
-                    changed = workspace.changes.collect(until=last_alive + 2 * HEARTBEAT)
-                workspace.changes.watch.close()
             content = _DIED if head.message.kind == "result" else head.message.content
-            workspace.amend(head, replace(head.message, content=content, status="interrupted"), changed)
+            workspace.amend(head, replace(head.message, content=content, status="interrupted"))
             session.bus.emit(Notice(f"The last {head.message.name} action was interrupted. It is not run again.", True))
         if not running or unsettled != head.id:
             session.tell(
@@ -48,6 +42,15 @@ def recover(workspace: Workspace, session: Session) -> None:
         workspace.save_state(workspace.state)
     for message in unanswered(workspace):
         workspace.append(message)
+
+
+def revive(workspace: Workspace, session: Session) -> None:
+    if workspace.revive():
+        session.storage_losses += 1
+        session.tell(
+            f"The workspace in {workspace.directory} was deleted while in use. The conversation and what is live are "
+            "saved there again, but earlier turns' files can no longer be undone."
+        )
 
 
 def unanswered(workspace: Workspace, why: str = "The turn ended before this could run.") -> list[Message]:

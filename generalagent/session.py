@@ -1,5 +1,7 @@
 """What the interpreters of one agent share."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ class Session:
         self.root = Path.cwd()  # where the conversation began
         self.cwd = self.root  # the one working directory; an interpreter may move it
         self.storage: Path | None = None  # the workspace's private folder
+        self.storage_losses = 0  # how often that was deleted, with all that interpreters had put there
         self.notes: list[str] = []  # for the model's next request
         self.shared: dict[str, Any] = {}  # for instances of one interpreter that must agree
         self.turn = 0  # counts the turns of this process
@@ -41,6 +44,19 @@ class Session:
 
     def progress(self, text: str) -> None:
         self.bus.emit(Progress(text))
+
+    def anchored(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Note the project's folder in a state whose strings mention it, such as a PATH with its virtualenv."""
+        return {**state, "root": str(self.root)} if json.dumps(str(self.root))[1:-1] in json.dumps(state) else state
+
+    def rebased(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Make an anchored state point into the project where it is now, after a move or a copy."""
+        state, new = dict(state), str(self.root)
+        old = state.pop("root", new)
+        if old in (new, "/") or re.search(r"""["'$`\\]""", new):  # these would be syntax in a saved shell command
+            return state
+        old, new = (json.dumps(path)[1:-1] for path in (old, new))
+        return dict(json.loads(re.sub(rf"(?<![\w.-]){re.escape(old)}(?![\w.-])", lambda _: new, json.dumps(state))))
 
     def check_cwd(self) -> None:
         """Fall back to a folder that exists, if the working directory has been removed."""

@@ -286,3 +286,18 @@ def test_the_lock_ends_with_the_last_reference(tmp_path):
         Agent(tmp_path / "w").close()
     finally:
         gc.enable()
+
+
+def test_a_streams_reader_can_use_the_agent_without_closing_the_stream():
+    agent = with_echo(model=ScriptedModel("One.", ECHO, "Three."))
+
+    async def main():
+        async for event in agent.stream("first"):
+            if isinstance(event, events.TurnFinished):
+                assert await agent.undo()
+        held = agent.stream("second")
+        while (await anext(held)).type != "action_proposed":
+            pass
+        return await agent.run("third", None)
+
+    assert asyncio.run(main()).text == "Three."

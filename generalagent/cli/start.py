@@ -117,7 +117,7 @@ async def _one_shot(agent: Agent, prompt: str, piped: str) -> Result:
     if result.stop_reason == "needs_approval":
         say("That action needs approval, and there is no terminal to ask on. Nothing ran. To allow it, pass -y.")
     elif result.stop_reason == "max_steps":
-        say("Stopped at the step limit. Carry on with -c, or raise --max-steps.")
+        say("Stopped at the step limit (--max-steps)." + (" Carry on with -c." if agent.workspace.directory else ""))
     elif not sys.stdout.isatty() and result.stop_reason != "interrupted":
         print(result.text)
     return result

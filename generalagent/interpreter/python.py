@@ -1,8 +1,8 @@
 """Python: blocks that run in a persistent worker process, whose variables are saved after every step."""
 
 import base64
+import io
 import os
-import pickle
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 from generalagent.runtime import inline
 from generalagent.runtime.capture import write_output
-from generalagent.runtime.python import Reply, Worker, WorkerDiedError, users_python
+from generalagent.runtime.python import FromWorker, Reply, Worker, WorkerDiedError, users_python
 from generalagent.text import listed
 from generalagent.tools.tool import Tools
 
@@ -31,7 +31,7 @@ class PythonInterpreter(Interpreter):
     import_code = ""
     _worker: Worker | None = None
     _manifest: dict[str, Any] = {}  # never changed in place
-    _worker_is_behind = False  # the manifest was replaced, by an undo
+    _storage_losses = 0
     _unsaved = False
 
     def __init__(self, tools: Iterable[Any] | None = None, import_code: str | None = None) -> None:
@@ -48,7 +48,8 @@ class PythonInterpreter(Interpreter):
     async def parse(self, string: str) -> tuple[str, bool]:
         worker = self._worker = self._worker or Worker(self.session.family)
         with worker.output.streaming(write_output):
-            await self._make_ready(worker)
+            if not worker.alive:
+                await self._start(worker)
             self._unsaved = True
             try:
                 await self._request(worker, "run", code=Block.parse(string).body, cwd=str(self.session.cwd))
@@ -58,12 +59,14 @@ class PythonInterpreter(Interpreter):
         return "", False
 
     async def settle(self) -> None:
-        if not (self._unsaved and self._worker):
+        afresh = self._storage_losses != self.session.storage_losses
+        if not (self._worker and (self._unsaved or (afresh and self._worker.alive))):
             return
+        key_ends = [key[-_KEY_END:] for key in self.session.secrets.keys]
         try:
             if not self._worker.alive:
                 raise WorkerDiedError
-            reply = await self._worker.request("save", key_ends=[key[-_KEY_END:] for key in self.session.secrets.keys])
+            reply = await self._worker.request("save", key_ends=key_ends, afresh=afresh)
         except WorkerDiedError:
             self._report_death("what the last block did to them is lost")
             return
@@ -72,8 +75,9 @@ class PythonInterpreter(Interpreter):
                 f"Cannot save the Python variables: {reply['error'].strip()}. The last good state is kept. "
                 "Once the cause is gone, they are saved with the next step."
             )
-        self._manifest = {section: value for section, value in reply["manifest"].items() if value}
-        self._unsaved = False
+        # The count tells undo that a block ran, though all that it changed may be inside a library.
+        self._manifest = {**reply["manifest"], "blocks": self._manifest.get("blocks", 0) + 1}
+        self._unsaved, self._storage_losses = False, self.session.storage_losses
 
     def variables(self) -> dict[str, str]:
         """Each variable's name and its type, or why it cannot be saved."""
@@ -86,15 +90,13 @@ class PythonInterpreter(Interpreter):
         return f"Python variables: {listed(names, 60)}" if names else None
 
     def save_state(self) -> Any:
-        return self._manifest
+        return self.session.anchored(self._manifest)
 
     def load_state(self, state: Any) -> None:
-        live = self._manifest.get("lost", {}) if self._worker and self._worker.alive else {}
-        lost = state.get("lost", {})
-        if stale := [name for name in lost if name in live]:
-            self.session.tell(f"These Python variables cannot be saved, so they stay as they are: {listed(stale)}.")
-        self._manifest, self._worker_is_behind, self._unsaved = state, True, False
-        self._report_lost([name for name in lost if name not in live])
+        if self._worker:  # only a new process is sure to have nothing left of what was undone
+            self._worker.stop()
+        self._manifest, self._unsaved = self.session.rebased(state), False
+        self._report_lost()
 
     def close(self) -> None:
         if self._worker:
@@ -104,37 +106,31 @@ class PythonInterpreter(Interpreter):
     def _report_death(self, loss: str) -> None:
         self._unsaved = False
         self.session.tell(f"Python restarts with its last saved variables; {loss}.")
-        self._report_lost(list(self._manifest.get("lost", {})))
+        self._report_lost()
 
-    def _report_lost(self, names: list[str]) -> None:
-        if names:
-            lost = self._manifest["lost"]
-            reasons = listed([f"{name} ({lost[name]})" for name in names], 30)
+    def _report_lost(self) -> None:
+        if lost := self._manifest.get("lost"):
+            reasons = listed([f"{name} ({reason})" for name, reason in lost.items()], 30)
             self.session.tell(f"These Python variables could not be kept: {reasons}.")
-            self._manifest = {**self._manifest, "lost": {name: lost[name] for name in lost if name not in names}}
+            self._manifest = {**self._manifest, "lost": {}}
 
-    async def _make_ready(self, worker: Worker) -> None:
-        session = self.session
+    async def _start(self, worker: Worker) -> None:
+        session, script = self.session, getattr(sys.modules["__main__"], "__file__", None)
+        self._report_lost()
         try:
-            if not worker.alive:
-                if worker.version and self._manifest.get("lost"):
-                    self._report_lost(list(self._manifest["lost"]))
-                script = getattr(sys.modules["__main__"], "__file__", None)
-                await worker.start(
-                    users_python(session.settings.python),
-                    session.secrets.scrub(os.environ),
-                    session.cwd,
-                    tools={tool.name: tool.description for tool in self.tools},
-                    paths=[str(Path(script).resolve().parent)] if script and self.import_code else [],
-                    blobs=str(session.folder("blobs")),
-                    figures=str(session.folder("figures")),
-                )
-                self._worker_is_behind = bool(self._manifest)
-                if self.import_code:
-                    await self._request(worker, "prepare", "import_code failed:\n", code=self.import_code)
-            if self._worker_is_behind:
+            await worker.start(
+                users_python(session.settings.python),
+                session.secrets.scrub(os.environ),
+                session.cwd,
+                tools={tool.name: tool.description for tool in self.tools},
+                paths=[str(Path(script).resolve().parent)] if script and self.import_code else [],
+                blobs=str(session.folder("blobs")),
+                figures=str(session.folder("figures")),
+            )
+            if self.import_code:
+                await self._request(worker, "prepare", "import_code failed:\n", code=self.import_code)
+            if self._manifest:
                 await self._request(worker, "restore", manifest=self._manifest, cwd=str(session.cwd))
-                self._worker_is_behind = False
         except BaseException:
             worker.stop()  # a half-prepared worker would save its gaps over good state
             raise
@@ -156,7 +152,7 @@ class PythonInterpreter(Interpreter):
         tool = self.tools.get(call["call"])
         assert tool and self._worker
         try:
-            arguments, keywords = pickle.loads(base64.b64decode(call["arguments"]))
+            arguments, keywords = FromWorker(io.BytesIO(base64.b64decode(call["arguments"]))).load()
             value = await inline.call(tool.execute, *arguments, **keywords)
             if isinstance(value, str):
                 value = self.session.secrets.mask(value)

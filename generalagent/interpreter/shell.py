@@ -60,13 +60,15 @@ class ShellInterpreter(Interpreter):
         return f"Shell variables and functions: {listed(names)}" if names else None
 
     def save_state(self) -> Any:
-        return {**self._shell.state, "withheld": self._shell.withheld}
+        return self.session.anchored({**self._shell.state, "withheld": self._shell.withheld})
 
     def load_state(self, state: Any) -> None:
         if withheld := state.get("withheld"):
             self.session.tell(f"Not kept from the shell, because they hold an API key: {listed(withheld)}.")
         self._shell.withheld = []
-        self._shell.restore({section: names for section, names in state.items() if section != "withheld"})
+        self._shell.restore(
+            {section: names for section, names in self.session.rebased(state).items() if section != "withheld"}
+        )
 
     def close(self) -> None:
         self._shell.close()

@@ -89,6 +89,8 @@ class Library:
 
     async def _refresh(self, refetch: Sequence[str] = ()) -> dict[str, str | None]:
         """Read what is new or changed, and drop what is gone. Gives each document's problem, if it has one."""
+        if not self._session.folder("index.db").exists():
+            self.close()
         index, known = self._index, self._index.documents()
         files = {
             name: path for source in self.sources if not is_url(source) for name, path in self._files(source).items()

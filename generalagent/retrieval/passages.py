@@ -26,7 +26,7 @@ def passages(document: Document) -> Iterator[tuple[str, str]]:
 
     def finish() -> tuple[str, str]:
         place = f"{document.unit} {first}" if first == last else f"{document.unit}s {first}-{last}"
-        heading = [document.header] if document.header and first > 1 else []
+        heading = [document.header] if document.header and document.header not in lines else []
         text = "\n".join(heading + lines).strip("\n")
         lines.clear()
         return place, text

@@ -14,9 +14,9 @@ _MOST_TERMS = 100
 _COMMON = set(
     re.findall(
         r"\w+",
-        """a about an and are as at be been but by can could did do does for from had has have how i if in into is it its
-        me my of on or our please s so t than thanks that the their them then there these they this those to us was we
-        were what when where which who whom whose why will with would you your""",
+        """a about an and are as at be been but by can could did do does for from had has have how i if in into is it
+        its me my of on or our please s so t than thanks that the their them then there these they this those to us
+        was we were what when where which who whom whose why will with would you your""",
     )
 )
 

@@ -43,6 +43,13 @@ def _is_hosts_own(module: object) -> bool:
     return bool(file) and "site-packages" not in str(file) and not str(file).startswith(os.path.dirname(os.__file__))
 
 
+class FromWorker(pickle.Unpickler):
+    """Reads a tool's arguments, in which a class that the worker got from us comes back by name."""
+
+    def persistent_load(self, pid: Any) -> Any:
+        return self.find_class(*pid)
+
+
 class WorkerDiedError(ActionError):
     pass
 

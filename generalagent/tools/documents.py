@@ -10,7 +10,7 @@ import stat
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
@@ -58,8 +58,9 @@ def _text(lines: Iterator[Piece], kind: str) -> Document:
     if kind not in (".csv", ".tsv"):
         return Document("line", lines)
     rows = (row for row in lines if row[1].strip(",;\t "))
-    first = next(rows, (1, ""))
-    return Document("line", chain([first], rows), first[1][:500])
+    top = list(islice(rows, 10))  # a title may stand above the header, which has the most cells
+    header = max((row for _, row in top), key=lambda row: len(re.findall(r"[^,;\t]+", row)), default="")
+    return Document("line", chain(top, rows), header[:500])
 
 
 def _streamed_lines(path: Path) -> Iterator[Piece]:

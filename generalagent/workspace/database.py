@@ -3,6 +3,7 @@
 import fcntl
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -37,7 +38,7 @@ class Database:
     def __init__(self, directory: Path | None, read_only: bool = False) -> None:
         self.directory = directory
         self._lock: int | None = None
-        self.last_heartbeat: float | None = None  # of the process that had the workspace before
+        self.last_heartbeat: float | None = None  # at first, that of the process before this one
         self._connection: sqlite3.Connection | None = None
         try:
             with self.explaining():
@@ -46,7 +47,7 @@ class Database:
             self.close()
             raise
 
-    def _open(self, directory: Path, read_only: bool) -> sqlite3.Connection:
+    def _open(self, directory: Path, read_only: bool, content: bytes = b"") -> sqlite3.Connection:
         folder = directory / FOLDER
         if read_only and not exists(directory):
             raise WorkspaceError(f"There is no workspace in {directory}.")
@@ -60,7 +61,7 @@ class Database:
                     raise self._damaged("its database is missing")
                 write_atomically(folder / ".gitignore", b"*\n")
                 with closing(_in_memory()) as empty:
-                    write_atomically(folder / FILE, empty.serialize(), 0o600)
+                    write_atomically(folder / FILE, content or empty.serialize(), 0o600)
         connection = self._connection = sqlite3.connect(folder / FILE, isolation_level=None, check_same_thread=False)
         application, version = (self.one(f"PRAGMA {name}") for name in ("application_id", "user_version"))
         if version > FORMAT:
@@ -76,6 +77,18 @@ class Database:
             folder.chmod(0o700)
             connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL")
         return connection
+
+    def revive(self) -> bool:
+        """If the folder has been deleted, as `git clean` would do, write the database again from the open file."""
+        if self.directory is None or exists(self.directory):
+            return False
+        with self.explaining():
+            content = self.connection.serialize()
+            self.close()
+            for suffix in ("-wal", "-shm"):
+                (self.directory / FOLDER / (FILE + suffix)).unlink(missing_ok=True)
+            self._open(self.directory, False, content)
+        return True
 
     def _take_lock(self, folder: Path) -> None:
         self._lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
@@ -93,6 +106,7 @@ class Database:
     def heartbeat(self) -> None:
         if self._lock is not None:
             os.utime(self._lock)
+            self.last_heartbeat = time.time()
 
     @contextmanager
     def explaining(self) -> Iterator[None]:

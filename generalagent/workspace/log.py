@@ -88,10 +88,8 @@ class Log:
                 database.put("first", number)
         return Entry(number, parent, turn, now, message, state, None, keeps)
 
-    def rewrite(self, number: int, message: Message, changes: int | None) -> None:
-        self._database.execute(
-            "UPDATE entries SET message = ?, changes = ? WHERE id = ?", _encode(message), changes, number
-        )
+    def rewrite(self, number: int, message: Message) -> None:
+        self._database.execute("UPDATE entries SET message = ? WHERE id = ?", _encode(message), number)
 
     def window(self, characters: int) -> tuple[list[Entry], bool]:
         """The latest summary and what it does not replace, and whether that was cut off at about `characters`."""

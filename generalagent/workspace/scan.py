@@ -1,7 +1,10 @@
 """Looks at the files under a folder, quickly, and decides which of them undo covers."""
 
+import math
 import os
 import stat
+import struct
+import sys
 from collections import deque
 from itertools import islice
 from pathlib import Path
@@ -27,6 +30,20 @@ def stamp_of(status: os.stat_result, covered: bool) -> Stamp:
 
 def can_store(status: os.stat_result) -> bool:
     return (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)) and status.st_size <= LARGEST_FILE
+
+
+def born(path: str) -> float:
+    """When a file was created, or infinity if the system cannot say."""
+    if sys.platform != "linux":
+        return getattr(os.lstat(path), "st_birthtime", math.inf)
+    import ctypes
+
+    # Python has no statx. The arguments are AT_FDCWD, AT_SYMLINK_NOFOLLOW and STATX_BTIME.
+    statx, result = getattr(ctypes.pythonapi, "statx", None), ctypes.create_string_buffer(256)
+    if statx is None or statx(-100, os.fsencode(path), 0x100, 0x800, result):
+        return math.inf
+    known, seconds, nanoseconds = struct.unpack_from("I76xqI", result)
+    return seconds + nanoseconds / 1e9 if known & 0x800 and seconds else math.inf
 
 
 class Survey:

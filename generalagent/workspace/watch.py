@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.masking import Secrets
-from generalagent.workspace.scan import Listing, Stamp, Survey, can_store, stamp_of
+from generalagent.workspace.scan import Listing, Stamp, Survey, born, can_store, stamp_of
 
 _ABSENT: Stamp = (True, 0, 0, 0, 0, 0)
 
@@ -55,6 +55,8 @@ class Watch:
         self._recent: set[str] = set()  # changed so lately that another change could leave the stamp the same
         self._protected: list[str] = []
         self._cwd = root
+        self._began = 0.0
+        self.needed = False  # the mirror has the only old copies of changes that are not recorded yet
 
     def begin(self, cwd: Path) -> None:
         self._cwd, self._protected = cwd, []
@@ -62,10 +64,11 @@ class Watch:
         if not self.survey.complete and not self.survey.huge:
             self.survey.huge = True
             now = self.survey.take(cwd)
-        if self._mirror is None:
+        if self._mirror is None or not self._folder("mirror.db").exists():
+            self.close()
             self._mirror = self._connect(fresh=True)
         self._refresh(now, self._differing(now))
-        self._before = now
+        self._before, self._began, self.needed = now, time.time(), True
 
     def protect(self, path: Path) -> None:
         """Cover one more file during this action, though it is ignored or lies elsewhere."""
@@ -78,7 +81,9 @@ class Watch:
     def changes(self, until: float | None = None) -> Iterator[Change]:
         """What differs since `begin`. A change later than `until` was not the action's, and is left out."""
         now = self.survey.take(self._cwd) | {path: _stamp(path) for path in self._protected}
-        for path in sorted(self._differing(now)):
+        differing = self._differing(now)
+        renamed = {stamp[5] for path in differing if (stamp := self._before.get(path)) and stamp[0]}
+        for path in sorted(path for path in differing if not self._secrets.found_in(path)):
             old, new = self._before.get(path), now.get(path) or _stamp(path)
             if old is None and not self._was_watched(path):
                 continue
@@ -89,15 +94,18 @@ class Watch:
                 continue
             if until is not None and _changed_at(path) > until:
                 continue
-            if change := self._compare(path, old or _ABSENT, new):
+            if old is None and stat.S_ISREG(new[1]) and new[5] not in renamed and born(path) < self._began - 0.02:
+                yield Change(path, covered=False)  # moved here from elsewhere, so it may be the only copy
+            elif change := self._compare(path, old or _ABSENT, new):
                 yield change
 
     def recover(self, cwd: Path) -> bool:
         """Take up the mirror that a crashed process left. False if there is none."""
         if not self._folder("mirror.db").exists():
             return False
+        self.needed = True
         try:
-            self._mirror = self._connect(fresh=False)
+            self._mirror = self._mirror or self._connect(fresh=False)
             rows = self._mirror.execute("SELECT path, stamp FROM files")
             self._before = {os.fsdecode(path): tuple(json.loads(stamp)) for path, stamp in rows}
         except sqlite3.Error:
@@ -110,7 +118,8 @@ class Watch:
         if self._mirror is not None:
             self._mirror.close()
             self._mirror, self._before, self._recent = None, {}, set()
-            self._remove_mirror()
+            if not self.needed:
+                self._remove_mirror()
 
     def _compare(self, path: str, old: Stamp, new: Stamp) -> Change | None:
         assert self._mirror

@@ -15,10 +15,13 @@ from generalagent.text import well_formed
 from generalagent.workspace import database
 from generalagent.workspace.changes import Changes, Record, outside_reach
 from generalagent.workspace.database import Database
+from generalagent.workspace.history import FileHistory
 from generalagent.workspace.log import Entry, Log
 from generalagent.workspace.pruning import prune
 from generalagent.workspace.records import Records
 from generalagent.workspace.states import Packed, Parts, merged
+
+HEARTBEAT = 0.1  # seconds between touches of the lock file while an action runs
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Moved:
     """What an undo or a redo did."""
 
     text: str  # the user's message that began the turn
-    files: list[str]  # put back
+    files: list[str]  # changed back
+    removed: list[str]  # those of them that no longer exist
     kept: list[str]  # left alone, because they have changed since
     outside: list[str]  # changed by the turn, beyond undo's reach
     acted: bool  # the turn ran something
@@ -98,20 +102,48 @@ class Workspace:
     def append(self, message: Message, begins_turn: bool = False, keeps: int | None = None) -> Entry:
         return self.log.append(self._cleaned(message), self._state_record, begins_turn, keeps)
 
-    def start_action(self, placeholder: Message, begins_turn: bool = False) -> Entry:
+    def start_action(self, placeholder: Message, begins_turn: bool, watching: bool) -> Entry:
         """Record that an action is about to run. Until `save_state`, a resume knows that its state is missing."""
         with self.database.transaction():
             entry = self.append(placeholder, begins_turn)
             self.database.put("unsettled", self.unsettled or entry.id)
+            self.database.put("uncollected", entry.id if watching else None)
         return entry
 
-    def amend(self, entry: Entry, message: Message, changed: Record | None = None) -> Entry:
-        """Complete the latest entry, with an action's result or with what accompanies a user's message."""
+    def amend(self, entry: Entry, message: Message) -> Entry:
+        """Complete an entry, with an action's result or with what accompanies a user's message."""
         message = self._cleaned(message)
         with self.database.transaction():
-            record = self.changes.add(changed) if changed else entry.changes
-            self.log.rewrite(entry.id, message, record)
-        return replace(entry, message=message, changes=record)
+            self.log.rewrite(entry.id, message)
+        return replace(entry, message=message)
+
+    def collect_changes(self, late: bool = False) -> Record | None:
+        """Record what the latest action did to files, unless that is done already.
+
+        After a crash or a full disk this happens `late`, and leaves out what has changed since the last heartbeat.
+        """
+        if (entry := self.database.get("uncollected")) is None:
+            return None
+        watch, changed = self.changes.watch, None
+        with self.database.transaction():
+            if not late:
+                changed = self.changes.collect()
+            elif self.trusted and watch.recover(self.root / self.state.cwd):
+                changed = self.changes.collect(until=(self.database.last_heartbeat or 0) + 2 * HEARTBEAT)
+            if changed:
+                self.database.execute("UPDATE entries SET changes = ? WHERE id = ?", self.changes.add(changed), entry)
+            self.database.put("uncollected", None)
+        watch.needed = False
+        if late:
+            watch.close()
+        return changed
+
+    def revive(self) -> bool:
+        """Write the workspace again if it has been deleted. Earlier turns' file history is gone with it."""
+        if revived := self.database.revive():
+            self.database.execute("DELETE FROM records WHERE id IN (SELECT changes FROM entries)")
+            self.changes.history = FileHistory(lambda: self._folder("history.git"))
+        return revived
 
     @property
     def unsettled(self) -> int | None:
@@ -157,8 +189,8 @@ class Workspace:
         changed = [entry.changes for entry in turn if entry.changes]
         if not all(map(self._records.exists, [*changed, *filter(None, [state])])):
             raise WorkspaceError(
-                "That turn's snapshot was dropped to save disk, so nothing was changed. "
-                "Raise GENERALAGENT_SNAPSHOT_MB to keep more."
+                "That turn's snapshot is no longer kept, so nothing was changed. "
+                "GENERALAGENT_SNAPSHOT_MB sets how much disk old snapshots get."
             )
         records = self.changes_in(turn)
         if len(records) < len(changed):
@@ -174,8 +206,11 @@ class Workspace:
             self.database.put("unsettled", None)
         self._load_state()
         name = self.changes.name
+        removed = [name(path) for path in done if not os.path.lexists(path)]
         acted = any(entry.message.status not in (None, "declined", "skipped") for entry in turn)
-        return Moved(turn[0].message.content, [*map(name, done)], [*map(name, kept)], outside_reach(records), acted)
+        return Moved(
+            turn[0].message.content, [*map(name, done)], removed, [*map(name, kept)], outside_reach(records), acted
+        )
 
     def fork(self, directory: Path) -> None:
         if os.path.lexists(directory / database.FOLDER):

@@ -164,6 +164,7 @@ def test_tools_run_in_the_host_and_import_code_in_the_worker():
     assert act(agent, python("double(math.floor(order(1, rush=True).total + .5))")) == "60"
     assert calls == [(1, True)] and "order(number: int, rush: bool = False)" in sent(agent)
     assert "Look up an order." in sent(agent)
+    assert act(agent, python("double(order(1))")).endswith("for *: 'Order' and 'int'")
     assert act(agent, python("try: order(2)\nexcept KeyError: print('caught')")) == "caught"
 
 

@@ -57,6 +57,17 @@ SURVIVORS = {
     ),
     "large": ("big = list(range(10**6))\ndef size(): return len(big)", "size()", "1000000"),
     "neighbour": ("a = [1]; holder = [a, open(__import__('os').devnull)]", "a", "[1]"),
+    "exceptions": (
+        "import urllib.error as u\nclass E(KeyError):\n def __init__(s, a, b): super().__init__(a + b); s.a = a\n"
+        "errors = [E(1, 2), u.HTTPError('u', 404, 'gone', {}, None), OSError(2, 'no', 'f')]",
+        "errors[0].a, errors[0].args, errors[1].code, errors[2].filename",
+        "(1, (3,), 404, 'f')",
+    ),
+    "local module": (
+        "import os; open('mod.py', 'w').write('class K: n = 4'); import mod; k = mod.K(); os.mkdir('s'); os.chdir('s')",
+        "k.n",
+        "4",
+    ),
     "deleted": ("a = 1; b = 2; del a", "'a' in dir(), b", "(False, 2)"),
 }
 
@@ -189,3 +200,16 @@ def test_work_resumes_in_the_folder_where_it_began(agent, reopen, project, tmp_p
     shutil.rmtree(project)
     agent = reopen(agent)
     assert Path(act(agent, shell("pwd"))) == Path.cwd() and "is gone" in sent(agent)
+
+
+def test_a_workspace_that_a_block_deletes_is_written_again(project, reopen):
+    import asyncio
+
+    (project / "a").write_text("precious")
+    agent = make_agent("data")
+    act(agent, python("x = list(range(9999))"), text="plum")
+    act(agent, shell("rm -rf *"))
+    agent = reopen(agent)
+    assert act(agent, python("len(x)")) == "9999" and "plum" in sent(agent) and "was deleted" in sent(agent)
+    asyncio.run(agent.undo()), asyncio.run(agent.undo())
+    assert (project / "a").read_text() == "precious"

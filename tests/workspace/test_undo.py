@@ -2,6 +2,7 @@ import asyncio
 import os
 import shutil
 import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -119,13 +120,13 @@ def test_a_huge_folder_says_what_is_covered(agent, project, monkeypatch):
 
 def test_a_copied_project_acts_on_the_copy(project, tmp_path, monkeypatch):
     agent = make_agent("data")
-    act(agent, shell("mkdir sub; cd sub; echo one > a"))
+    act(agent, shell("mkdir sub; cd sub; here=$PWD; echo one > a"))
     act(agent, shell("echo two > a"))
     agent.close()
     shutil.copytree(project, tmp_path / "copy")
     agent = make_agent(tmp_path / "copy/data")
     undo(agent)
-    act(agent, shell("echo three >> a"))
+    act(agent, shell("echo three >> $here/a"))
     assert (project / "sub/a").read_text() == "two\n"
     assert (tmp_path / "copy/sub/a").read_text() == "one\nthree\n"
 
@@ -149,7 +150,7 @@ def test_the_commands_need_no_key(server, project):
     server.say(shell("echo 1 > a"), "ok")
     command("-y", "make a")
     no_key = {"OPENAI_API_KEY": "", "OPENAI_API_BASE": ""}
-    assert "Put back: a" in command("undo", env=no_key).stdout and not (project / "a").exists()
+    assert "history): a" in command("undo", env=no_key).stdout and not (project / "a").exists()
     assert command("log").stdout == "" and command("undo").returncode == 1
     assert command("redo", env=no_key).returncode == 0 and (project / "a").exists()
     assert command("fork", "../fork", env=no_key).returncode == 0
@@ -168,3 +169,29 @@ def test_old_snapshots_are_bounded(tmp_path):
         for _ in range(12):
             undo(agent)
     assert act(agent, python("n < 11, open('f', 'rb').read() == data[::-1]")) == "(True, True)"
+
+
+def test_a_file_that_was_moved_in_is_not_deleted(agent, project):
+    (project.parent / "only-copy").write_text("1")
+    (project / "inside").write_text("2")
+    time.sleep(0.05)
+    act(agent, shell("mv ../only-copy .; cp -p only-copy copy; mv inside renamed"))
+    assert undo(agent).outside == ["only-copy"] and set(tree(project)) == {"only-copy", "inside"}
+
+
+def test_undo_leaves_nothing_behind_in_python(agent):
+    act(agent, python("import string; gen = iter(lambda: 1, 2); gen = (n for n in gen)"))
+    act(agent, python("string.mark = 1"))
+    undo(agent)
+    assert act(agent, python("hasattr(string, 'mark')")) == "False" and "could not be kept: gen" in sent(agent)
+
+
+def test_changes_that_a_full_disk_kept_from_being_recorded_are_recorded_later(agent, reopen, project, monkeypatch):
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    (project / "a").write_text("one")
+    with monkeypatch.context() as patch, pytest.raises(WorkspaceError, match="No space"):
+        patch.setattr("generalagent.workspace.history.FileHistory.store", full)
+        act(agent, shell("echo two > a"))
+    assert undo(reopen(agent)).files == ["a"] and (project / "a").read_text() == "one"

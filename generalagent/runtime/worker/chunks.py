@@ -112,10 +112,12 @@ class _Reader(io.RawIOBase):
             name = next(self._names, None)
             if name is None:
                 return 0
-            with open(os.path.join(self._folder, name), "rb") as file:
+            path = os.path.join(self._folder, name)
+            with open(path, "rb") as file:
                 self._rest = memoryview(file.read())
             # The manifest is signed and names each chunk by its hash, so this extends the signature to the data.
             if hashlib.sha256(self._rest).hexdigest() != name:
+                os.replace(path, path + ".damaged")  # so that the same data can be stored again
                 raise ValueError(f"the saved chunk {name[:12]} is damaged")
         count = min(len(buffer), len(self._rest))
         buffer[:count] = self._rest[:count]

@@ -5,11 +5,10 @@ from __future__ import annotations
 import base64
 import json
 import os
-import pickle
 import threading
 from typing import Any, Callable
 
-from .pickling import loads_from_host
+from .pickling import dumps_for_host, loads_from_host
 
 
 class ToolError(Exception):
@@ -44,7 +43,7 @@ class Link:
 
     def tool(self, name: str, doc: str) -> Callable[..., Any]:
         def call(*arguments: object, **keywords: object) -> Any:
-            payload = base64.b64encode(pickle.dumps((arguments, keywords), 4)).decode()
+            payload = base64.b64encode(dumps_for_host((arguments, keywords))).decode()
             with self._lock:
                 if not self.serving or os.getpid() != self.pid:
                     raise ToolError(f"{name} can be called only while a block runs, and not from a child process")

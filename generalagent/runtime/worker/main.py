@@ -77,9 +77,9 @@ class Worker:
         execution.run_block(codes, self._variables)
         return {}
 
-    def save(self, key_ends: list[str]) -> dict[str, Any]:
+    def save(self, key_ends: list[str], afresh: bool) -> dict[str, Any]:
         try:
-            return {"manifest": self._namespace.save(key_ends)}
+            return {"manifest": self._namespace.save(key_ends, afresh)}
         except OSError as error:
             return {"error": error.strerror or str(error)}
 

@@ -1,15 +1,18 @@
 """Saves and restores the variables that blocks share.
 
 A manifest describes one state: `variables` (name: its group's id and its type), `groups` (id: where the pickle is),
-`lost` (name: why it could not be saved), and what blocks added to `os.environ` and `sys.path`.
+`lost` (name: why it could not be saved), what blocks added to the `environment` and to `sys.path`, and `homes`: working
+directories from which modules were imported.
 """
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import hashlib
 import json
 import os
+import pickle
 import sys
 import types
 import warnings
@@ -35,6 +38,9 @@ class Namespace:
         self._failures: dict[str, str] = {}  # by group, why it did not load
         self._touched: set[str] | None = set()  # since the last save; None means anything
         self._notes: list[str] = []
+        self._homes: set[str] = set()
+        self._visited: set[str] = set()
+        self._module_count = 0
         self.take_as_given()
 
     def take_as_given(self) -> None:
@@ -46,34 +52,27 @@ class Namespace:
         return notes
 
     def restore(self, manifest: dict[str, Any]) -> None:
-        """Make the namespace match a manifest. What already matches stays as it is, so an undo loads little."""
-        wanted, lost = manifest.get("variables", {}), manifest.get("lost", {})
-        for name in self._own_names():
-            unchanged = self._touched == set() and name in wanted and wanted[name] == self._saved.get(name)
-            if not unchanged and not (name in lost and name in self._lost):
-                del self._variables[name]
-        self._saved, self._groups = dict(wanted), dict(manifest.get("groups", {}))
-        self._lost = {name: reason for name, reason in lost.items() if name in self._variables}
-        self._identities = {name: id(self._variables[name]) for name in self._own_names()}
-        self._waiting = set(wanted) - set(self._identities)
-        self._touched = set()
-        for name, value in pickling.given.items():
-            self._variables.setdefault(name, value)
-        environment = {**self._environment, **manifest.get("environment", {})}
-        for name in {*os.environ, *environment}:
-            if environment.get(name) is None:
+        """Take up a manifest in a new process."""
+        self._saved, self._groups = manifest["variables"], manifest["groups"]
+        self._waiting = set(self._saved)
+        for name, value in manifest["environment"].items():
+            if value is None:
                 os.environ.pop(name, None)
             else:
-                os.environ[name] = environment[name]
-        sys.path[:] = [*manifest.get("path", []), *self._path]
+                os.environ[name] = value
+        self._homes = set(manifest["homes"])
+        self._path += sorted(self._homes)
+        sys.path[:] = [*manifest["path"], *self._path]
         self._load({name for name in self._waiting if name in pickling.given or self._is_small(name)})
 
     def before_block(self, codes: list[types.CodeType]) -> None:
         """Load what the block needs, and note what it could change."""
         while True:
             names = touch.reachable(codes, self._variables)
-            if not self._load(set(self._waiting) if names is None else self._waiting & names):
+            # `DataFrame.query` reads variables that a string names, and the string may be a variable itself.
+            if not self._load(set(self._waiting) if names is None or "query" in names else self._waiting & names):
                 break
+        self._visited.add(os.getcwd())
         for code in codes:
             pickling.track(code)
             pickling.imported.update(n for inner in pickling.nested_code(code) for n in inner.co_names if "." in n)
@@ -82,9 +81,10 @@ class Namespace:
         else:
             self._touched |= names
 
-    def save(self, key_ends: list[str]) -> dict[str, Any]:
+    def save(self, key_ends: list[str], afresh: bool) -> dict[str, Any]:
+        """With `afresh`, what was stored before is taken to be gone."""
         live = self._own_names()
-        dirty = self._dirty(live)
+        dirty = self._dirty(live) | set(live if afresh else ())
         saved = {name: entry for name, entry in self._saved.items() if name not in dirty}
         lost = {name: reason for name, reason in self._lost.items() if name not in dirty}
         collecting = gc.isenabled()
@@ -106,7 +106,20 @@ class Namespace:
             and not any(end in os.environ.get(name, "") for end in key_ends)
         }
         path = [str(entry) for entry in sys.path if entry not in self._path]
-        return {"variables": saved, "groups": self._groups, "lost": lost, "environment": environment, "path": path}
+        manifest = {"variables": saved, "groups": self._groups, "lost": lost, "environment": environment, "path": path}
+        return {**manifest, "homes": self._module_homes()}
+
+    def _module_homes(self) -> list[str]:
+        if self._module_count != len(sys.modules):
+            self._module_count = len(sys.modules)
+            with contextlib.suppress(OSError):
+                self._visited.add(os.getcwd())
+            for name, module in list(sys.modules.items()):
+                file = vars(module).get("__file__") if type(module) is types.ModuleType else None
+                if isinstance(file, str):
+                    home = file.rsplit(os.sep, name.count(".") + (2 if file.endswith("__init__.py") else 1))[0]
+                    self._homes.update({home} & self._visited)
+        return sorted(self._homes)
 
     def _own_names(self) -> list[str]:
         """The variables that are ours to save. Given data is, since blocks may change it; given code is not."""
@@ -207,12 +220,12 @@ class Namespace:
             try:
                 if stored.get("python", PYTHON) != PYTHON:
                     raise RuntimeError(f"its code is for {stored['python']}, and this is {PYTHON}")
-                values = pickling.load(self._store.reader(stored))
+                values = pickle.load(self._store.reader(stored))
             except Exception as error:
                 if self._failures.get(key) != str(error):
                     self._notes.append(
                         f"Could not restore {', '.join(members)}: {type(error).__name__}: {error}. "
-                        "What was saved is kept, and loads once the cause is gone."
+                        "What was saved is kept, and is tried again whenever a block needs it."
                     )
                 self._failures[key] = str(error)
                 continue

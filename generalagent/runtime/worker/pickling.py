@@ -14,6 +14,7 @@ import importlib
 import io
 import linecache
 import marshal
+import os
 import pickle
 import sys
 import types
@@ -89,6 +90,14 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return _make_module, (obj.__name__, _submodules(obj.__name__))
         elif isinstance(obj, io.IOBase) and kind not in (io.StringIO, io.BytesIO):
             raise TypeError(CLOSED_FILE if obj.closed else "it is an open file")
+        elif kind.__name__ == "memmap" and getattr(obj, "filename", None):
+            raise TypeError("it maps a file, and a copy would not write to it")
+        elif kind is type(os.environ):
+            return getattr, (os, "environ" if obj is os.environ else "environb")
+        elif isinstance(obj, BaseException):
+            if not isinstance(kind.__reduce__, types.FunctionType):
+                reduced: Any = obj.__reduce__()
+                return (_make_error, (kind, reduced[1]), *reduced[2:])
         elif id(obj) in self._views:
             base = self._views[id(obj)]
             offset = obj.__array_interface__["data"][0] - base.__array_interface__["data"][0]
@@ -155,16 +164,18 @@ def _make_cached(function: Any, options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
 
 
+def _make_error(kind: Any, arguments: tuple[Any, ...]) -> Any:
+    """Pickle would call the class with its `args`, which fails if its `__init__` takes others."""
+    base = next(base for base in kind.__mro__ if base.__module__ == "builtins" and issubclass(base, BaseException))
+    error = base.__new__(kind, *arguments)
+    base.__init__(error, *arguments)
+    return error
+
+
 def _make_view(base: Any, shape: Any, dtype: Any, offset: int, strides: Any, writeable: bool) -> Any:
     view = type(base)(shape, dtype, base, offset, strides)
     view.flags.writeable = writeable
     return view
-
-
-def load(file: Any) -> Any:
-    # cloudpickle would otherwise reuse a class that it has seen, with whatever attributes it has gained since.
-    cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
-    return pickle.load(file)
 
 
 class _HostUnpickler(pickle.Unpickler):
@@ -174,3 +185,15 @@ class _HostUnpickler(pickle.Unpickler):
 
 def loads_from_host(data: bytes) -> Any:
     return _HostUnpickler(io.BytesIO(data)).load()
+
+
+class _HostPickler(pickle.Pickler):
+    def persistent_id(self, obj: Any) -> Any:
+        copied = isinstance(obj, type) and obj in cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS
+        return (obj.__module__, obj.__qualname__) if copied else None
+
+
+def dumps_for_host(value: Any) -> bytes:
+    file = io.BytesIO()
+    _HostPickler(file, 4).dump(value)
+    return file.getvalue()
