@@ -65,7 +65,8 @@ class Actions:
         except Exception as error:
             return self._not_run(result, given, Outcome(_explain(error), "failed"))
         action = replace(action, preview=self._session.secrets.mask(action.preview))
-        self._emit(ActionProposed(name, given, action.preview, action.language))
+        if not approved:
+            self._emit(ActionProposed(name, given, action.preview, action.language))
         await self._session.bus.drain()
         if asks:
             decision = await self.gate.decide(action)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -177,8 +178,13 @@ class Agent:
     async def compact(self, listener: Listener) -> bool:
         """Summarise all but the last turn now. False if there is nothing to summarise."""
         self.context.load(self.model)
-        done: bool = await self._exclusively(lambda: self.context.compact(self.model), listener)
-        return done
+
+        async def summarise() -> bool:
+            with suppress(asyncio.CancelledError):
+                return await self.context.compact(self.model)
+            return False
+
+        return bool(await self._exclusively(summarise, listener))
 
     def trust(self) -> None:
         """Load the saved state of someone else's workspace. Doing so can run their code."""
@@ -199,6 +205,10 @@ class Agent:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        """Stop the turn that is under way, if there is one, and close."""
         self.interrupt()
         await self._idle()
         self.close()

@@ -7,16 +7,20 @@ import shlex
 import subprocess
 import tempfile
 import termios
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from generalagent.bus import resolved
 from generalagent.errors import NobodyToAskError
+from generalagent.fences import Block
+from generalagent.files import read_text
 from generalagent.text import visible
+
+_SUFFIXES = {"python": ".py", "bash": ".sh", "json": ".json"}
 
 
 @dataclass(frozen=True)
@@ -58,14 +62,14 @@ class Gate:
     def __init__(self, approve: Approver, auto_run: bool) -> None:
         self.approve = approve
         self.auto_run = auto_run
-        self._allowed: set[str] = set()
+        self.allowed: set[str] = set()
 
     async def decide(self, action: Action) -> Decision:
-        if self.auto_run or action.name in self._allowed:
+        if self.auto_run or action.name in self.allowed:
             return Decision(True)
         decision = Decision.of(await resolved(self.approve(action)))
         if decision.approved and decision.always:
-            self._allowed.add(action.name)
+            self.allowed.add(action.name)
         return decision
 
     def confirm(self, action: Action) -> bool:
@@ -90,11 +94,23 @@ def has_terminal() -> bool:
     return True
 
 
+@contextmanager
+def local_modes(descriptor: int, on: int = 0, off: int = 0) -> Iterator[None]:
+    """Change some of a terminal's local modes, such as ECHO, for a while."""
+    before = termios.tcgetattr(descriptor)
+    termios.tcsetattr(descriptor, termios.TCSANOW, [*before[:3], (before[3] | on) & ~off, *before[4:]])
+    try:
+        yield
+    finally:
+        with suppress(termios.error):  # the terminal has hung up
+            termios.tcsetattr(descriptor, termios.TCSANOW, before)
+
+
 async def ask_line(question: str) -> str | None:
     """Ask on the controlling terminal, which works while stdin is a pipe. None means Ctrl-D."""
     if not has_terminal():
         raise NobodyToAskError("There is no terminal to ask on.")
-    with open("/dev/tty", "r+b", buffering=0) as tty:
+    with open("/dev/tty", "r+b", buffering=0) as tty, local_modes(tty.fileno(), on=termios.ECHO | termios.ICANON):
         termios.tcflush(tty, termios.TCIFLUSH)  # keys typed before the question are no answer to it
         tty.write(question.encode())
         while not select.select([tty], [], [], 0)[0]:  # polled, as macOS cannot watch /dev/tty with kqueue
@@ -117,7 +133,7 @@ async def ask_on_terminal(action: Action, shown: bool = False) -> Decision:
         if answer is None:
             return Decision(False)
         if answer.lower() == "e":
-            edited = _edit(action.text if edited is None else edited)
+            edited = _edit(action.text if edited is None else edited, _SUFFIXES.get(action.language, ".txt"))
             preview = f"\n{visible(edited)}\n"
         elif answer:
             decision = Decision.of(answer)
@@ -126,12 +142,15 @@ async def ask_on_terminal(action: Action, shown: bool = False) -> Decision:
             )
 
 
-def _edit(text: str) -> str:
+def _edit(text: str, suffix: str) -> str:
+    """Open the user's editor on a block's body, or on the whole text if it has none."""
+    block = Block.parse(text) if text.startswith("```") and text.count("\n") > 1 else None
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory() as folder, open("/dev/tty", "r+b", buffering=0) as tty:
-        path = Path(folder, "block.md")
-        path.write_text(text + "\n", encoding="utf-8")
-        streams: dict[str, Any] = {"stdin": tty, "stdout": tty, "stderr": tty}
-        if subprocess.call(f"{editor} {shlex.quote(str(path))}", shell=True, **streams):
-            return text
-        return path.read_text(encoding="utf-8", errors="replace").rstrip("\n")
+        path = Path(folder, f"block{suffix}")
+        path.write_text(block.body if block else text + "\n", encoding="utf-8")
+        with local_modes(tty.fileno(), on=termios.ECHO):
+            if subprocess.call(f"{editor} {shlex.quote(str(path))}", shell=True, stdin=tty, stdout=tty, stderr=tty):
+                return text
+        edited = read_text(path)
+    return text if block and edited == block.body else str(Block(block.info, edited)) if block else edited.rstrip("\n")

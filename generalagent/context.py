@@ -27,6 +27,7 @@ class Context:
         self._cut_off = False
         self._sizes: list[int] = []
         self._ceiling: int | None = None  # learnt from an overflow
+        self._fixed = 0  # the system prompt and the tools
         self._scale = 1.0  # the provider's count over our estimate, where that is higher
         self._clipped: set[int] = set()
         self.messages: list[Message] = []
@@ -40,9 +41,14 @@ class Context:
             entries, self._cut_off = self._workspace.log.window(8 * (model.context_tokens or model.default_context))
             self._replace(entries)
 
+    @property
+    def used(self) -> int:
+        """About how many tokens the next request would have."""
+        return self._fixed + sum(self._sizes)
+
     def reset(self) -> None:
         """The head has moved, or the model has changed."""
-        self._entries, self._ceiling, self._scale = None, None, 1.0
+        self._entries, self._ceiling, self._scale, self.limit = None, None, 1.0, 0
 
     def add(self, entry: Entry) -> None:
         """Take in a new entry, or a new version of the latest one."""
@@ -57,14 +63,14 @@ class Context:
     async def fit(self, model: Model, request: Request) -> Request:
         """The request with as much history as fits."""
         room = await self._room(model)
-        fixed = estimate_tokens(request.system + (json.dumps(request.tools) if request.tools else ""))
+        fixed = self._fixed = estimate_tokens(request.system + (json.dumps(request.tools) if request.tools else ""))
         if room - fixed < 50:
             raise ModelError(
                 f"The system prompt takes about {fixed:,} tokens, and {model.name} has a context of {self.limit:,}. "
                 "Raise --context-tokens, choose a model with a longer context, or give a shorter --full-prompt."
             )
         if self._cut_off or fixed + sum(self._sizes) > room:
-            await self.compact(model, int((room - fixed) * _RECENT_SHARE), room - fixed)
+            await self.compact(model, int((room - fixed) * _RECENT_SHARE) + 1, room - fixed)
         messages, sizes = self._within(room - fixed)
         self.tokens = fixed + sum(sizes)
         return replace(request, messages=messages)
@@ -77,7 +83,7 @@ class Context:
         self._ceiling = error.limit if stated else int(self.tokens * self._scale * 0.8)
 
     async def compact(self, model: Model, recent: int = 0, room: int | None = None) -> bool:
-        """Summarise all but about `recent` tokens. False if there is nothing old enough."""
+        """Summarise all but about `recent` tokens, or with 0 all but the last turn. False if nothing is that old."""
         assert self._entries is not None
         whole = await self._room(model)
         room = room or whole
@@ -114,7 +120,7 @@ class Context:
         size = 0
         for index in reversed(range(len(self._entries))):
             size += self._sizes[index]
-            if size > recent and starts:
+            if size > recent and starts and (recent or self.messages[starts[-1]].role == "user"):
                 break
             if self.messages[index].kind in ("message", "follow_up"):
                 starts.append(index)

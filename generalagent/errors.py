@@ -9,6 +9,10 @@ class SettingsError(AgentError):
     """A setting is missing or has a value that cannot be used."""
 
 
+class NoModelError(SettingsError):
+    """No provider is set up at all."""
+
+
 class WorkspaceError(AgentError):
     """The workspace is locked, damaged, too new or cannot be written."""
 

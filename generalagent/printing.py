@@ -16,7 +16,7 @@ def remark(event: events.Event) -> str:
         case events.Retrying():
             return f"{event.reason} Trying again in {event.seconds:.1f} s."
         case events.FilesChanged():
-            changed = f"Changed {listed(event.paths)}. " if event.paths else ""
+            changed = f"Files changed: {listed(event.paths)}. " if event.paths else ""
             return (
                 changed + (f"Changed beyond undo's reach: {listed(event.outside)}." if event.outside else "")
             ).strip()

@@ -4,6 +4,7 @@ Commands import what they need when they run, so that `--help` is instant.
 """
 
 import gc
+import os
 import sys
 import traceback
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import click
 
 from generalagent import __version__
+from generalagent.cli.config import completion, config
 from generalagent.cli.run import run
 from generalagent.cli.workspaces import fork, log, redo, undo, workspaces
 from generalagent.errors import AgentError
@@ -52,7 +54,7 @@ def _first_word(args: list[str]) -> int | None:
 
 @click.group(
     cls=Commands,
-    commands=[run, log, undo, redo, fork, workspaces],
+    commands=[run, log, undo, redo, fork, workspaces, config, completion],
     subcommand_metavar="[PROMPT | COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 step limit, 130 interrupted.",
@@ -67,6 +69,7 @@ def commands() -> None:
 
 def main() -> None:
     gc.disable()  # imports make no garbage, and collecting during them costs a third of the start-up time
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115 - it was closed by the caller
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")

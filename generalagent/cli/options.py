@@ -51,24 +51,25 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def confirm(question: str) -> bool:
+async def confirm(question: str) -> bool:
     """A yes on the terminal. With no terminal, no."""
-    import asyncio
-
     from generalagent.approval import ask_line, has_terminal
 
-    return has_terminal() and (asyncio.run(ask_line(f"{printable(question)} [y/N] ")) or "").lower() in ("y", "yes")
+    return has_terminal() and (await ask_line(f"{printable(question)} [y/N] ") or "").lower() in ("y", "yes")
 
 
-def load_settings(options: dict[str, Any]) -> "Settings":
+def load_settings(options: dict[str, Any], review: bool = True) -> "Settings":
     from generalagent.settings import Settings
 
-    _review_local_env(options.get("env_file"))
+    if review:
+        _review_local_env(options.get("env_file"))
     flags = {variable: str(options[name]) for name, variable in _FLAGS.items() if options.get(name)}
     return Settings.load(flags, options.get("env_file"))
 
 
 def _review_local_env(env_file: Path | None) -> None:
+    import asyncio
+
     from generalagent.approval import has_terminal
     from generalagent.settings import KEY_VARIABLES, LocalEnv
 
@@ -79,5 +80,6 @@ def _review_local_env(env_file: Path | None) -> None:
         say("Ignoring ./.env, which you have not accepted. To use it, pass --env-file .env")
         return
     lines = [f"  {name}={'(a key)' if name in KEY_VARIABLES else repr(value)}" for name, value in values.items()]
-    if confirm("\n".join([f"{local.path} sets:", *lines, "Use these settings, for as long as the file is unchanged?"])):
+    question = "\n".join([f"{local.path} sets:", *lines, "Use these settings, for as long as the file is unchanged?"])
+    if asyncio.run(confirm(question)):
         local.accept()

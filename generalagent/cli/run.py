@@ -12,6 +12,7 @@ from generalagent.cli.options import FILE, model_options, timeout_option, trust_
 @workspace_option
 @click.option("--new", is_flag=True, help="Start a fresh workspace beside the usual one.")
 @click.option("-c", "--continue", "latest", is_flag=True, help="Resume the latest workspace begun in this folder.")
+@click.option("-r", "--resume", "pick", is_flag=True, help="Pick from all your workspaces.")
 @click.option("--no-save", is_flag=True, help="Leave nothing on disk.")
 @trust_option
 @click.option("-y", "--auto-run", is_flag=True, help="Run actions without asking.")
@@ -20,6 +21,9 @@ from generalagent.cli.options import FILE, model_options, timeout_option, trust_
 @timeout_option
 @click.option("--system-prompt", type=FILE, help="A jinja2 template that replaces the role.")
 @click.option("--full-prompt", type=FILE, help="Text that replaces the whole system prompt.")
+@click.option("--tools", type=FILE, multiple=True, metavar="FILE.py", help="Offer this file's functions as tools.")
+@click.option("--interpreter", "interpreters", multiple=True, metavar="FILE.py:Class", help="Add an interpreter.")
+@click.option("--json", "as_json", is_flag=True, help="Print one event a line.")
 def run(prompt: tuple[str, ...], **options: Any) -> int:
     """Chat, or with PROMPT or piped input do one turn (the default)."""
     from generalagent.cli.start import start

@@ -2,9 +2,6 @@
 
 import asyncio
 import gc
-import os
-import select
-import stat
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,112 +9,132 @@ from typing import Any
 import click
 
 from generalagent.agent import Agent
+from generalagent.cli import extensions
 from generalagent.cli.options import confirm, load_settings, say
-from generalagent.errors import AgentError
-from generalagent.events import Result
-from generalagent.files import decode, read_text
+from generalagent.cli.piped import piped_input
+from generalagent.errors import NoModelError
+from generalagent.files import read_text
 from generalagent.interpreter import RoleInterpreter
 from generalagent.interpreter.defaults import built_in
-from generalagent.llm import choose_model
-from generalagent.printing import Printer, to_stdout
-from generalagent.terminal.interrupts import interrupting
-from generalagent.text import printable
+from generalagent.llm import Model, choose_model
+from generalagent.settings import Settings
 from generalagent.workspace import registry
 
-_EXIT_CODES = {"needs_approval": 3, "max_steps": 4, "interrupted": 130}
-_WAYS = {"--workspace": "workspace", "--new": "new", "--continue": "latest", "--no-save": "no_save"}
-_MOST_PIPED = 10_000_000
+_WAYS = {"--workspace": "workspace", "--new": "new", "--continue": "latest", "--resume": "pick", "--no-save": "no_save"}
 
 
 def start(prompt: str, options: dict[str, Any]) -> int:
-    piped = _piped_input(has_prompt=bool(prompt))
-    is_chat = not prompt and sys.stdin is not None and sys.stdin.isatty()
+    chosen = [flag for flag, name in _WAYS.items() if options[name]]
+    if len(chosen) > 1 and chosen != ["--workspace", "--new"]:
+        raise click.UsageError(f"{chosen[0]} and {chosen[-1]} cannot be used together.")
+    piped = piped_input(has_prompt=bool(prompt))
+    is_chat = not prompt and _is_interactive() and not options["as_json"]
     if not (is_chat or prompt or piped):
-        raise click.UsageError("There is no prompt and no terminal. Give a PROMPT, or pipe one in.")
+        raise click.UsageError("A chat needs a terminal, and no --json. Give a PROMPT, or pipe one in.")
+    if options["pick"] and not _is_interactive():
+        raise click.UsageError("--resume needs a terminal. Use --workspace or -c.")
+    settings, model = settings_and_model(options)
+    launch = Launch(options, settings, model, is_chat)
+    return asyncio.run(_chat(launch) if is_chat else _one_shot(launch, prompt, piped))
+
+
+def _is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def settings_and_model(options: dict[str, Any]) -> tuple[Settings, Model]:
+    """With nothing configured, and a terminal to ask on, this is the guided first run."""
     settings = load_settings(options)
-    model = choose_model(settings, options["model"])
-    inputs, outputs = built_in(settings)
-    if path := options["full_prompt"] or options["system_prompt"]:
-        outputs.append(RoleInterpreter(read_text(path), whole=bool(options["full_prompt"])))
-    directory = _choose_workspace(options, is_chat)
-    agent = Agent(
-        directory,
-        input_interpreters=inputs,
-        output_interpreters=outputs,
-        model=model,
-        settings=settings,
-        max_steps=options["max_steps"],
-        trust=options["trust"],
-    )
     try:
-        offer_trust(agent)
+        return settings, choose_model(settings, options["model"])
+    except NoModelError:
+        if not _is_interactive():
+            raise
+    from generalagent.terminal.page import Page
+    from generalagent.terminal.setup import guide
+
+    asyncio.run(guide(Page(sys.stdout)))
+    settings = load_settings(options, review=False)
+    return settings, choose_model(settings, options["model"])
+
+
+class Launch:
+    """Opens agents as the command line describes them: the first, and those of `/new` and `/resume`."""
+
+    def __init__(self, options: dict[str, Any], settings: Settings, model: Model, is_chat: bool) -> None:
+        self.options, self._settings, self._model, self._is_chat = options, settings, model, is_chat
+
+    async def first_workspace(self) -> Path | None:
+        options = self.options
+        given: Path | None = options["workspace"] and options["workspace"].resolve()
+        if options["no_save"]:
+            return None
+        if options["pick"]:
+            from generalagent.terminal.page import Page
+            from generalagent.terminal.picker import pick_workspace
+
+            if picked := await pick_workspace(Page(sys.stdout)):
+                return picked
+            raise click.Abort
+        if options["new"] and (given or self._is_chat):
+            fresh = registry.fresh_beside(given or Path.cwd() / registry.DEFAULT)
+            say(f"New workspace: {fresh}")
+            return fresh
+        if options["latest"]:
+            return registry.latest_here()
+        return given or (registry.chat_here() if self._is_chat else registry.fresh_for_one_shot())
+
+    async def open(self, directory: Path | None) -> Agent:
+        options = self.options
+        tools = [tool for path in options["tools"] for tool in extensions.tools_in(path)]
+        inputs, outputs = built_in(self._settings, tools)
+        outputs[:0] = map(extensions.interpreter_from, options["interpreters"])  # first, so that they can take over
+        if path := options["full_prompt"] or options["system_prompt"]:
+            outputs.append(RoleInterpreter(read_text(path), whole=bool(options["full_prompt"])))
+        agent = Agent(
+            directory,
+            input_interpreters=inputs,
+            output_interpreters=outputs,
+            model=self._model,
+            settings=self._settings,
+            max_steps=options["max_steps"],
+            trust=options.pop("trust", False),  # it speaks for the first workspace only
+        )
+        await offer_trust(agent)
         if agent.workspace.directory:
-            registry.remember(agent.workspace.directory, agent.workspace.root, is_chat)
-        model.warm_up()
-        gc.freeze()
-        gc.enable()
-        if is_chat:
-            from generalagent.terminal.chat import chat
+            registry.remember(agent.workspace.directory, agent.workspace.root, self._is_chat)
+        return agent
 
-            asyncio.run(chat(agent))
-            return 0
-        return _EXIT_CODES.get(asyncio.run(_one_shot(agent, prompt, piped)).stop_reason, 0)
-    finally:
-        agent.close()
+    def warm_up(self) -> None:
+        try:
+            self._model.warm_up()
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
-def offer_trust(agent: Agent) -> None:
+async def offer_trust(agent: Agent) -> None:
     question = f"{agent.workspace.directory} was saved by someone else. Loading its state can run their code. Trust it?"
-    if not agent.workspace.trusted and confirm(question):
+    if not agent.workspace.trusted and await confirm(question):
         agent.trust()
 
 
-def _choose_workspace(options: dict[str, Any], is_chat: bool) -> Path | None:
-    chosen = [flag for flag, name in _WAYS.items() if options[name]]
-    if len(chosen) > 1 and chosen != ["--workspace", "--new"]:
-        raise click.UsageError(f"{chosen[0]} and {chosen[1]} cannot be used together.")
-    if options["no_save"]:
-        return None
-    given: Path | None = options["workspace"] and options["workspace"].resolve()
-    if options["new"] and (given or is_chat):
-        fresh = registry.fresh_beside(given or Path.cwd() / registry.DEFAULT)
-        say(f"New workspace: {fresh}")
-        return fresh
-    if options["latest"]:
-        return registry.latest_here()
-    if given:
-        return given
-    return registry.chat_here() if is_chat else registry.fresh_for_one_shot()
+async def _chat(launch: Launch) -> int:
+    from generalagent.terminal.chat import chat
+    from generalagent.terminal.conversation import Conversation
+    from generalagent.terminal.page import Page
 
-
-def _piped_input(has_prompt: bool) -> str:
-    if sys.stdin is None or sys.stdin.isatty():
-        return ""
-    # A socket is what ssh and many job runners leave on stdin, open and silent for ever.
-    is_socket = stat.S_ISSOCK(os.fstat(0).st_mode)
-    if has_prompt and not select.select([0], [], [], 0.2 if is_socket else 2)[0]:
-        if is_socket:
-            return ""
-        say("Waiting for piped input. If there is none, add </dev/null.")
-    data = sys.stdin.buffer.read(_MOST_PIPED + 1)
-    if len(data) > _MOST_PIPED:
-        raise AgentError(f"Piped input is limited to {_MOST_PIPED // 10**6} MB. Save it to a file and name that.")
+    conversation = Conversation(await launch.open(await launch.first_workspace()), Page(sys.stdout), launch.open)
     try:
-        return decode(data)[0].replace("\r\n", "\n").strip("\n") if data else ""
-    except ValueError as error:
-        raise AgentError(f"Cannot use the piped input: {error}. Save it to a file and name that.") from error
+        await chat(conversation, launch.warm_up)
+    finally:
+        await conversation.agent.aclose()
+    return 0
 
 
-async def _one_shot(agent: Agent, prompt: str, piped: str) -> Result:
-    def to_stderr(text: str | None) -> None:
-        print(printable(text or ""), end="", file=sys.stderr, flush=True)
+async def _one_shot(launch: Launch, prompt: str, piped: str) -> int:
+    from generalagent.cli.one_shot import one_shot
 
-    with interrupting(agent):
-        result = await agent.listen(prompt, Printer(to_stdout if sys.stdout.isatty() else to_stderr), attached=piped)
-    if result.stop_reason == "needs_approval":
-        say("That action needs approval, and there is no terminal to ask on. Nothing ran. To allow it, pass -y.")
-    elif result.stop_reason == "max_steps":
-        say("Stopped at the step limit (--max-steps)." + (" Carry on with -c." if agent.workspace.directory else ""))
-    elif not sys.stdout.isatty() and result.stop_reason != "interrupted":
-        print(result.text)
-    return result
+    async with await launch.open(await launch.first_workspace()) as agent:
+        launch.warm_up()
+        return await one_shot(agent, prompt, piped, launch.options["as_json"])

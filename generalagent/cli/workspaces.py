@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from generalagent.cli.options import FOLDER, debug_option, say, together, trust_option, workspace_option
-from generalagent.errors import WorkspaceError
 from generalagent.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -18,12 +17,9 @@ _opening = together(workspace_option, trust_option, debug_option)
 
 
 def _existing(workspace: Path | None) -> Path:
-    from generalagent.workspace import database, registry
+    from generalagent.workspace import registry
 
-    directory = workspace or registry.latest_here()
-    if not database.exists(directory):
-        raise WorkspaceError(f"There is no workspace in {directory}. `generalagent workspaces` lists yours.")
-    return directory
+    return registry.existing(workspace) if workspace else registry.latest_here()
 
 
 def _with_agent(options: dict[str, Any], work: "Callable[[Agent], Awaitable[Any]]") -> Any:
@@ -34,16 +30,13 @@ def _with_agent(options: dict[str, Any], work: "Callable[[Agent], Awaitable[Any]
     from generalagent.printing import remark
 
     async def main() -> Any:
-        return await work(agent)
+        async with Agent(_existing(options["workspace"]), trust=options["trust"]) as agent:
+            await offer_trust(agent)
+            for event in agent.session.bus.take_early():
+                say(remark(event))
+            return await work(agent)
 
-    agent = Agent(_existing(options["workspace"]), trust=options["trust"])
-    try:
-        offer_trust(agent)
-        for event in agent.session.bus.take_early():
-            say(remark(event))
-        return asyncio.run(main())
-    finally:
-        agent.close()
+    return asyncio.run(main())
 
 
 @click.command()
@@ -93,7 +86,14 @@ def fork(directory: Path, **options: Any) -> None:
     """Copy a workspace, with its conversation and live state."""
     import shlex
 
-    target = _with_agent(options, lambda agent: agent.fork(directory))
+    from generalagent.workspace import registry
+
+    async def copy(agent: "Agent") -> Path:
+        target = await agent.fork(directory)
+        registry.remember(target, agent.workspace.root, chat=False, used=False)
+        return target
+
+    target = _with_agent(options, copy)
     click.echo(f"Forked. Open it with: generalagent --workspace {shlex.quote(str(target))}")
 
 

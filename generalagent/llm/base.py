@@ -36,6 +36,7 @@ Chunk = str | Reasoning | Finish
 
 class Model(ABC):
     name: str
+    provider = "custom"
     context_tokens: int | None = None  # set by the user; it beats what the provider knows
     default_context = 128_000
     max_tokens: int | None = None

@@ -1,6 +1,6 @@
 """Picks the model that the settings describe."""
 
-from generalagent.errors import SettingsError
+from generalagent.errors import NoModelError
 from generalagent.llm.base import Model
 from generalagent.llm.openai import DEFAULT_MODEL, OPENAI_URL, OpenAIModel
 from generalagent.settings import Settings, config_file
@@ -8,7 +8,7 @@ from generalagent.settings import Settings, config_file
 
 def choose_model(settings: Settings, name: str | None = None) -> Model:
     if not (settings.openai_key or settings.openai_base):
-        raise SettingsError(
+        raise NoModelError(
             f"No model is set up. Set OPENAI_API_KEY, or OPENAI_API_BASE for a compatible server, "
             f"in the environment or in {config_file()}."
         )

@@ -19,6 +19,8 @@ DEFAULT_MODEL = "gpt-6.2-sol"
 class OpenAIModel(HostedModel):
     """With neither `api_key` nor `base_url`, both come from the settings."""
 
+    provider = "openai"
+
     def __init__(
         self, model: str = DEFAULT_MODEL, *, api_key: str | None = None, base_url: str | None = None, **options: Any
     ) -> None:

@@ -85,7 +85,8 @@ class Shell:
 
     async def run(self, code: str, cwd: Path, write: Callable[[str], None]) -> Outcome:
         self._output = self._output or OutputPipe()
-        with self._output.streaming(write):
+        # Error messages name the file that a block is sourced from, which means nothing to anyone.
+        with self._output.streaming(lambda text: write(text.replace(f"{self._folder}/block:", "bash:"))):
             if self._channel is None or self._channel.child.poll() is not None:
                 await self._start(cwd, self._output)
             assert self._channel

@@ -1,29 +1,61 @@
-"""The chat."""
+"""The chat: reads a message, a `/command` or a `!command`, again and again."""
 
-import sys
+import asyncio
+import os
+import re
+import threading
+from collections.abc import Callable
+from functools import cache
 
-from prompt_toolkit import PromptSession
-
-from generalagent.agent import Agent
 from generalagent.errors import AgentError
-from generalagent.terminal.interrupts import interrupting
-from generalagent.text import one_line, printable
+from generalagent.fences import Block
+from generalagent.terminal.commands import COMMANDS, run_command, summaries
+from generalagent.terminal.conversation import Conversation, short
+from generalagent.terminal.editor import Editor
 
 
-async def chat(agent: Agent) -> None:
-    if head := agent.workspace.log.head:
-        turn = agent.workspace.log.turn_of(head)
-        print(f"> {one_line(turn[0].message.content, 76)}\n{one_line(head.message.content, 78)}")
-    session: PromptSession[str] = PromptSession("> ")
+async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
+    """`warm_up` does slow loading. It runs in a thread, once the first prompt is on the screen."""
+    page, saved = conversation.page, conversation.agent.workspace.directory is not None
+
+    @cache
+    def once_shown() -> None:
+        asyncio.get_running_loop().call_later(0.02, threading.Thread(target=warm_up, daemon=True).start)
+
+    mask = conversation.agent.session.secrets.mask if saved else None
+    editor = Editor(summaries(), lambda: conversation.agent.session.cwd, mask)
+    conversation.greet()
     while True:
+        draft, conversation.draft = conversation.draft, ""
+        page.gap()
+        page.flush()
         try:
-            text = await session.prompt_async()
-            if text.strip():
-                with interrupting(agent):
-                    await agent.run(text)
+            text = (await editor.read(conversation.status(), draft, once_shown)).strip()
+            page.after_input()
+            await _handle(conversation, text)
         except KeyboardInterrupt:
             continue
         except EOFError:
-            return
+            break
         except AgentError as error:
-            print(f"Error: {printable(str(error))}", file=sys.stderr)
+            page.paragraph(f"Error: {error}", "red")
+        conversation.show_notices()
+    if (directory := conversation.agent.workspace.directory) and conversation.agent.workspace.log.head:
+        page.line(f"Resume with: generalagent --workspace {short(directory)}", "dim")
+
+
+async def _handle(conversation: Conversation, text: str) -> None:
+    word = re.match(r"/[a-z]+(?!\S)", text)
+    if word and (word[0] in COMMANDS or not os.path.exists(word[0])):
+        await run_command(conversation, text)
+    elif text.startswith("!") and text[1:].strip():
+        block = str(Block("shell", text[1:].strip()))
+        await conversation.watch(lambda listener: conversation.agent.run_block(block, listener, said=text))
+    elif text:
+        head = conversation.agent.workspace.log.head
+        try:
+            await conversation.send(text)
+        except AgentError:
+            if conversation.agent.workspace.log.head == head:  # it never reached the conversation
+                conversation.draft = text
+            raise

@@ -31,8 +31,10 @@ class Document:
     header: str = ""  # a table's first row, without which later rows mean little
 
 
-def from_file(path: Path) -> Document:
+def from_file(path: Path, as_written: bool = False) -> Document:
+    """With `as_written`, HTML and tables are plain text like any other."""
     status, kind = path.stat(), path.suffix.lower()
+    kind = "" if as_written and kind not in _PACKED else kind
     if not stat.S_ISREG(status.st_mode):
         raise ValueError("it is not an ordinary file")
     limit = LARGEST_HTML if kind in _HTML else LARGEST_DOCUMENT if kind in _PACKED else LARGEST_TEXT

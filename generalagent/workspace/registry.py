@@ -38,12 +38,17 @@ class Known:
         return first.content if first else ""
 
 
-def remember(directory: Path, folder: Path, chat: bool) -> None:
-    """Note that a workspace is in use now. A one-shot in a chat's workspace leaves it a chat."""
+def remember(directory: Path, folder: Path, chat: bool, used: bool = True) -> None:
+    """List a workspace. A one-shot leaves a chat a chat, and a fork that is not `used` yet never comes first."""
     path = data_folder() / "known" / hashlib.sha256(os.fsencode(directory)).hexdigest()[:24]
     with suppress(OSError):  # the workspace works without being listed
         chat = chat or bool((before := _read(path)) and before.chat)
-        write_atomically(path, json.dumps([str(directory), str(folder), chat, time.time()]).encode(), 0o600)
+        when = (
+            time.time()
+            if used
+            else max((entry.used for entry in known() if entry.directory != directory), default=1) - 0.001
+        )
+        write_atomically(path, json.dumps([str(directory), str(folder), chat, when]).encode(), 0o600)
 
 
 def known() -> list[Known]:
@@ -56,6 +61,12 @@ def known() -> list[Known]:
         if database.exists(entry.directory):
             found[entry.directory] = entry
     return sorted(found.values(), key=lambda entry: entry.used, reverse=True)
+
+
+def existing(directory: Path) -> Path:
+    if not database.exists(directory):
+        raise WorkspaceError(f"There is no workspace in {directory}. `generalagent workspaces` lists yours.")
+    return directory
 
 
 def latest_here() -> Path:

@@ -1,12 +1,15 @@
-"""A conversation as Markdown or as JSON."""
+"""A conversation as Markdown, as JSON or as a Jupyter notebook."""
 
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from generalagent.fences import Block
 from generalagent.messages import Message
 from generalagent.workspace.log import Entry
+
+_NOT_RUN = ("declined", "skipped")
 
 
 def as_markdown(entries: Sequence[Entry]) -> str:
@@ -32,3 +35,24 @@ def as_json(entries: Sequence[Entry]) -> str:
         for entry in entries
     ]
     return json.dumps(rows, indent=1) + "\n"
+
+
+def as_notebook(entries: Sequence[Entry]) -> str:
+    """Python and shell blocks that ran become code cells, with their results. The rest is Markdown."""
+    cells: list[dict[str, Any]] = []
+    for entry in entries:
+        message = entry.message
+        if message.name in ("python", "shell") and message.kind == "result" and message.status not in _NOT_RUN:
+            if cells and cells[-1]["cell_type"] == "markdown":  # the reply, which ends with this block
+                cells[-1]["source"] = cells[-1]["source"].removesuffix(message.action).rstrip()
+            source = "%%bash\n" * (message.name == "shell") + Block.parse(message.action).body.rstrip("\n")
+            output = {"output_type": "stream", "name": "stdout" if message.status == "done" else "stderr"}
+            outputs = [] if message.content == "(no output)" else [output | {"text": message.content + "\n"}]
+            cell: dict[str, Any] = {"cell_type": "code", "source": source, "execution_count": None, "outputs": outputs}
+        else:
+            cell = {"cell_type": "markdown", "source": _section(message)}
+        cells.append(cell | {"id": f"entry-{entry.id}", "metadata": {}})
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return json.dumps(
+        {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}, indent=1
+    )

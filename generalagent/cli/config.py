@@ -1,0 +1,39 @@
+"""`generalagent config` and `generalagent completion`."""
+
+from typing import Any
+
+import click
+
+from generalagent.cli.options import load_settings, model_options
+from generalagent.text import visible
+
+
+@click.command()
+@model_options
+def config(**options: Any) -> None:
+    """Show each setting and where it came from, with keys masked."""
+    import re
+
+    from generalagent.settings import KEY_VARIABLES, VARIABLES, config_file
+
+    settings = load_settings(options)
+    for field, (name, *_) in VARIABLES.items():
+        value = getattr(settings, field)
+        if value is None:
+            click.echo(f"{name:<28} -")
+            continue
+        shown = re.sub(r"//[^/]*@", "//…@", {"True": "yes", "False": "no"}.get(str(value), str(value)))
+        if name in KEY_VARIABLES:
+            shown = "****" + (value[-4:] if len(value) >= 32 else "")
+        click.echo(visible(f"{name:<28} {shown}  ({settings.sources.get(field, 'default')})"))
+    click.echo(f"\nYour config file is {config_file()}")
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print a completion script, for: eval "$(generalagent completion bash)"."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(context.find_root().command, {}, "generalagent", "_GENERALAGENT_COMPLETE", f"{shell}_source")

@@ -1,0 +1,216 @@
+"""The chat's slash commands. A function's name and docstring are its entry in `/help`."""
+
+import difflib
+import os
+import shlex
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+from generalagent import prompts
+from generalagent.errors import AgentError
+from generalagent.fences import Block
+from generalagent.files import cause, write_atomically
+from generalagent.interpreter import PlanInterpreter, PythonInterpreter
+from generalagent.llm import choose_model
+from generalagent.printing import describe_move
+from generalagent.settings import PROVIDERS
+from generalagent.terminal.code import Code
+from generalagent.terminal.conversation import Conversation, short
+from generalagent.terminal.picker import pick, pick_workspace
+from generalagent.text import counted, one_line
+from generalagent.workspace import registry, transcript
+
+Command = Callable[[Conversation, str], Awaitable[None]]
+COMMANDS: dict[str, Command] = {}
+_KEYS = """\
+!COMMAND          Run it in the agent's shell; the model sees the result
+@PATH             Attach a file
+Alt-Enter, Ctrl-J New line
+Ctrl-X Ctrl-E     Write the message in your editor
+Ctrl-R, Tab       Search the history; complete a command or a path
+Ctrl-C, Ctrl-D    Stop what is running; exit"""
+
+
+def command(function: Command) -> Command:
+    COMMANDS[f"/{function.__name__.rstrip('_')}"] = function
+    return function
+
+
+def summaries() -> dict[str, str]:
+    return {name: (function.__doc__ or "").rpartition(": ")[2] for name, function in COMMANDS.items()}
+
+
+async def run_command(chat: Conversation, text: str) -> None:
+    name, *argument = text.split(maxsplit=1)
+    if name not in COMMANDS:
+        close = difflib.get_close_matches(name, COMMANDS, 1)
+        raise AgentError(f"There is no command {name}. " + (f"Did you mean {close[0]}?" if close else "See /help."))
+    await COMMANDS[name](chat, "".join(argument).strip())
+
+
+def _words(argument: str) -> list[str]:
+    try:
+        return shlex.split(argument)
+    except ValueError:
+        return [argument]
+
+
+def _path(chat: Conversation, argument: str) -> Path:
+    return chat.agent.session.cwd / os.path.expanduser(" ".join(_words(argument)))
+
+
+@command
+async def help_(chat: Conversation, argument: str) -> None:
+    """List the commands and keys"""
+    for name, function in COMMANDS.items():
+        usage, _, summary = (function.__doc__ or "").rpartition(": ")
+        chat.page.line(f"{f'{name} {usage}':<17} {summary}")
+    chat.page.gap()
+    chat.page.line(_KEYS)
+
+
+@command
+async def undo(chat: Conversation, argument: str) -> None:
+    """Take back the last turn, with its variables and files"""
+    chat.page.paragraph(describe_move(await chat.agent.undo(), "undo"))
+
+
+@command
+async def redo(chat: Conversation, argument: str) -> None:
+    """Reverse the last undo"""
+    chat.page.paragraph(describe_move(await chat.agent.redo(), "redo"))
+
+
+@command
+async def rewind(chat: Conversation, argument: str) -> None:
+    """[N]: Go back to just before a turn that you pick"""
+    turns = [entry.message.content for entry in chat.agent.workspace.log.newest_first() if entry.id == entry.turn]
+    if not turns:
+        raise AgentError("There is no turn to go back to.")
+    chosen = await pick(chat.page, [one_line(text, 200) for text in turns], "Go back to before which?", argument)
+    if chosen is not None:
+        for remaining in reversed(range(chosen + 1)):
+            moved = await chat.agent.undo()
+            chat.page.paragraph(describe_move(moved and replace(moved, acted=moved.acted and not remaining), "undo"))
+        chat.draft = turns[chosen]
+
+
+@command
+async def diff(chat: Conversation, argument: str) -> None:
+    """[all]: Show the latest turn's changes to files, or every turn's"""
+    workspace = chat.agent.workspace
+    entries = [entry for entry in workspace.log.all() if entry.changes]
+    if argument != "all":
+        entries = [entry for entry in entries if entry.turn == entries[-1].turn]
+    versions = workspace.changes.net(workspace.changes_in(entries))
+    for name, (before, after) in versions.items():
+        lines = "\n".join(workspace.changes.history.diff(name, before, after))
+        Code(chat.page, "diff").write(lines or f"--- {name}: no lines differ")
+    if not versions:
+        chat.page.line("No files were changed.")
+
+
+@command
+async def fork(chat: Conversation, argument: str) -> None:
+    """[DIR]: Copy this workspace, with its live state"""
+    beside = chat.agent.workspace.directory or Path.cwd() / registry.DEFAULT
+    target = await chat.agent.fork(_path(chat, argument) if argument else registry.fresh_beside(beside))
+    registry.remember(target, chat.agent.workspace.root, chat=False, used=False)
+    chat.page.line(f"Forked. Open it with /resume, or: generalagent --workspace {short(target)}")
+
+
+@command
+async def new(chat: Conversation, argument: str) -> None:
+    """Start a fresh workspace, and leave this one as it is"""
+    directory = chat.agent.workspace.directory
+    await chat.switch(directory and registry.fresh_beside(directory))
+
+
+@command
+async def resume(chat: Conversation, argument: str) -> None:
+    """[DIR]: Go to another workspace"""
+    if argument and not argument.isdecimal():
+        await chat.switch(registry.existing(_path(chat, argument)))
+    elif directory := await pick_workspace(chat.page, chat.agent.workspace.directory, argument):
+        await chat.switch(directory)
+
+
+@command
+async def vars_(chat: Conversation, argument: str) -> None:
+    """List the live variables"""
+    pythons = [each for each in chat.agent.interpreters if isinstance(each, PythonInterpreter)]
+    lines = [f"{name:<20} {kind}" for python in pythons for name, kind in sorted(python.variables().items())]
+    lines += [status for status in chat.agent.statuses() if status.startswith("Shell")]
+    chat.page.line("\n".join(lines) or "There are no variables yet.")
+
+
+@command
+async def plan(chat: Conversation, argument: str) -> None:
+    """[GOAL]: Show the plan, or ask for one"""
+    if argument:
+        await chat.send(prompts.render("plan_request", goal=argument))
+        return
+    plans = [each for each in chat.agent.interpreters if isinstance(each, PlanInterpreter) and each.plan.steps]
+    chat.page.line(plans[0].status() or plans[0].plan.outline() if plans else "There is no plan.")
+
+
+@command
+async def read(chat: Conversation, argument: str) -> None:
+    """SOURCE...: Index files, folders, globs or URLs, to ask about"""
+    if not argument:
+        raise AgentError("Say what to read, as in: /read docs/ notes.pdf")
+    sources = [argument] if os.path.exists(_path(chat, argument)) and "\\" not in argument else _words(argument)
+    await chat.send(str(Block("read", "\n".join(sources))))
+
+
+@command
+async def model(chat: Conversation, argument: str) -> None:
+    """[NAME]: Show the model, or change it (a provider may come first)"""
+    agent, words = chat.agent, argument.split()
+    if words:
+        provider = words.pop(0) if words[0] in PROVIDERS else agent.model.provider
+        agent.model = choose_model(replace(agent.settings, provider=provider), words[0] if words else None)
+    chat.page.line(f"The model is {agent.model.name}, from {agent.model.provider}.")
+
+
+@command
+async def compact(chat: Conversation, argument: str) -> None:
+    """Summarise earlier turns now, to free context"""
+    if not await chat.watch(chat.agent.compact):
+        chat.page.line("Nothing was summarised.")
+
+
+@command
+async def tokens(chat: Conversation, argument: str) -> None:
+    """Show the context used and the tokens spent"""
+    context, usage = chat.agent.context, chat.usage
+    context.load(chat.agent.model)
+    limit = context.limit or await chat.agent.model.context_limit()
+    chat.page.line(
+        f"Context: about {context.used:,} of {limit:,} tokens, in {counted(len(context.messages), 'message')}"
+    )
+    chat.page.line(
+        f"Since start: {usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
+        + (", partly estimated" if usage.estimated else "")
+    )
+
+
+@command
+async def export(chat: Conversation, argument: str) -> None:
+    """[FILE]: Save the conversation as .md, or its blocks as .ipynb"""
+    path = _path(chat, argument or "conversation.md")
+    if os.path.lexists(path):
+        raise AgentError(f"{path} exists already. Give another name.")
+    render = {".ipynb": transcript.as_notebook, ".json": transcript.as_json}.get(path.suffix, transcript.as_markdown)
+    try:
+        write_atomically(path, render(chat.agent.workspace.log.all()).encode())
+    except OSError as error:
+        raise AgentError(f"Cannot write {path}: {cause(error)}.") from error
+    chat.page.line(f"Saved {short(path)}")
+
+
+@command
+async def exit_(chat: Conversation, argument: str) -> None:
+    """Leave; everything is saved"""
+    raise EOFError

@@ -1,0 +1,104 @@
+"""An agent on the screen: what the chat and its commands work on."""
+
+import shlex
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from generalagent.agent import Agent
+from generalagent.approval import Action, Decision, ask_on_terminal
+from generalagent.bus import Listener
+from generalagent.events import Event, ModelFinished, Result
+from generalagent.messages import Usage
+from generalagent.printing import remark
+from generalagent.terminal.attachments import attachments
+from generalagent.terminal.keyboard import during_turn
+from generalagent.terminal.page import Page
+from generalagent.terminal.screen import Screen
+from generalagent.text import listed, one_line
+
+T = TypeVar("T")
+Opener = Callable[[Path | None], Awaitable[Agent]]
+
+
+class Conversation:
+    def __init__(self, agent: Agent, page: Page, opener: Opener | None = None) -> None:
+        self.agent, self.page, self._opener = agent, page, opener
+        self.usage = Usage()
+        self.draft = ""  # what the next prompt starts with
+
+    async def switch(self, directory: Path | None) -> None:
+        """Go to another workspace. If it cannot be opened, this one stays."""
+        assert self._opener
+        other = await self._opener(directory)
+        other.model, other.gate.allowed = self.agent.model, self.agent.gate.allowed
+        await self.agent.aclose()
+        self.agent = other
+        self.greet()
+
+    async def send(self, text: str, piped: str = "") -> Result:
+        files = attachments(text, self.agent.session.cwd)
+        if files:
+            self.page.line(f"Attached {listed(list(files))}.", "dim")
+        attached = "\n\n".join(filter(None, [piped, *files.values()]))
+        return await self.watch(lambda listener: self.agent.listen(text, listener, attached=attached))
+
+    async def watch(self, work: Callable[[Listener], Awaitable[T]]) -> T:
+        screen = Screen(self.page)
+
+        def listener(event: Event) -> None:
+            if isinstance(event, ModelFinished):
+                self.usage += event.usage
+            screen(event)
+
+        async def approve(action: Action) -> Decision:
+            try:
+                return await ask_on_terminal(action, shown=True)
+            finally:
+                self.page.after_input()
+
+        self.agent.gate.approve = approve
+        with during_turn(self.agent.interrupt, hide_keys=sys.stdin.isatty()), screen.watching():
+            return await work(listener)
+
+    def show_notices(self) -> None:
+        for event in self.agent.session.bus.take_early():
+            if line := remark(event):
+                self.page.paragraph(line, "yellow" if getattr(event, "warning", False) else "dim")
+
+    def greet(self) -> None:
+        """Say what is here."""
+        log, page, room = self.agent.workspace.log, self.page, self.page.width - 8
+        if head := log.head:
+            turn = [entry.message for entry in log.turn_of(head)]
+            last = next((message for message in reversed(turn[1:]) if message.kind in ("message", "result")), None)
+            page.line(f"Resumed {short(self.agent.workspace.directory)}", "bold")
+            page.line(f"You:   {one_line(turn[0].content, room)}", "dim")
+            if last:
+                page.line(f"Agent: {one_line(last.content.replace('**', ''), room)}", "dim")
+            for status in self.agent.statuses():
+                page.line(one_line(status.partition("\n")[0].rstrip(":"), page.width - 1), "dim")
+            cwd, home = self.agent.session.cwd, Path.home()
+            page.line(f"Directory: {'~' / cwd.relative_to(home) if cwd.is_relative_to(home) else cwd}", "dim")
+        else:
+            unsaved = "" if self.agent.workspace.directory else " Nothing is saved."
+            page.paragraph(f"Ask for anything. /help lists the commands, and Ctrl-D exits.{unsaved}", "dim")
+        self.show_notices()
+
+    def status(self) -> str:
+        context, parts = self.agent.context, [self.agent.model.name]
+        if context.limit:
+            parts.append(f"context {min(100 * context.used // context.limit, 100)}%")
+        parts.append(f"{'~' * self.usage.estimated}{self.usage.total_tokens:,} tokens")
+        if self.agent.gate.auto_run:
+            parts.append("auto-run")
+        return one_line(" · ".join(parts), self.page.width - 1)
+
+
+def short(path: Path | None) -> str:
+    """A path for a shell, relative if it lies under the folder where the user is."""
+    with suppress(ValueError, OSError):
+        path = path and path.relative_to(Path.cwd())
+    return shlex.quote(str(path))

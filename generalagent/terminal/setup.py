@@ -1,0 +1,75 @@
+"""The first run: asks where the model is, checks that it answers, and saves that to the user's config."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+
+from generalagent.errors import AgentError, SettingsError
+from generalagent.files import cause, read_text, write_atomically
+from generalagent.llm import Request, choose_model
+from generalagent.messages import Message
+from generalagent.settings import Settings, config_file
+from generalagent.terminal.page import Page
+from generalagent.terminal.picker import ask
+
+Values = dict[str, str]
+
+
+async def _openai() -> Values:
+    return {"OPENAI_API_KEY": await ask("Paste your OpenAI key: ", secret=bool)}
+
+
+async def _endpoint(url: str = "") -> Values:
+    return {
+        "OPENAI_API_BASE": url or await ask("Its URL, such as http://localhost:8080/v1: "),
+        "OPENAI_API_KEY": await ask("Its key, or Enter if it needs none: ", secret=bool),
+        "OPENAI_API_MODEL": await ask("The model's name: "),
+    }
+
+
+_WAYS: dict[str, Callable[[], Awaitable[Values]]] = {
+    "OpenAI, with a key": _openai,
+    "Another OpenAI-compatible endpoint": _endpoint,
+}
+
+
+async def guide(page: Page) -> None:
+    """Returns once working settings are saved. Ctrl-C or Ctrl-D raises KeyboardInterrupt or EOFError."""
+    page.line("Welcome to generalagent. Which model should it use?", "bold")
+    for number, way in enumerate(_WAYS, 1):
+        page.line(f"{number:>3}  {way}")
+    while True:
+        answer = await ask("A number, or an endpoint's URL: ", secret=lambda text: text.startswith("sk-"))
+        if answer.startswith(("http://", "https://")):
+            values = await _endpoint(answer)
+        elif answer.isdecimal() and 1 <= int(answer) <= len(_WAYS):
+            values = await list(_WAYS.values())[int(answer) - 1]()
+        else:
+            continue
+        values = {name: value for name, value in values.items() if value}
+        page.line("Checking the connection…", "dim")
+        try:
+            await _check(values)
+        except AgentError as error:
+            page.paragraph(f"That did not work, and nothing was saved. {error}", "red")
+        else:
+            _save(values)
+            page.paragraph(f"It works. Saved to {config_file()}", "green")
+            return
+
+
+async def _check(values: Values) -> None:
+    model = choose_model(Settings.from_layers([("your answers", values)]))
+    async with aclosing(model.stream(Request("", [Message("user", "Say OK.")]))) as chunks:
+        if await anext(chunks, None) is None:
+            raise AgentError("The server sent no reply.")
+
+
+def _save(values: Values) -> None:
+    path = config_file()
+    quoted = {name: value.replace("\\", "\\\\").replace("'", "\\'") for name, value in values.items()}
+    lines = "".join(f"{name}='{value}'\n" for name, value in quoted.items())
+    try:
+        before = read_text(path).rstrip("\n") + "\n" if path.exists() else ""
+        write_atomically(path.resolve(), (before + lines).encode(), 0o600)
+    except OSError as error:
+        raise SettingsError(f"Cannot save {path}: {cause(error)}.") from error

@@ -1,0 +1,41 @@
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from generalagent.terminal.page import Page
+from generalagent.terminal.prose import Prose
+
+
+def rendered(chunks):
+    prose = Prose(page := Page(out := io.StringIO()))
+    for chunk in chunks:
+        prose.feed(chunk)
+    prose.finish()
+    page.flush()
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("markdown", "shown"),
+    [
+        ("## A **very bold** `a * b` *word*", "A very bold a * b word\n"),
+        ("2*3*4, 2 ** 3, a[0](x) and __init__", "2*3*4, 2 ** 3, a[0](x) and __init__\n"),
+        (
+            "- one\n  - two\n\n\n10. [the docs](https://example.org)",
+            "• one\n  • two\n\n10. the docs (https://example.org)\n",
+        ),
+        ("- " + "word " * 17, "• " + "word " * 14 + "word\n  word word\n"),
+        ("| a | b |\n|---|--:|\n| [red]x | 10 |", "a         b\n───────────\n[red]x   10\n"),
+        ("-5 degrees\n42", "-5 degrees\n42\n"),
+    ],
+)
+def test_markdown(markdown, shown):
+    assert rendered([markdown]) == rendered(markdown) == shown
+
+
+@given(st.text("ab*`[]()|#- \n\x1b漢", max_size=80))
+def test_no_word_is_lost_and_no_escape_gets_through(text):
+    shown = rendered(text)
+    assert "\x1b" not in shown and (shown.count("a") == text.count("a") or "|" in text)
