@@ -5,7 +5,7 @@ import secrets
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -124,12 +124,16 @@ class Actions:
         seconds = session.settings.timeout if limited else None
         capture = Capture(session.secrets, lambda text: self._emit(Output(text)), self._output_file)
         self._emit(ActionStarted(name, given))
+        with suppress(asyncio.CancelledError):  # noticed below, where it can be recorded
+            await session.bus.drain()
         began = time.monotonic()
         status: Status = "done"
         stop, limit = False, asyncio.timeout(seconds)
         answer = gate_answer.set(cache(lambda: unasked is None or self._confirm(unasked)))
         deadline = inline.deadline.set(began + seconds if seconds else None)
         try:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError
             with capturing(capture):
                 async with limit:
                     value = await inline.call(interpreter.parse, text)

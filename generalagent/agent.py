@@ -13,13 +13,14 @@ from generalagent import prompts, recovery
 from generalagent.actions import Actions
 from generalagent.approval import Approver, Gate, ask_on_terminal
 from generalagent.bus import EventStream, Listener
+from generalagent.callbacks import listeners_for
 from generalagent.context import Context
 from generalagent.errors import AgentError
 from generalagent.events import Event, Result
-from generalagent.interpreter import Interpreter, RoleInterpreter
+from generalagent.interpreter import Interpreter, PythonInterpreter, RoleInterpreter
 from generalagent.interpreter.base import matching
 from generalagent.interpreter.defaults import built_in
-from generalagent.interpreter.native import ToolCaller
+from generalagent.interpreter.native import NativeTools
 from generalagent.live import LiveState
 from generalagent.llm import Model, choose_model
 from generalagent.loop import Ending, Loop
@@ -62,7 +63,8 @@ class Agent:
         inputs, outputs = _checked(input_interpreters), _checked(output_interpreters)
         self.interpreters = _with_role([*outputs, *inputs], system_prompt)
         self.session = session = Session(self.settings)
-        self._model = model
+        self._model = choose_model(self.settings, model) if isinstance(model, Model) else model
+        self._callbacks = listeners_for(callbacks)
         session.secrets.add(model.keys if isinstance(model, Model) else ())
         directory = None if workspace is None else Path(workspace).expanduser().resolve()
         session.storage = directory / FOLDER if directory else None
@@ -79,6 +81,7 @@ class Agent:
             # AUTO_RUN speaks for the terminal's question. It does not overrule a program's own `approve`.
             unasked = self.settings.auto_run and approve is None if auto_run is None else auto_run
             self.gate = Gate(approve or ask_on_terminal, unasked)
+            pythons = [each for each in outputs if isinstance(each, PythonInterpreter)]
             self._loop = Loop(
                 self.workspace,
                 session,
@@ -88,8 +91,7 @@ class Agent:
                 inputs,
                 outputs,
                 partial(_system_prompt, self.interpreters, outputs),
-                list,
-                partial(ToolCaller, tools=self.tools),
+                NativeTools(self.tools, {tool.name for each in pythons for tool in each.tools}),
                 max_steps,
             )
             if trust:
@@ -121,9 +123,9 @@ class Agent:
         return self._model
 
     @model.setter
-    def model(self, model: Model) -> None:
-        self._model = model
-        self.session.secrets.add(model.keys)
+    def model(self, model: Model | str) -> None:
+        self._model = choose_model(self.settings, model)
+        self.session.secrets.add(self._model.keys)
         self.context.reset()
 
     async def run(
@@ -229,7 +231,7 @@ class Agent:
         caller = asyncio.current_task()
         assert caller
         cancellations = caller.cancelling()
-        with self.session.bus.listening([listener]):
+        with self.session.bus.listening([listener, *self._callbacks]):
             self._task = asyncio.create_task(work())
             try:
                 result = await self._task

@@ -62,8 +62,8 @@ class Context:
 
     async def fit(self, model: Model, request: Request) -> Request:
         """The request with as much history as fits."""
-        room = await self._room(model)
         fixed = self._fixed = estimate_tokens(request.system + (json.dumps(request.tools) if request.tools else ""))
+        room = await self._room(model)
         if room - fixed < 50:
             raise ModelError(
                 f"The system prompt takes about {fixed:,} tokens, and {model.name} has a context of {self.limit:,}. "
@@ -109,7 +109,7 @@ class Context:
 
     async def _room(self, model: Model) -> int:
         """Estimated tokens that a request may have, leaving space for the reply."""
-        self.limit = min(filter(None, [await model.context_limit(), self._ceiling]))
+        self.limit = min(filter(None, [await model.context_limit(self.used), self._ceiling]))
         reply = min(model.max_tokens or min(self.limit // 8, 16_000), self.limit // 2)
         return int((self.limit - reply) / self._scale)
 

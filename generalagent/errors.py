@@ -38,6 +38,16 @@ class ContextOverflowError(ModelError):
         self.limit = limit
 
 
+class NoToolsError(ModelError):
+    """The model has no native function calling."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__(
+            f"{model} has no native function calling. Offer the functions to its Python blocks, with "
+            "PythonInterpreter(tools=…), or choose another model."
+        )
+
+
 class ActionError(AgentError):
     """Raised by an interpreter or a tool: the action failed, and the model gets this text as the reason."""
 

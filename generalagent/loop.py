@@ -3,13 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from generalagent import prompts, scanner
 from generalagent.actions import Actions
 from generalagent.bus import resolved
 from generalagent.context import Context
-from generalagent.errors import AgentError, ContextOverflowError, ModelError, NobodyToAskError, WorkspaceError
+from generalagent.errors import (
+    AgentError,
+    ContextOverflowError,
+    ModelError,
+    NobodyToAskError,
+    NoToolsError,
+    WorkspaceError,
+)
 from generalagent.events import (
     FilesChanged,
     ModelFinished,
@@ -25,6 +31,7 @@ from generalagent.events import (
     TurnStarted,
 )
 from generalagent.interpreter.base import Interpreter, matching, name_of
+from generalagent.interpreter.native import NativeTools
 from generalagent.live import LiveState
 from generalagent.llm.base import Model, Request, message_tokens
 from generalagent.messages import Message, Usage
@@ -49,8 +56,7 @@ class Loop:
     inputs: Sequence[Interpreter]
     outputs: Sequence[Interpreter]
     system_prompt: Callable[[Sequence[Message]], str]
-    tool_schemas: Callable[[], Sequence[dict[str, Any]]]
-    tool_named: Callable[[str], Interpreter]
+    tools: NativeTools
     max_steps: int
     _usage: Usage = field(default_factory=Usage)
     _said: list[str] = field(default_factory=list)  # of the latest reply
@@ -79,7 +85,7 @@ class Loop:
                     return outcome.output or reply.text, "stopped"
             elif calls:
                 for call in calls:
-                    await self.actions.perform(self.tool_named(call.name), call.arguments, call.id)
+                    await self.actions.perform(self.tools.caller(call.name), call.arguments, call.id)
             elif reply.problem or reply.finish.calls:
                 if (broken := broken + 1) == _MOST_BROKEN_REPLIES:
                     why = "at its output limit (GENERALAGENT_MAX_TOKENS)" if cut else "without closing it clearly"
@@ -178,15 +184,18 @@ class Loop:
 
         self._said.clear()
         try:
-            for overflows in range(4):
+            for attempt in range(4):
                 system = self.session.secrets.mask(well_formed(self.system_prompt(context.messages)))
-                request = await context.fit(model, Request(system, (), self.tool_schemas()))
+                request = await context.fit(model, Request(system, (), self.tools.schemas(model)))
                 bus.emit(ModelStarted(model.name, context.tokens, context.limit))
                 try:
                     reply = await get_reply(model, request, bus, rules, show, self._said.clear)
                     break
+                except NoToolsError:
+                    if attempt == 3 or not self.tools.do_without(model):
+                        raise
                 except ContextOverflowError as error:
-                    if overflows == 3:
+                    if attempt == 3:
                         raise ModelError(f"{error} Set --context-tokens to the model's real limit.") from error
                     context.overflowed(error)
         except asyncio.CancelledError:

@@ -2,14 +2,16 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from generalagent.bus import Bus
 from generalagent.errors import ModelError, TransientError
 from generalagent.events import Reasoning, Retrying, Text
 from generalagent.llm.base import Chunk, Finish, Model, Request
+from generalagent.messages import ToolCall, Usage
 from generalagent.scanner import Match, Problem, Rule, Scanner
 
 _LONGEST_WAIT = 60
@@ -33,10 +35,19 @@ async def get_reply(
     show: Callable[[Text | Reasoning], None] = lambda event: None,
     retrying: Callable[[], None] = lambda: None,
 ) -> Reply:
+    key = stored = None
+    if cache := model.cache:
+        messages = [[message.role, message.text, message.calls, message.call_id] for message in request.messages]
+        key = [model.identity, request.system, messages, request.tools, [rule.template for rule in rules]]
+        (stored,) = cache.get(key)
     attempt = 0
     while True:
         try:
-            return await _read(model, request, Scanner(rules, show), show, bus)
+            chunks = _replayed(stored) if stored else model.stream(request)
+            reply, raw = await _read(chunks, Scanner(rules, show), show, bus)
+            if cache and not stored and reply.finish.reason == "stop" and not reply.problem:
+                cache.put((key, {"text": raw, **asdict(reply.finish)}))
+            return reply
         except TransientError as error:
             attempt += 1
             retrying()
@@ -52,12 +63,21 @@ async def get_reply(
             await asyncio.sleep(seconds)
 
 
-async def _read(model: Model, request: Request, scanner: Scanner, show: Callable[[Reasoning], None], bus: Bus) -> Reply:
-    finish, length = None, 0
-    async with aclosing(model.stream(request)) as chunks:
+async def _replayed(stored: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
+    yield stored["text"]
+    yield Finish("stop", Usage(), tuple(ToolCall(**call) for call in stored["calls"]), stored["native"])
+
+
+async def _read(
+    chunks: AsyncGenerator[Chunk, None], scanner: Scanner, show: Callable[[Reasoning], None], bus: Bus
+) -> tuple[Reply, str]:
+    """The reply, and the text that it was scanned from."""
+    finish, length, raw = None, 0, []
+    async with aclosing(chunks):
         async for chunk in chunks:
             if isinstance(chunk, str):
                 scanner.feed(chunk)
+                raw.append(chunk)
                 if (length := length + len(chunk)) > _LONGEST_REPLY:
                     raise ModelError(f"The reply passed {_LONGEST_REPLY:,} characters. Set GENERALAGENT_MAX_TOKENS.")
             elif isinstance(chunk, Finish):
@@ -73,7 +93,7 @@ async def _read(model: Model, request: Request, scanner: Scanner, show: Callable
     scanner.finish(complete=finish.reason == "stop")
     if scanner.done:  # the first action ends the reply, so calls that follow it don't count
         finish = Finish(finish.reason, finish.usage)
-    return Reply(scanner.text, scanner.match, scanner.problem, finish)
+    return Reply(scanner.text, scanner.match, scanner.problem, finish), "".join(raw)
 
 
 async def _last_word(chunks: AsyncIterator[Chunk]) -> Finish:

@@ -84,6 +84,7 @@ class Settings:
     anthropic_base: str | None = _setting("ANTHROPIC_BASE_URL")
     anthropic_model: str | None = _setting("ANTHROPIC_MODEL")
     ollama_host: str | None = _setting("OLLAMA_HOST")
+    ollama_key: str | None = _setting("OLLAMA_API_KEY", parse=_key)
     ollama_model: str | None = _setting("OLLAMA_MODEL")
     local_model: str | None = _setting("LOCAL_MODEL")
     temperature: float | None = _setting("TEMPERATURE", parse=_number(float, 0))

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.support import REPOSITORY, python
+from tests.support.server import Say
 
 # For each example: the model's replies, and what must then be in the output or in the last request.
 EXAMPLES = {
@@ -20,6 +21,17 @@ EXAMPLES = {
     "answer_from_documents": (["In August."], "handbook.md, lines 1-3"),
     "ask_the_user": (["```ask\nWhich fruit?\n```", "Plum jam it is."], "The model asked: Which fruit?"),
     "applescript": (["```applescript\nreturn 6 * 7\n```", "ok"], "osascript got return 6 * 7"),
+    "calculator_tool": ([Say(calls=[("calculate", {"a": 17, "operator": "*", "b": 23})]), "ok"], "calculate gave 391"),
+    "tools_with_callbacks": (
+        [Say(calls=[("stock", {"fruit": "plum"}), ("price", {"fruit": "plum"})]), "ok"],
+        "-> stock {'fruit': 'plum'}\n<- done: 12\n-> price {'fruit': 'plum'}\n<- done: 18\n36 tokens",
+    ),
+    "providers": (["One.", "Two.", "Three.", "Four."], "openai: One.\nazure: Two.\nanthropic: Three.\nollama: Four."),
+    "mcp_tools": ([Say(calls=[("ripeness", {"fruit": "plum"})]), "ok"], "plum: ripe"),
+    "writing_helpers": (
+        ['[{"type": "grammar", "original": "was ripe", "suggestion": "were ripe"}]', "Ripe plums."],
+        "grammar: was ripe -> were ripe",
+    ),
     "resume_workspace": (
         [python("trees = ['plum', 'pear']"), "ok", python("trees.pop()"), "ok", python("'+'.join(trees)"), "ok"],
         "plum+pear",
@@ -28,18 +40,20 @@ EXAMPLES = {
 
 
 def test_every_example_is_run():
-    assert {path.stem for path in (REPOSITORY / "examples").glob("*.py")} == set(EXAMPLES)
+    assert {path.stem for path in (REPOSITORY / "examples").glob("*.py")} == {*EXAMPLES, "mcp_server"}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example(name, server, osascript):
     replies, expected = EXAMPLES[name]
     server.say(*replies)
+    others = dict.fromkeys(["AZURE_OPENAI_ENDPOINT", "ANTHROPIC_BASE_URL", "OLLAMA_HOST"], server.root)
     done = subprocess.run(
         [sys.executable, REPOSITORY / "examples" / f"{name}.py"],
         capture_output=True,
         text=True,
-        env=os.environ | {"AUTO_RUN": "y"},
+        env=os.environ | others | {"AUTO_RUN": "y", "AZURE_OPENAI_API_KEY": "a", "ANTHROPIC_API_KEY": "b"},
+        stdin=subprocess.DEVNULL,
     )
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     assert expected in done.stdout + server.last and not server.script

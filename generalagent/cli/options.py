@@ -61,6 +61,12 @@ async def confirm(question: str) -> bool:
 def load_settings(options: dict[str, Any], review: bool = True) -> "Settings":
     from generalagent.settings import Settings
 
+    if options.get("debug"):
+        import logging
+
+        log = logging.getLogger("generalagent")  # ours alone: the SDKs' own logs can hold headers
+        log.setLevel(logging.DEBUG)
+        log.handlers = [logging.StreamHandler()]
     if review:
         _review_local_env(options.get("env_file"))
     flags = {variable: str(options[name]) for name, variable in _FLAGS.items() if options.get(name)}

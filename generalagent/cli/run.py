@@ -23,6 +23,7 @@ from generalagent.cli.options import FILE, model_options, timeout_option, trust_
 @click.option("--full-prompt", type=FILE, help="Text that replaces the whole system prompt.")
 @click.option("--tools", type=FILE, multiple=True, metavar="FILE.py", help="Offer this file's functions as tools.")
 @click.option("--interpreter", "interpreters", multiple=True, metavar="FILE.py:Class", help="Add an interpreter.")
+@click.option("--mcp", type=FILE, multiple=True, metavar="FILE.json", help="Offer these MCP servers' tools.")
 @click.option("--json", "as_json", is_flag=True, help="Print one event a line.")
 def run(prompt: tuple[str, ...], **options: Any) -> int:
     """Chat, or with PROMPT or piped input do one turn (the default)."""

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from generalagent.interpreter import RoleInterpreter
 from generalagent.interpreter.defaults import built_in
 from generalagent.llm import Model, choose_model
 from generalagent.settings import Settings
+from generalagent.tools import Tool
 from generalagent.workspace import registry
 
 _WAYS = {"--workspace": "workspace", "--new": "new", "--continue": "latest", "--resume": "pick", "--no-save": "no_save"}
@@ -34,8 +36,14 @@ def start(prompt: str, options: dict[str, Any]) -> int:
     if options["pick"] and not _is_interactive():
         raise click.UsageError("--resume needs a terminal. Use --workspace or -c.")
     settings, model = settings_and_model(options)
-    launch = Launch(options, settings, model, is_chat)
-    return asyncio.run(_chat(launch) if is_chat else _one_shot(launch, prompt, piped))
+    with ExitStack() as stack:
+        remote: list[Tool] = []
+        for path in options["mcp"]:
+            from generalagent.tools.mcp import McpServers
+
+            remote += stack.enter_context(McpServers(path))
+        launch = Launch(options, settings, model, is_chat, remote)
+        return asyncio.run(_chat(launch) if is_chat else _one_shot(launch, prompt, piped))
 
 
 def _is_interactive() -> bool:
@@ -61,7 +69,10 @@ def settings_and_model(options: dict[str, Any]) -> tuple[Settings, Model]:
 class Launch:
     """Opens agents as the command line describes them: the first, and those of `/new` and `/resume`."""
 
-    def __init__(self, options: dict[str, Any], settings: Settings, model: Model, is_chat: bool) -> None:
+    def __init__(
+        self, options: dict[str, Any], settings: Settings, model: Model, is_chat: bool, remote: list[Tool]
+    ) -> None:
+        self._remote = remote
         self.options, self._settings, self._model, self._is_chat = options, settings, model, is_chat
 
     async def first_workspace(self) -> Path | None:
@@ -95,6 +106,7 @@ class Launch:
             directory,
             input_interpreters=inputs,
             output_interpreters=outputs,
+            tools=[*tools, *self._remote],
             model=self._model,
             settings=self._settings,
             max_steps=options["max_steps"],

@@ -1,15 +1,73 @@
 """Makes a native tool call an action like any other, with the same gate, log and output cap."""
 
+import json
+from collections.abc import Collection
 from typing import Any
 
 from generalagent.errors import ActionError
 from generalagent.interpreter.base import Interpreter
-from generalagent.tools.tool import Tools
+from generalagent.runtime import inline
+from generalagent.tools.schema import as_text
+from generalagent.tools.tool import Tool, Tools
 
 
 class ToolCaller(Interpreter):
+    """Its text is the call's arguments, as JSON."""
+
     def __init__(self, name: str, tools: Tools) -> None:
         self.name, self._tools = name, tools
 
-    def preview(self, string: str) -> Any:
-        raise ActionError(f"There is no tool named {self.name}. Act by writing a block.")
+    @property
+    def _tool(self) -> Tool:
+        if tool := self._tools.get(self.name):
+            return tool
+        names = ", ".join(tool.name for tool in self._tools) or "none"
+        raise ActionError(f"There is no tool named {self.name}. The tools are: {names}.")
+
+    def input_of(self, string: str) -> Any:
+        try:
+            return json.loads(string or "{}")
+        except (ValueError, RecursionError):
+            return string
+
+    def asks(self, string: str) -> bool:
+        return self._tool.needs_approval
+
+    def preview(self, string: str) -> tuple[str, str]:
+        self._arguments(string)
+        short = json.dumps(self.input_of(string), ensure_ascii=False)
+        return (
+            (short, "text")
+            if len(short) < 100
+            else (json.dumps(self.input_of(string), ensure_ascii=False, indent=2), "json")
+        )
+
+    async def parse(self, string: str) -> tuple[str, bool]:
+        return as_text(await inline.call(self._tool.execute, **self._arguments(string))), False
+
+    def _arguments(self, string: str) -> dict[str, Any]:
+        tool, given = self._tool, self.input_of(string)
+        if not isinstance(given, dict):
+            raise ActionError("The arguments must be a valid JSON object.")
+        return tool.arguments.check(given)
+
+
+class NativeTools:
+    """The tools that an agent offers by function calling. `elsewhere` names those that blocks can call too."""
+
+    def __init__(self, tools: Tools, elsewhere: Collection[str]) -> None:
+        self._tools, self._elsewhere = tools, elsewhere
+        self._unable: list[object] = []
+        self.schemas(None)  # a tool that cannot be offered should fail now, not in the first turn
+
+    def schemas(self, model: object) -> list[dict[str, Any]]:
+        return [] if model in self._unable else [tool.as_json() for tool in self._tools]
+
+    def caller(self, name: str) -> ToolCaller:
+        return ToolCaller(name, self._tools)
+
+    def do_without(self, model: object) -> bool:
+        """Stop offering them to a model that has no function calling, if nothing is lost by that."""
+        if harmless := all(tool.name in self._elsewhere for tool in self._tools):
+            self._unable.append(model)
+        return harmless

@@ -1,15 +1,20 @@
 """The Model contract: all that the loop knows about a provider."""
 
+import asyncio
 import string
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from generalagent.errors import SettingsError
 from generalagent.events import Reasoning
+from generalagent.llm.cache import Cache
 from generalagent.messages import Message, ToolCall, Usage
 
+T = TypeVar("T")
 _LETTERS = (string.ascii_letters + " ").encode()
 _NON_ASCII = bytes(range(128, 256))
 
@@ -40,20 +45,56 @@ class Model(ABC):
     context_tokens: int | None = None  # set by the user; it beats what the provider knows
     default_context = 128_000
     max_tokens: int | None = None
+    temperature: float | None = None
+    parameters: dict[str, Any] = {}
+    base_url = ""
+    cache: Cache | None = None
     keys: Sequence[str] = ()  # to be kept out of results and child processes
 
     @abstractmethod
     def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         """Text and reasoning as they come, then a Finish. Failures are ModelErrors."""
 
-    async def context_limit(self) -> int:
+    async def context_limit(self, needed: int = 0) -> int:
+        """`needed` is about how many tokens are to be sent, in case the limit is costly to find out."""
         return self.context_tokens or self.default_context
 
+    @property
+    def identity(self) -> list[object]:
+        """All that decides a reply, besides the request."""
+        return [self.provider, self.base_url, self.name, self.temperature, self.max_tokens, self.parameters]
+
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
-        raise SettingsError(f"{type(self).__name__} has no embeddings. Unset EMBEDDING_MODEL, or use another provider.")
+        if self.cache is None:
+            return await self._embed(texts, model)
+        keys = [[self.provider, self.base_url, model, text] for text in texts]
+        vectors = self.cache.get(*keys)
+        if missing := [index for index, vector in enumerate(vectors) if vector is None]:
+            for index, vector in zip(missing, await self._embed([texts[i] for i in missing], model), strict=True):
+                vectors[index] = vector
+            self.cache.put(*((keys[index], vectors[index]) for index in missing))
+        return vectors
+
+    async def _embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+        raise SettingsError(f"The {self.provider} provider has no embeddings. Unset EMBEDDING_MODEL, or use another.")
 
     def warm_up(self) -> None:  # noqa: B027 - optional
         """Load the SDK ahead of the first request. Safe to call from another thread."""
+
+
+async def in_thread(function: Callable[..., T], *arguments: object) -> T:
+    """Like `asyncio.to_thread`, but after Ctrl-C the process need not wait for it."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 def estimate_tokens(text: str) -> int:

@@ -10,6 +10,10 @@ from generalagent.llm.base import Chunk, Finish, Request
 from generalagent.messages import ToolCall, Usage
 
 
+def new_call_id() -> str:
+    return f"call_{secrets.token_hex(8)}"
+
+
 def messages(request: Request) -> list[dict[str, Any]]:
     wire: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
     for message in request.messages:
@@ -67,7 +71,7 @@ class Reader:
         index = part.get("index") or 0
         call = self._open_calls.get(index)
         if call is None or (part.get("id") or call["id"]) != call["id"]:  # some servers number every call 0
-            call = {"id": part.get("id") or f"call_{secrets.token_hex(8)}", "name": "", "arguments": []}
+            call = {"id": part.get("id") or new_call_id(), "name": "", "arguments": []}
             self._open_calls[index] = call
             self._calls.append(call)
         function = part.get("function") or {}
@@ -76,7 +80,7 @@ class Reader:
 
     def finish(self) -> Finish | None:
         if self._refused or self._reason == "content_filter":
-            raise self._refusal(self._refused.rstrip(".") or "the provider's content filter stopped the reply")
+            raise self._refusal(self._refused or "the provider's content filter stopped the reply")
         if self._reason is None:
             return None
         calls = tuple(ToolCall(call["id"], call["name"], "".join(call["arguments"])) for call in self._calls)

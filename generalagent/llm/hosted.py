@@ -1,16 +1,20 @@
 """What the providers behind an SDK share: one client for each event loop, and errors that name the next step."""
 
 import asyncio
+import json
+import logging
 import re
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
+from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from generalagent.errors import ContextOverflowError, ModelError, SettingsError, TransientError
-from generalagent.llm.base import Model
+from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, SettingsError, TransientError
+from generalagent.llm import ollama_server
+from generalagent.llm.base import Chunk, Finish, Model, in_thread
 from generalagent.masking import Secrets
 from generalagent.text import one_line
 
@@ -19,7 +23,14 @@ _OVERFLOW = re.compile(
 )
 _LIMIT = re.compile(r"(?:n_ctx\W+|context (?:length|window) (?:is|of) |tokens > )(\d+)")
 _NO_QUOTA = re.compile(r"insufficient_quota|credit balance|billing", re.I)
+_NO_TOOLS = re.compile(r"support tools|tools? (use |calling )?(is |are )?not supported|tool.choice.* requires")
+_LOG = logging.getLogger("generalagent.llm")
 _PASSING = re.compile(r"overloaded|server_error|api_error|rate_limit|timeout", re.I)
+
+
+class Reader(Protocol):
+    def read(self, event: dict[str, Any]) -> Iterator[Chunk]: ...
+    def finish(self) -> Finish | None: ...
 
 
 class HostedModel(Model):
@@ -55,6 +66,7 @@ class HostedModel(Model):
         self.temperature, self.max_tokens, self.context_tokens = temperature, max_tokens, context_tokens
         self.streaming, self.parameters = stream, parameters
         self._stall_seconds = stall_seconds if stream else max(stall_seconds, 600)
+        self._real_context: int | None = None  # 0 once it is known that the server does not say
         self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any, None]]] = {}
 
     @abstractmethod
@@ -70,36 +82,85 @@ class HostedModel(Model):
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
             # Retries are the loop's job, where they can be seen.
-            timeout = self._sdk().Timeout(self._stall_seconds, connect=10)
-            client = self._new_client(max_retries=0, timeout=timeout)
+            client = self._new_client(max_retries=0, timeout=(10, self._stall_seconds, self._stall_seconds, 10))
             self._clients = {other: held for other, held in self._clients.items() if not other.is_closed()}
             self._clients[loop] = (client, keeper := _closed_with_loop(client))
             await anext(keeper)
         return self._clients[loop][0]
 
+    async def context_limit(self, needed: int = 0) -> int:
+        # A server on plain http may be Ollama behind a compatible API, where an overflow would be silent.
+        if (
+            self._real_context is None
+            and needed > ollama_server.SMALLEST_CONTEXT * 0.7
+            and self.base_url.startswith("http:")
+        ):
+            root = self.base_url.removesuffix("/v1")
+            self._real_context = await in_thread(ollama_server.real_context, root, self.name) or 0
+        return min(filter(None, [self.context_tokens, self._real_context]), default=self.default_context)
+
+    async def _read(self, path: str, body: dict[str, Any], reader: Reader) -> AsyncGenerator[Chunk, None]:
+        """Plain dicts in and out, which is about three times as fast as the SDKs' typed calls."""
+        body = {"model": self.name, **body, **self.parameters}
+        self._log(path, body)
+        with self._explaining():
+            post = partial((await self._client()).post, path, body=body, cast_to=object)
+            if not self.streaming:
+                for chunk in reader.read(await post()):
+                    yield chunk
+            else:
+                async with await post(stream=True, stream_cls=self._sdk().AsyncStream[object]) as events:
+                    whole = "json" in events.response.headers.get("content-type", "")  # whatever was asked
+                    async with aclosing(_whole(events.response) if whole else aiter(events)) as stream:
+                        async for event in stream:
+                            for chunk in reader.read(event):
+                                yield chunk
+            if finish := reader.finish():
+                yield finish
+
+    def _log(self, path: str, body: dict[str, Any]) -> None:
+        if _LOG.isEnabledFor(logging.DEBUG):
+            _LOG.debug("POST %s%s %s", self._where, path, Secrets(self.keys).mask(json.dumps(body, default=repr)))
+
+    @property
+    def _where(self) -> str:
+        return re.sub(r"//[^/]*@", "//", self.base_url)
+
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        """Turn the SDK's errors into ours. The official SDKs name theirs alike."""
+        try:
+            with self._sdk_errors():
+                yield
+        except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
+            raise ModelError(
+                f"{self._where} sent a reply in an unexpected format ({error!r}). Check {self.endpoint_setting}."
+            ) from error
+
+    @contextmanager
+    def _sdk_errors(self) -> Iterator[None]:
+        """Turn the SDK's errors into ours. OpenAI and Anthropic name theirs alike."""
         sdk = self._sdk()
-        where = re.sub(r"//[^/]*@", "//", self.base_url)
+        import httpx2
+
         try:
             yield
-        except sdk.APITimeoutError as error:
-            raise TransientError(f"{where} stopped answering. Check {self.endpoint_setting}.", retries=2) from error
-        except sdk.APIConnectionError as error:
-            why = one_line(str(error.__cause__ or "") or "the connection was lost", 200).rstrip(".")
+        except (sdk.APITimeoutError, httpx2.TimeoutException) as error:
             raise TransientError(
-                f"Cannot reach {where}: {why}. Check {self.endpoint_setting}, and that the server is running.",
-                retries=2 if "Connect" in type(error.__cause__).__name__ else 4,
+                f"{self._where} stopped answering. Check {self.endpoint_setting}.", retries=2
             ) from error
+        except (sdk.APIConnectionError, httpx2.TransportError) as error:
+            raise self._unreachable(error.__cause__ or error) from error
         except sdk.APIError as error:
             response = getattr(error, "response", None)
             status, headers = (response.status_code, response.headers) if response is not None else (200, {})
             raise self._explain(status, error.body or str(error), headers) from error
-        except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
-            raise ModelError(
-                f"{where} sent a reply that is not in the expected format ({error!r}). Check {self.endpoint_setting}."
-            ) from error
+
+    def _unreachable(self, error: BaseException) -> TransientError:
+        why = one_line(Secrets(self.keys).mask(str(error)) or "the connection was lost", 200).rstrip(".")
+        return TransientError(
+            f"Cannot reach {self._where}: {why}. Check {self.endpoint_setting}, and that the server is running.",
+            retries=2 if "Connect" in type(error).__name__ else 4,
+        )
 
     def _explain(self, status: int, body: object, headers: Mapping[str, str]) -> ModelError:
         detail = body
@@ -114,11 +175,8 @@ class HostedModel(Model):
         if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
             limit = _LIMIT.search(whole)
             return ContextOverflowError(f"The request is too long. {said}", int(limit[1]) if limit else None)
-        if re.search(r"support tools|tools? (use |calling )?(is |are )?not supported|tool.choice.* requires", whole):
-            return ModelError(
-                f"{self.name} has no native function calling. Offer the functions to its Python blocks, with "
-                f"PythonInterpreter(tools=…), or choose another model. {said}"
-            )
+        if _NO_TOOLS.search(whole) and "responses" not in whole.lower():
+            return NoToolsError(self.name)
         if status in (408, 409, 429) or status >= 500 or (status == 200 and _PASSING.search(whole)):
             wait = headers.get("retry-after", "")
             what = "is limiting the rate of requests" if status == 429 else "had a fault"
@@ -129,11 +187,19 @@ class HostedModel(Model):
                 f"The model {self.name} was not found. Check {self.model_setting} or --model, "
                 f"and {self.endpoint_setting}. {said}"
             )
+        if "content_filter" in whole:
+            return self._refusal("the provider's content filter stopped the request")
         hint = " Unset TEMPERATURE." if "temperature" in whole else ""
         return ModelError(f"The request was refused ({status}).{hint} {said}")
 
     def _refusal(self, why: str) -> ModelError:
-        return ModelError(f"{self.name} refused: {why}. Reword the request, or change {self.model_setting}.")
+        return ModelError(
+            f"{self.name} refused: {why.rstrip('.')}. Reword the request, or change {self.model_setting}."
+        )
+
+
+async def _whole(response: Any) -> AsyncGenerator[Any, None]:
+    yield json.loads(await response.aread())
 
 
 async def _closed_with_loop(client: Any) -> AsyncGenerator[Any, None]:

@@ -1,4 +1,4 @@
-"""OpenAI, and every endpoint that speaks its Chat Completions API."""
+"""OpenAI, Azure OpenAI, and every endpoint that speaks their APIs."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -6,8 +6,8 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from generalagent.errors import SettingsError
-from generalagent.llm import chat
+from generalagent.errors import ModelError, SettingsError
+from generalagent.llm import chat, responses
 from generalagent.llm.base import Chunk, Request
 from generalagent.llm.hosted import HostedModel
 from generalagent.settings import Settings
@@ -17,20 +17,31 @@ DEFAULT_MODEL = "gpt-6.2-sol"
 
 
 class OpenAIModel(HostedModel):
-    """With neither `api_key` nor `base_url`, both come from the settings."""
+    """With neither `api_key` nor `base_url`, both come from the settings.
+
+    `api` is "chat" or "responses". By default, Responses is used where a model needs it for tools.
+    """
 
     provider = "openai"
 
     def __init__(
-        self, model: str = DEFAULT_MODEL, *, api_key: str | None = None, base_url: str | None = None, **options: Any
+        self,
+        model: str = DEFAULT_MODEL,
+        *,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        api: str | None = None,
+        **options: Any,
     ) -> None:
-        if api_key is None and base_url is None:
+        if base_url is None:
             settings = Settings.load()
-            api_key, base_url = settings.openai_key, settings.openai_base
+            api_key, base_url = api_key or settings.openai_key, settings.openai_base
         super().__init__(model, api_key=api_key, base_url=base_url or OPENAI_URL, **options)
-        self._official = urlsplit(self.base_url).hostname == "api.openai.com"
-        if self._official and not api_key:
-            raise SettingsError("OPENAI_API_KEY is not set. Set it, or point OPENAI_API_BASE at a local server.")
+        official = self.provider == "azure" or urlsplit(self.base_url).hostname == "api.openai.com"
+        if official and not api_key:
+            raise SettingsError(f"{self.key_setting} is not set. Set it, or choose another --provider.")
+        self._api, self._tools_need_responses = api, official
+        self._limit_name = "max_completion_tokens" if official else "max_tokens"
 
     def _sdk(self) -> ModuleType:
         import openai
@@ -42,41 +53,70 @@ class OpenAIModel(HostedModel):
         return self._sdk().AsyncOpenAI(api_key=self._key or "none", base_url=self.base_url, **options)
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        body = {"model": self.name, **chat.body(request, self.streaming), **self.parameters}
-        if self.temperature is not None:
-            body["temperature"] = self.temperature
-        if self.max_tokens:
-            body["max_completion_tokens" if self._official else "max_tokens"] = self.max_tokens
-        reader = chat.Reader(self._refusal)
-        with self._explaining():
-            async with aclosing(self._post("/chat/completions", body)) as events:
-                async for event in events:
-                    for chunk in reader.read(event):
+        while True:
+            use_responses = self._api == "responses" or (not self._api and request.tools and self._tools_need_responses)
+            if use_responses:
+                path, limit = "/responses", "max_output_tokens"
+                body = responses.body(request, self.streaming, self.name)
+                reader: chat.Reader | responses.Reader = responses.Reader(self._refusal, self._explain, self.name)
+            else:
+                path, limit = "/chat/completions", self._limit_name
+                body, reader = chat.body(request, self.streaming), chat.Reader(self._refusal)
+            defaults = {"temperature": self.temperature, limit: self.max_tokens}
+            body |= {name: value for name, value in defaults.items() if value is not None}
+            try:
+                async with aclosing(self._read(path, body, reader)) as chunks:
+                    async for chunk in chunks:
                         yield chunk
-            if finish := reader.finish():
-                yield finish
+                return
+            except ModelError as error:
+                if use_responses or not self._adapt(str(error), request):
+                    raise
 
-    async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+    def _adapt(self, complaint: str, request: Request) -> bool:
+        """Behind a proxy, OpenAI's own models are known only by what they ask for."""
+        if "(400)" in complaint and "max_completion_tokens" in complaint and self._limit_name == "max_tokens":
+            self._limit_name = "max_completion_tokens"
+            return True
+        if request.tools and not self._api and ("/responses" in complaint or "Responses API" in complaint):
+            self._tools_need_responses = True
+            return True
+        return False
+
+    async def _embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         with self._explaining():
             client = await self._client()
             reply = await client.post("/embeddings", body={"model": model, "input": list(texts)}, cast_to=object)
             return [row["embedding"] for row in sorted(reply["data"], key=lambda row: row["index"])]
 
-    async def _post(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Any, None]:
-        """Plain dicts in and out, which is about three times as fast as the SDK's typed calls."""
-        client = await self._client()
-        if not self.streaming:
-            yield await client.post(path, body=body, cast_to=object)
-            return
-        events = await client.post(
-            path, body=body, cast_to=object, stream=True, stream_cls=self._sdk().AsyncStream[object]
-        )
-        async with events:
-            if "event-stream" not in events.response.headers.get("content-type", "event-stream"):
-                await events.response.aread()  # some servers answer whole, whatever was asked
-                if not events.response.content.startswith(b"data:"):
-                    yield events.response.json()
-                    return
-            async with aclosing(aiter(events)) as stream:
-                async for event in stream:
-                    yield event
+
+class AzureModel(OpenAIModel):
+    """`model` is the deployment, and `base_url` the resource's endpoint. With no `api_version`, the v1 API is used."""
+
+    provider = "azure"
+    key_setting = "AZURE_OPENAI_API_KEY"
+    endpoint_setting = "AZURE_OPENAI_ENDPOINT"
+    model_setting = "AZURE_OPENAI_DEPLOYMENT"
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        api_version: str | None = None,
+        **options: Any,
+    ) -> None:
+        if base_url is None:
+            settings = Settings.load()
+            api_key, base_url = api_key or settings.azure_key, settings.azure_endpoint
+            api_version = api_version or settings.azure_version
+        endpoint = (base_url or "").rstrip("/").removesuffix("/v1").removesuffix("/openai")
+        super().__init__(model, api_key=api_key, base_url=endpoint or "(not set)", **options)
+        self._version = api_version
+
+    def _new_client(self, **options: Any) -> Any:
+        if self._version:
+            options |= {"azure_endpoint": self.base_url, "api_version": self._version}
+            return self._sdk().AsyncAzureOpenAI(api_key=self._key, **options)
+        return self._sdk().AsyncOpenAI(api_key=self._key, base_url=f"{self.base_url}/openai/v1", **options)

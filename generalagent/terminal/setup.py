@@ -1,11 +1,12 @@
 """The first run: asks where the model is, checks that it answers, and saves that to the user's config."""
 
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
 from generalagent.errors import AgentError, SettingsError
 from generalagent.files import cause, read_text, write_atomically
-from generalagent.llm import Request, choose_model
+from generalagent.llm import Request, choose_model, local
 from generalagent.messages import Message
 from generalagent.settings import Settings, config_file
 from generalagent.terminal.page import Page
@@ -15,20 +16,54 @@ Values = dict[str, str]
 
 
 async def _openai() -> Values:
-    return {"OPENAI_API_KEY": await ask("Paste your OpenAI key: ", secret=bool)}
+    return {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": await ask("Paste your OpenAI key: ", secret=bool)}
 
 
 async def _endpoint(url: str = "") -> Values:
     return {
+        "GENERALAGENT_PROVIDER": "openai",
         "OPENAI_API_BASE": url or await ask("Its URL, such as http://localhost:8080/v1: "),
         "OPENAI_API_KEY": await ask("Its key, or Enter if it needs none: ", secret=bool),
         "OPENAI_API_MODEL": await ask("The model's name: "),
     }
 
 
+async def _anthropic() -> Values:
+    return {
+        "GENERALAGENT_PROVIDER": "anthropic",
+        "ANTHROPIC_API_KEY": await ask("Paste your Anthropic key: ", secret=bool),
+    }
+
+
+async def _azure() -> Values:
+    return {
+        "GENERALAGENT_PROVIDER": "azure",
+        "AZURE_OPENAI_ENDPOINT": await ask("The resource's endpoint: "),
+        "AZURE_OPENAI_API_KEY": await ask("Its key: ", secret=bool),
+        "AZURE_OPENAI_DEPLOYMENT": await ask("The deployment's name: "),
+    }
+
+
+async def _ollama() -> Values:
+    return {
+        "GENERALAGENT_PROVIDER": "ollama",
+        "OLLAMA_HOST": await ask("Its address, or Enter for this machine: "),
+        "OLLAMA_MODEL": await ask("The model's name, or Enter for the latest: "),
+    }
+
+
+async def _local() -> Values:
+    question = f"A Hugging Face model, or Enter to download {local.DEFAULT_MODEL} (8 GB): "
+    return {"GENERALAGENT_PROVIDER": "local", "LOCAL_MODEL": await ask(question)}
+
+
 _WAYS: dict[str, Callable[[], Awaitable[Values]]] = {
     "OpenAI, with a key": _openai,
+    "Anthropic, with a key": _anthropic,
+    "Azure OpenAI": _azure,
     "Another OpenAI-compatible endpoint": _endpoint,
+    "Ollama": _ollama,
+    "A Hugging Face model in this process, with no key and no server": _local,
 }
 
 
@@ -38,9 +73,15 @@ async def guide(page: Page) -> None:
     for number, way in enumerate(_WAYS, 1):
         page.line(f"{number:>3}  {way}")
     while True:
-        answer = await ask("A number, or an endpoint's URL: ", secret=lambda text: text.startswith("sk-"))
+        answer = await ask("A number, a key, or an endpoint's URL: ", secret=lambda text: text.startswith("sk-"))
         if answer.startswith(("http://", "https://")):
             values = await _endpoint(answer)
+        elif answer.startswith("sk-ant-"):
+            values = {"GENERALAGENT_PROVIDER": "anthropic", "ANTHROPIC_API_KEY": answer}
+        elif answer.startswith("sk-"):  # many services' keys look alike, and one must not be sent to another
+            if (await ask("Is that key for OpenAI? [y/N] ")).lower() not in ("y", "yes"):
+                continue
+            values = {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": answer}
         elif answer.isdecimal() and 1 <= int(answer) <= len(_WAYS):
             values = await list(_WAYS.values())[int(answer) - 1]()
         else:
@@ -58,7 +99,7 @@ async def guide(page: Page) -> None:
 
 
 async def _check(values: Values) -> None:
-    model = choose_model(Settings.from_layers([("your answers", values)]))
+    model = choose_model(Settings.from_layers([("your answers", values), ("environment", os.environ)]))
     async with aclosing(model.stream(Request("", [Message("user", "Say OK.")]))) as chunks:
         if await anext(chunks, None) is None:
             raise AgentError("The server sent no reply.")

@@ -21,7 +21,7 @@ def google_search(query: str) -> str:
 
 
 def google_search_with(key: str) -> Tool:
-    return Tool("google_search", functools.partial(_search, key), google_search.__doc__ or "")
+    return Tool("google_search", google_search.__doc__ or "", execute=functools.partial(_search, key))
 
 
 def _search(key: str | None, query: str) -> str:

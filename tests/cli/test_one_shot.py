@@ -1,6 +1,5 @@
 import json
 import signal
-import socket
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -116,16 +115,13 @@ def test_the_example_env_file_has_every_setting():
     assert [name for names in VARIABLES.values() for name in names if name not in example] == []
 
 
-def test_model_faults_name_the_setting_and_keep_the_message(server):
+def test_model_faults_name_the_setting_and_keep_the_message(server, closed_port):
     server.say(Refusal(404, "no such model"), Refusal(401, f"Incorrect API key: {KEY}"))
     fails(command("-m", "nope", "first"), "nope", "OPENAI_API_MODEL")
     fails(done := command("-c", "second"), "OPENAI_API_KEY")
     assert KEY not in done.stderr
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        closed = f"127.0.0.1:{unused.getsockname()[1]}"
-        fails(command("-c", "third", env={"OPENAI_API_BASE": f"http://{closed}"}), "Cannot reach", "OPENAI_API_BASE")
-        fails(command("hi", env={"OPENAI_API_BASE": "", "OPENAI_API_KEY": "", "OLLAMA_HOST": closed}), "OPENAI_API_KEY")
+    fails(command("-c", "third", env={"OPENAI_API_BASE": f"http://{closed_port}"}), "Cannot reach", "OPENAI_API_BASE")
+    fails(command("hi", env={"OPENAI_API_BASE": "", "OPENAI_API_KEY": ""}), "OPENAI_API_KEY", "Ollama")
     assert all(word in command("log").stdout for word in ("first", "second", "third"))
 
 

@@ -17,6 +17,7 @@ TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 """
 PARAMETER stop <|im_end|>
 PARAMETER num_thread 1
+PARAMETER temperature 0
 '''
 
 

@@ -1,6 +1,7 @@
 """The providers' wire formats, with the checks for which the real services answer 400."""
 
 import json
+import re
 import secrets
 
 FAULTS = ("drop", "end", "stall", "error")
@@ -91,6 +92,139 @@ class Chat:
             yield "[DONE]"
 
 
+class Responses:
+    @staticmethod
+    def check(body, headers):
+        require(not {"messages", "max_tokens", "stream_options"} & set(body), "unknown parameter")
+        require(all("name" in tool for tool in body.get("tools", ())), "missing required parameter: tools[0].name")
+        kinds = [item.get("type") for item in body["input"]]
+        calls = [item["call_id"] for item in body["input"] if item.get("type") == "function_call"]
+        outputs = [item["call_id"] for item in body["input"] if item.get("type") == "function_call_output"]
+        require(sorted(calls) == sorted(outputs), "no tool output found for a function call")
+        for item in body["input"]:
+            if item.get("type") == "reasoning":
+                require(item.get("encrypted_content") or body.get("store", True), "items are not persisted")
+            require(not item.get("id", "").startswith("fc_") or "reasoning" in kinds, "a call without its reasoning")
+
+    @staticmethod
+    def whole(say):
+        part = (
+            {"type": "refusal", "refusal": "No."}
+            if say.finish == "refusal"
+            else {"type": "output_text", "text": say.text}
+        )
+        output = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}]
+        output += [{"type": "message", "role": "assistant", "content": [part]}] if not say.calls or say.text else []
+        output += [
+            {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments}
+            for id, name, arguments in calls_of(say)
+        ]
+        cut = {"reason": "max_output_tokens"} if say.finish == "length" else None
+        usage = {"input_tokens": 11, "output_tokens": 7} if say.usage else None
+        return {"object": "response", "output": output, "incomplete_details": cut, "error": None, "usage": usage}
+
+    @classmethod
+    def events(cls, say, body):
+        yield {"type": "response.created", "response": {"output": []}}
+        for kind, text in (("reasoning_summary_text", say.reasoning), ("output_text", say.text)):
+            yield from ({"type": f"response.{kind}.delta", "delta": piece} for piece in pieces(text, say.chunk))
+        if say.finish == "error":
+            yield {"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Failed"}}}
+        if say.finish not in FAULTS:
+            ending = "incomplete" if say.finish == "length" else "completed"
+            yield {"type": f"response.{ending}", "response": cls.whole(say)}
+
+
+class Anthropic:
+    @staticmethod
+    def check(body, headers):
+        if not (headers["authorization"] or headers["x-api-key"]):
+            raise Refusal(401, "a key is required")
+        require(headers["anthropic-version"] and "max_tokens" in body, "max_tokens: field required")
+        require("temperature" not in body, "temperature: extra inputs are not permitted")
+        roles = [message["role"] for message in body["messages"]]
+        require(set(roles) <= {"user", "assistant"} and roles[0] == roles[-1] == "user", "must begin and end with user")
+        waiting = []
+        for message in body["messages"]:
+            blocks = message["content"]
+            require(blocks and all(block.get("text", "x").strip() for block in blocks), "content must be non-empty")
+            require(
+                [block.get("tool_use_id") for block in blocks[: len(waiting)]] == waiting, "tool_use without result"
+            )
+            require(sum(block["type"] == "tool_result" for block in blocks) == len(waiting), "unexpected tool_result")
+            require(all(block["signature"] == "signed" for block in blocks if block["type"] == "thinking"), "signature")
+            uses = [block for block in blocks if block["type"] == "tool_use"]
+            require(
+                all(isinstance(use["input"], dict) and re.fullmatch(r"[\w-]+", use["id"]) for use in uses), "tool_use"
+            )
+            require(not uses or body.get("tools"), "requests with tool_use blocks must define tools")
+            waiting = [use["id"] for use in uses]
+
+    @staticmethod
+    def reason(say):
+        return {"stop": "tool_use" if say.calls else "end_turn", "length": "max_tokens"}.get(say.finish, say.finish)
+
+    @classmethod
+    def whole(cls, say):
+        content = [{"type": "text", "text": say.text}] * bool(say.text)
+        content += [{"type": "tool_use", "id": i, "name": n, "input": json.loads(a)} for i, n, a in calls_of(say)]
+        usage = {"input_tokens": 3, "cache_read_input_tokens": 8, "output_tokens": 7}
+        return {
+            "type": "message",
+            "role": "assistant",
+            "content": content,
+            "stop_reason": cls.reason(say),
+            "usage": usage,
+        }
+
+    @classmethod
+    def events(cls, say, body):
+        usage = {"input_tokens": 3, "cache_read_input_tokens": 8, "output_tokens": 1} if say.usage else None
+        yield {"type": "message_start", "message": {"content": [], "stop_reason": None, "usage": usage}}
+        yield {"type": "ping"}
+        blocks = [({"type": "thinking", "thinking": ""}, "thinking", "thinking", say.reasoning)] * bool(say.reasoning)
+        blocks += [({"type": "text", "text": ""}, "text", "text", say.text)] * bool(say.text)
+        for id, name, arguments in calls_of(say):
+            blocks.append(
+                ({"type": "tool_use", "id": id, "name": name, "input": {}}, "input_json", "partial_json", arguments)
+            )
+        for index, (start, kind, field, text) in enumerate(blocks):
+            yield {"type": "content_block_start", "index": index, "content_block": start}
+            deltas = [{"type": f"{kind}_delta", field: piece} for piece in pieces(text, say.chunk)]
+            deltas += [{"type": "signature_delta", "signature": "signed"}] * (kind == "thinking")
+            yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+            yield {"type": "content_block_stop", "index": index}
+        if say.finish == "error":
+            yield {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+        if say.finish not in FAULTS:
+            usage = {"output_tokens": 7} if say.usage else None
+            yield {"type": "message_delta", "delta": {"stop_reason": cls.reason(say)}, "usage": usage}
+            yield {"type": "message_stop"}
+
+
+class Ollama:
+    @staticmethod
+    def check(body, headers):
+        calls = [call for message in body["messages"] for call in message.get("tool_calls", ())]
+        require(all(isinstance(call["function"]["arguments"], dict) for call in calls), "cannot unmarshal arguments")
+
+    @staticmethod
+    def whole(say, content=None):
+        calls = [{"function": {"name": name, "arguments": json.loads(text)}} for _, name, text in calls_of(say)]
+        message = {"role": "assistant", "content": say.text if content is None else content, "tool_calls": calls}
+        counts = {"prompt_eval_count": 11, "eval_count": 7} if say.usage else {}
+        return {"message": message, "done": True, "done_reason": say.finish, **counts}
+
+    @classmethod
+    def events(cls, say, body):
+        for field, text in (("thinking", say.reasoning), ("content", say.text)):
+            yield from ({"message": {field: piece}, "done": False} for piece in pieces(text, say.chunk))
+        if say.finish == "error":
+            yield {"error": "an error was encountered while running the model"}
+        if say.finish not in FAULTS:
+            yield cls.whole(say, "")
+
+
 class Embeddings:
     @staticmethod
     def check(body, headers):
@@ -102,7 +236,8 @@ class Embeddings:
 
 
 def for_path(path):
-    for ending, protocol in {"/chat/completions": Chat, "/embeddings": Embeddings}.items():
+    endings = {"/chat/completions": Chat, "/responses": Responses, "/v1/messages": Anthropic, "/api/chat": Ollama}
+    for ending, protocol in (endings | {"/embeddings": Embeddings}).items():
         if path.partition("?")[0].endswith(ending):
             return protocol
     raise Refusal(404, "no such path")

@@ -36,7 +36,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server = self.server
-        if self.path in server.pages:
+        if self.path in server.pages or self.path == "/api/generate":
             return self.do_GET()
         server.requests.append(body)
         server.seen.append((self.path, self.headers, self.client_address[1]))
@@ -49,7 +49,8 @@ class Handler(BaseHTTPRequestHandler):
             if isinstance(reply, Refusal):
                 raise reply
         except Refusal as refusal:
-            return self.send_json(refusal.status, {"error": refusal.error}, refusal.headers)
+            error = refusal.error["message"] if self.path.startswith("/api/") else refusal.error
+            return self.send_json(refusal.status, {"error": error}, refusal.headers)
         say = Say(reply) if isinstance(reply, str) else reply
         if not body.get("stream"):
             return self.send_json(200, protocol.whole(say))
@@ -77,6 +78,8 @@ class Handler(BaseHTTPRequestHandler):
         for event in events:
             name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
             data = f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+            if self.path.startswith("/api/"):
+                data = f"{json.dumps(event)}\n".encode()
             self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
             if say.delay:
                 time.sleep(say.delay)

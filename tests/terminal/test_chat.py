@@ -188,7 +188,6 @@ def test_no_colour_and_dumb_terminals(server, env, banned):
 
 def test_the_first_run_checks_and_saves(server, monkeypatch):
     monkeypatch.delenv("OPENAI_API_BASE"), monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.setenv("OLLAMA_HOST", server.root)
     server.say(Refusal(401, "bad key"), "OK", "Hello.")
     with Terminal() as chat:
         for key in ("wrong", KEY):
