@@ -12,11 +12,17 @@ from typing import Any
 import click
 
 from generalagent import __version__
+from generalagent.cli.compiling import adhoc, compile_task, fix, migrate
 from generalagent.cli.config import completion, config
+from generalagent.cli.projects import export, init, module, serve
 from generalagent.cli.run import run
+from generalagent.cli.tasks import task
 from generalagent.cli.workspaces import fork, log, redo, undo, workspaces
-from generalagent.errors import AgentError
+from generalagent.errors import AgentError, NobodyToAskError
 from generalagent.text import printable
+
+for command in (compile_task, migrate, fix, adhoc):
+    task.add_command(command)
 
 
 class Commands(click.Group):
@@ -25,7 +31,7 @@ class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         first = _first_word(args)
         if first is not None and args[first] in self.commands:
-            args = [args[first], *args[:first], *args[first + 1 :]]
+            args = [*args[first:], *args[:first]]
         elif args not in (["--help"], ["-h"], ["--version"]) and (args or not ctx.resilient_parsing):
             args = ["run", *args]
         return super().parse_args(ctx, args)
@@ -54,7 +60,7 @@ def _first_word(args: list[str]) -> int | None:
 
 @click.group(
     cls=Commands,
-    commands=[run, log, undo, redo, fork, workspaces, config, completion],
+    commands=[run, log, undo, redo, fork, workspaces, config, completion, init, task, module, serve, export],
     subcommand_metavar="[PROMPT | COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 step limit, 130 interrupted.",
@@ -85,6 +91,6 @@ def main() -> None:
             traceback.print_exc()
         unexpected = f"Unexpected {type(error).__name__}: {error}. Run with --debug for the traceback."
         print(f"Error: {printable(str(error) if isinstance(error, AgentError) else unexpected)}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(3 if isinstance(error, NobodyToAskError) else 1)
     finally:
         gc.freeze()  # spares the collection at exit

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ from generalagent.interpreter import RoleInterpreter
 from generalagent.interpreter.defaults import built_in
 from generalagent.llm import Model, choose_model
 from generalagent.settings import Settings
+from generalagent.tasks.offer import called_in, task_tools
+from generalagent.tasks.project import Project
+from generalagent.tasks.runner import Runner
 from generalagent.tools import Tool
 from generalagent.workspace import registry
 
@@ -37,12 +40,7 @@ def start(prompt: str, options: dict[str, Any]) -> int:
         raise click.UsageError("--resume needs a terminal. Use --workspace or -c.")
     settings, model = settings_and_model(options)
     with ExitStack() as stack:
-        remote: list[Tool] = []
-        for path in options["mcp"]:
-            from generalagent.tools.mcp import McpServers
-
-            remote += stack.enter_context(McpServers(path))
-        launch = Launch(options, settings, model, is_chat, remote)
+        launch = Launch(options, settings, model, is_chat, stack)
         return asyncio.run(_chat(launch) if is_chat else _one_shot(launch, prompt, piped))
 
 
@@ -70,9 +68,16 @@ class Launch:
     """Opens agents as the command line describes them: the first, and those of `/new` and `/resume`."""
 
     def __init__(
-        self, options: dict[str, Any], settings: Settings, model: Model, is_chat: bool, remote: list[Tool]
+        self, options: dict[str, Any], settings: Settings, model: Model, is_chat: bool, stack: ExitStack
     ) -> None:
-        self._remote = remote
+        self._remote: list[Tool] = []
+        for path in options["mcp"]:
+            from generalagent.tools.mcp import McpServers
+
+            self._remote += stack.enter_context(McpServers(path))
+        self.runner: Runner | None = None
+        if project := Project.around(Path.cwd()):
+            self.runner = stack.enter_context(closing(Runner(project, settings)))
         self.options, self._settings, self._model, self._is_chat = options, settings, model, is_chat
 
     async def first_workspace(self) -> Path | None:
@@ -98,15 +103,22 @@ class Launch:
     async def open(self, directory: Path | None) -> Agent:
         options = self.options
         tools = [tool for path in options["tools"] for tool in extensions.tools_in(path)]
-        inputs, outputs = built_in(self._settings, tools)
+        taken = {Tool.of(tool).name for tool in (*tools, *self._remote)} | {"scrape_web", "wikipedia_search"}
+        tasks = (
+            task_tools(self.runner.project, called_in(self.runner, lambda: agent.session.cwd), say)
+            if self.runner
+            else []
+        )
+        tasks = [tool for tool in tasks if tool.name not in taken]
+        inputs, outputs = built_in(self._settings, [*tools, *(tool for tool in tasks if tool.name.isidentifier())])
         outputs[:0] = map(extensions.interpreter_from, options["interpreters"])  # first, so that they can take over
         if path := options["full_prompt"] or options["system_prompt"]:
             outputs.append(RoleInterpreter(read_text(path), whole=bool(options["full_prompt"])))
-        agent = Agent(
+        agent: Agent = Agent(
             directory,
             input_interpreters=inputs,
             output_interpreters=outputs,
-            tools=[*tools, *self._remote],
+            tools=[*tools, *self._remote, *tasks],
             model=self._model,
             settings=self._settings,
             max_steps=options["max_steps"],
@@ -136,7 +148,9 @@ async def _chat(launch: Launch) -> int:
     from generalagent.terminal.conversation import Conversation
     from generalagent.terminal.page import Page
 
-    conversation = Conversation(await launch.open(await launch.first_workspace()), Page(sys.stdout), launch.open)
+    conversation = Conversation(
+        await launch.open(await launch.first_workspace()), Page(sys.stdout), launch.open, launch.runner
+    )
     try:
         await chat(conversation, launch.warm_up)
     finally:

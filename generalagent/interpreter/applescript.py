@@ -36,7 +36,11 @@ class AppleScriptInterpreter(Interpreter):
 
     async def parse(self, string: str) -> tuple[str, bool]:
         family, tail = self.session.family, Tail()
-        with tempfile.TemporaryFile() as script, closing(OutputPipe()) as output, output.streaming(tail.write):
+        with (
+            tempfile.TemporaryFile() as script,
+            closing(OutputPipe(lasting=False)) as output,
+            output.streaming(tail.write),
+        ):
             script.write(Block.parse(string).body.encode())
             script.seek(0)
             census, environment = family.census(), self.session.secrets.scrub(os.environ)

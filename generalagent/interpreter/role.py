@@ -3,6 +3,7 @@
 import datetime
 import os
 from collections.abc import Sequence
+from typing import Self
 
 from generalagent import prompts
 from generalagent.errors import SettingsError
@@ -18,13 +19,23 @@ class RoleInterpreter(Interpreter):
 
     system_prompt: str | None = None
     whole = False
+    _literal: str | None = None
 
     def __init__(self, system_prompt: str | None = None, *, whole: bool = False) -> None:
         if system_prompt is not None:
             self.system_prompt = system_prompt
         self.whole = whole or self.whole
 
+    @classmethod
+    def literal(cls, text: str, *, whole: bool = False) -> Self:
+        """A role that is no template, for text that may hold braces of its own."""
+        role = cls(whole=whole)
+        role._literal = text
+        return role
+
     def prompt(self, messages: Sequence[Message]) -> str:
+        if self._literal is not None:
+            return self._literal
         from jinja2 import TemplateError
 
         system = os.uname()

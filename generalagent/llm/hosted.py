@@ -83,7 +83,8 @@ class HostedModel(Model):
         if loop not in self._clients:
             # Retries are the loop's job, where they can be seen.
             client = self._new_client(max_retries=0, timeout=(10, self._stall_seconds, self._stall_seconds, 10))
-            self._clients = {other: held for other, held in self._clients.items() if not other.is_closed()}
+            for ended in [other for other in self._clients if other.is_closed()]:
+                del self._clients[ended]
             self._clients[loop] = (client, keeper := _closed_with_loop(client))
             await anext(keeper)
         return self._clients[loop][0]

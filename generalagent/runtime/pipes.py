@@ -8,6 +8,7 @@ import select
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,16 +17,21 @@ _BACKLOG = 8000  # bytes of background jobs' output that are kept for the next b
 
 
 class OutputPipe:
-    """A child's stdout and stderr, in order. Between blocks a thread empties it, so background jobs never stall."""
+    """A child's stdout and stderr, in order.
 
-    def __init__(self) -> None:
+    If it is `lasting`, a thread empties it between blocks, so that background jobs never stall.
+    """
+
+    def __init__(self, lasting: bool = True) -> None:
         self._reader, self.writer = os.pipe()
         os.set_blocking(self._reader, False)
         self._backlog = b""
         self._lock = threading.Lock()
         self._idle = threading.Event()
         self._closed = False
-        threading.Thread(target=self._keep_empty, daemon=True).start()
+        self._keeper = threading.Thread(target=self._keep_empty, daemon=True) if lasting else None
+        if self._keeper:
+            self._keeper.start()
 
     @contextmanager
     def streaming(self, write: Callable[[str], None]) -> Iterator[None]:
@@ -57,6 +63,8 @@ class OutputPipe:
             self._closed = True
             self._idle.set()
             os.close(self.writer)
+            if not self._keeper:
+                os.close(self._reader)
 
     def _read(self) -> bytes:
         try:
@@ -137,10 +145,14 @@ class Channel:
             if data:
                 self._buffer += data
                 return
-            for _ in range(100):  # let it finish dying, so that the status is its own
-                if self.child.poll() is None:
-                    await asyncio.sleep(0.01)
+            await self.ended(within=1)  # so that the status is its own
             raise ChildGoneError
+
+    async def ended(self, within: float) -> None:
+        """Give the child some seconds to exit by itself."""
+        began = time.monotonic()
+        while self.child.poll() is None and (waited := time.monotonic() - began) < within:
+            await asyncio.sleep(0.001 + waited / 10)
 
     async def _readable(self, loop: asyncio.AbstractEventLoop) -> None:
         woken = asyncio.Event()

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,7 @@ class Family:
         self._children: list[subprocess.Popen[bytes]] = []
         self._guardian: subprocess.Popen[bytes] | None = None
         self._scratch: Path | None = None
+        self._spawned = False
 
     @property
     def scratch(self) -> Path:
@@ -61,19 +63,30 @@ class Family:
         return self._scratch
 
     def spawn(self, command: Sequence[str], environment: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
-        """Start a child in a session of its own, so that it has no terminal to prompt on and gets no Ctrl-C."""
+        """Start a child in a session of its own, so that it has no terminal to prompt on and gets no Ctrl-C.
+
+        With `brief=True` it is one of thousands, known only by the marker. The caller ends it, with `end_group`.
+        """
         if not self._scratch:
             self._guard()
+        brief = options.pop("brief", False)
         options.setdefault("stdin", subprocess.DEVNULL)
         child: subprocess.Popen[bytes] = subprocess.Popen(
             command, env={**environment, **_UNATTENDED, self._marker: "1"}, start_new_session=True, **options
         )
+        self._spawned = True
+        if brief:
+            return child
         self._children.append(child)
         self._leaders[child.pid] = time.time()
         if self._guardian and self._guardian.stdin:
             with suppress(BrokenPipeError):
                 self._guardian.stdin.write(f"{child.pid}:{self._leaders[child.pid]}\n".encode())
         return child
+
+    def end_group(self, child: subprocess.Popen[bytes]) -> None:
+        with suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
 
     def census(self) -> frozenset[int]:
         """Every process that exists now. Pass it to `end_since` to stop what has started since."""
@@ -98,7 +111,7 @@ class Family:
     def close(self) -> None:
         for child in self._children:
             child.kill()
-        if self._leaders:
+        if self._spawned:
             from generalagent.runtime import reaper
 
             reaper.end(lambda: reaper.members(self._marker, self._leaders))
@@ -115,8 +128,6 @@ class Family:
 
 
 def describe_exit(status: int) -> str:
-    import signal
-
     if status >= 0:
         return f"exited with status {status}"
     names = {number.value: number.name for number in signal.Signals}

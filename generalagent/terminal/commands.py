@@ -211,6 +211,14 @@ async def export(chat: Conversation, argument: str) -> None:
 
 
 @command
+async def save(chat: Conversation, argument: str) -> None:
+    """NAME: In a project, turn what just worked into a task"""
+    from generalagent.terminal.saving import save_task
+
+    await save_task(chat, *argument.partition(" ")[::2])
+
+
+@command
 async def exit_(chat: Conversation, argument: str) -> None:
     """Leave; everything is saved"""
     raise EOFError

@@ -13,6 +13,7 @@ from generalagent.bus import Listener
 from generalagent.events import Event, ModelFinished, Result
 from generalagent.messages import Usage
 from generalagent.printing import remark
+from generalagent.tasks.runner import Runner
 from generalagent.terminal.attachments import attachments
 from generalagent.terminal.keyboard import during_turn
 from generalagent.terminal.page import Page
@@ -24,7 +25,8 @@ Opener = Callable[[Path | None], Awaitable[Agent]]
 
 
 class Conversation:
-    def __init__(self, agent: Agent, page: Page, opener: Opener | None = None) -> None:
+    def __init__(self, agent: Agent, page: Page, opener: Opener | None = None, runner: Runner | None = None) -> None:
+        self.runner = runner  # in a project, for its tasks
         self.agent, self.page, self._opener = agent, page, opener
         self.usage = Usage()
         self.draft = ""  # what the next prompt starts with
@@ -45,7 +47,7 @@ class Conversation:
         attached = "\n\n".join(filter(None, [piped, *files.values()]))
         return await self.watch(lambda listener: self.agent.listen(text, listener, attached=attached))
 
-    async def watch(self, work: Callable[[Listener], Awaitable[T]]) -> T:
+    async def watch(self, work: Callable[[Listener], Awaitable[T]], interrupt: Callable[[], object] | None = None) -> T:
         screen = Screen(self.page)
 
         def listener(event: Event) -> None:
@@ -60,7 +62,7 @@ class Conversation:
                 self.page.after_input()
 
         self.agent.gate.approve = approve
-        with during_turn(self.agent.interrupt, hide_keys=sys.stdin.isatty()), screen.watching():
+        with during_turn(interrupt or self.agent.interrupt, hide_keys=sys.stdin.isatty()), screen.watching():
             return await work(listener)
 
     def show_notices(self) -> None:

@@ -10,7 +10,7 @@ from generalagent.approval import local_modes
 
 
 @contextmanager
-def during_turn(interrupt: Callable[[], None], hide_keys: bool) -> Iterator[None]:
+def during_turn(interrupt: Callable[[], object], hide_keys: bool) -> Iterator[None]:
     loop = asyncio.get_running_loop()
     with ExitStack() as stack:
         previous = signal.signal(signal.SIGINT, lambda number, frame: loop.call_soon_threadsafe(interrupt))

@@ -53,7 +53,7 @@ class FromSignature:
             self._model = create_model(
                 "Arguments", __config__=ConfigDict(extra="allow" if is_open else "forbid"), **fields
             )
-            self.schema = self._model.model_json_schema()
+            self.schema: dict[str, Any] = self._model.model_json_schema()
         except (NameError, PydanticUserError) as error:
             raise ValueError(f"its parameters have no JSON schema ({str(error).splitlines()[0]})") from error
         for part in (self.schema, *self.schema["properties"].values()):

@@ -1,0 +1,144 @@
+"""The `generalagent task` commands that ask the model for code."""
+
+import gc
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from generalagent.cli.options import say
+from generalagent.cli.projects import open_project, with_model
+from generalagent.cli.tasks import execute, may_overwrite, reporting_errors, run_options, yes_option
+from generalagent.errors import AgentError, ModelError, NobodyToAskError
+from generalagent.text import visible
+
+if TYPE_CHECKING:
+    from generalagent.tasks.compiler import Compiler
+
+
+def _compiler(options: dict[str, Any]) -> "Compiler":
+    from generalagent import events
+    from generalagent.cli.start import settings_and_model
+    from generalagent.printing import remark
+    from generalagent.tasks.compiler import Compiler
+
+    def listen(event: events.Event) -> None:
+        if isinstance(event, events.ActionFinished) and event.status == "failed":
+            say(f"The check found faults:\n{event.output}")
+        elif line := remark(event):
+            say(line)
+
+    project = open_project(options)
+    settings, model = settings_and_model(options)
+    model.warm_up()
+    gc.enable()
+    return Compiler(project, model, settings, listen)
+
+
+def _compile(compiler: "Compiler", name: str, yes: bool, feedback: str = "") -> None:
+    import asyncio
+
+    from generalagent.editing.edits import unified_diff
+
+    project = compiler.project
+    description, previous = project.description(name), project.code(name)
+    if not description:
+        raise AgentError(f"tasks/{name}.txt is missing or empty.")
+    if not feedback:
+        may_overwrite(name, previous, yes)
+    fixes = [*(previous.origin.fixes if previous and previous.origin else ()), *filter(None, [feedback])]
+    say(f"Compiling {name}")
+    source = asyncio.run(compiler.compile(description, previous, fixes, name))
+    if previous and feedback:
+        click.echo(visible(unified_diff(f"code/{name}.py", previous.source, source)))
+        may_overwrite(name, previous, yes)
+    if (now := project.code(name)) and now.text != (previous and previous.text):
+        raise AgentError(f"code/{name}.py was changed while the model was writing, and is kept.")
+    project.keep(name, source, description, fixes)
+    say(f"Wrote code/{name}.py")
+
+
+def _compile_each(names: list[str], yes: bool, options: dict[str, Any]) -> int:
+    """One task's failure does not stop the others."""
+    compiler, failures = _compiler(options), []
+    compiler.project.catalogue().whole()
+    for name in names:
+        try:
+            _compile(compiler, name, yes)
+        except ModelError:
+            raise
+        except AgentError as error:
+            say(f"Error: {name}: {error}")
+            failures.append(3 if isinstance(error, NobodyToAskError) else 1)
+    return min(failures, default=0)
+
+
+@click.command("compile")
+@click.argument("name", required=False)
+@click.option("--all", "everything", is_flag=True, help="Compile every task.")
+@yes_option
+@with_model
+def compile_task(name: str | None, everything: bool, yes: bool, **options: Any) -> int:
+    """Have the model write a task's code, and check it without running it."""
+    if bool(name) == everything:
+        raise click.UsageError("Give a task's NAME, or --all.")
+    project = open_project(options)
+    if name:
+        project.require(name)
+    return _compile_each([name] if name else list(filter(project.description, project.names())), yes, options)
+
+
+@click.command()
+@click.option("--dry", is_flag=True, help="Only print their names.")
+@yes_option
+@with_model
+def migrate(dry: bool, yes: bool, **options: Any) -> int:
+    """Recompile the tasks whose description or functions have changed."""
+    project = open_project(options)
+    project.catalogue().whole()
+    if not (stale := list(filter(project.why_stale, project.names()))):
+        say("Every task is up to date.")
+    elif dry:
+        click.echo("\n".join(stale))
+    else:
+        return _compile_each(stale, yes, options)
+    return 0
+
+
+@click.command()
+@click.argument("name")
+@click.argument("feedback", nargs=-1, required=True)
+@yes_option
+@with_model
+def fix(name: str, feedback: tuple[str, ...], yes: bool, **options: Any) -> None:
+    """Revise a task's code, and show the diff."""
+    if open_project(options).code(name) is None:
+        raise AgentError(f"The task {name} is not compiled yet. Run: generalagent task compile {name}")
+    _compile(_compiler(options), name, yes, " ".join(feedback))
+
+
+@click.command()
+@click.argument("description", nargs=-1, required=True)
+@click.option("-y", "--auto-run", is_flag=True, help="Run it without asking.")
+@run_options
+@with_model
+def adhoc(description: tuple[str, ...], **options: Any) -> None:
+    """Compile a description, ask, and run it once."""
+    import asyncio
+
+    from generalagent.approval import Action, Gate, ask_on_terminal
+    from generalagent.fences import Block
+    from generalagent.tasks.code import Code
+
+    with reporting_errors("adhoc", options["error"]):
+        compiler = _compiler(options)
+        source = asyncio.run(compiler.adhoc(" ".join(description))).source
+        say(visible(source))
+        gate = Gate(lambda action: ask_on_terminal(action, shown=True), compiler.settings.auto_run)
+        try:
+            decision = asyncio.run(gate.decide(Action("it", str(Block("python", source)), source, "python")))
+        except NobodyToAskError:
+            raise NobodyToAskError("There is no terminal to ask on, so nothing ran. To allow it, pass -y.") from None
+        if not decision.approved:
+            raise AgentError("Declined. Nothing ran.")
+        code = Code(Block.parse(decision.edited).body if decision.edited else source)
+        execute(compiler.project, compiler.settings, "adhoc", code, {}, options)

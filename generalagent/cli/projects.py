@@ -1,0 +1,145 @@
+"""The commands for a project as a whole: `init`, `module`, `serve` and `export`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from generalagent.cli.options import FOLDER, debug_option, load_settings, model_options, say, together
+from generalagent.errors import AgentError
+from generalagent.text import listed, printable
+
+if TYPE_CHECKING:
+    from generalagent.settings import Settings
+    from generalagent.tasks.modules import Modules
+    from generalagent.tasks.project import Project
+
+_project_option = click.option("--project", type=FOLDER, metavar="DIR", help="By default, the one around this folder.")
+in_project = together(_project_option, debug_option)
+with_model = together(_project_option, model_options)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def open_project(options: dict[str, Any]) -> "Project":
+    from generalagent.tasks.project import Project
+
+    folder = options["project"] or Path.cwd()
+    if project := Project.around(folder):
+        return project
+    raise AgentError(f"{folder} is not in a project. Make one with `generalagent init DIR`, or pass --project.")
+
+
+def quiet_settings(options: dict[str, Any]) -> "Settings":
+    """For work with no model, which has no need to ask about `./.env`."""
+    return load_settings(options, review=False)
+
+
+def show(rows: list[Any], lines: list[str], as_json: bool) -> None:
+    if as_json or lines:
+        click.echo(json.dumps(rows, indent=1) if as_json else printable("\n".join(lines)))
+
+
+@click.command()
+@click.argument("directory", type=FOLDER, metavar="DIR")
+def init(directory: Path) -> None:
+    """Make a project for tasks."""
+    from generalagent.tasks.project import Project
+
+    Project.create(directory)
+    click.echo(
+        f"Made a project in {directory}. Put functions in functions/*.py, then: generalagent task add NAME DESCRIPTION"
+    )
+
+
+@click.group()
+def module() -> None:
+    """Manage a project's dependencies, in its own virtualenv."""
+
+
+def _modules(options: dict[str, Any]) -> "Modules":
+    from generalagent.tasks.modules import Modules
+
+    return Modules(open_project(options))
+
+
+@module.command("add")
+@click.argument("requirements", nargs=-1, required=True)
+@in_project
+def add_module(requirements: tuple[str, ...], **options: Any) -> None:
+    """Install packages, and record them in requirements.txt."""
+    _modules(options).add(list(requirements), quiet_settings(options))
+
+
+@module.command("remove")
+@click.argument("names", nargs=-1, required=True)
+@in_project
+def remove_module(names: tuple[str, ...], **options: Any) -> None:
+    """Uninstall packages, and drop them from requirements.txt."""
+    _modules(options).remove(list(names), quiet_settings(options))
+
+
+@module.command("install")
+@in_project
+def install_modules(**options: Any) -> None:
+    """Install all of requirements.txt."""
+    _modules(options).install(quiet_settings(options))
+
+
+@module.command("list")
+@json_option
+@in_project
+def list_modules(as_json: bool, **options: Any) -> None:
+    """List the requirements, and the installed versions."""
+    from generalagent.tasks.modules import package_of
+
+    modules = _modules(options)
+    versions = {name: each.version for name, each in modules.installed().items()}
+    rows = [{"requirement": line, "installed": versions.get(package_of(line))} for line in modules.requirements()]
+    show(rows, [f"{row['requirement']}  ({row['installed'] or 'not installed'})" for row in rows], as_json)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="8000 by default; 0 picks a free one.")
+@click.option("--host", default="127.0.0.1", help="Loopback by default. There is no TLS.")
+@click.option("-y", "--auto-run", is_flag=True, help="Let requests run freshly generated code.")
+@with_model
+def serve(port: int, host: str, auto_run: bool, **options: Any) -> None:
+    """Serve a project's tasks over HTTP."""
+    import gc
+    import secrets
+    from contextlib import closing
+    from importlib.util import find_spec
+
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise AgentError("The server needs its extra. In the project's clone: pip install '.[serve]'")
+    from generalagent.llm import choose_model
+    from generalagent.server import app
+    from generalagent.server.service import Service
+    from generalagent.tasks.runner import Runner
+
+    project, settings = open_project(options), load_settings(options)
+    token = settings.token or secrets.token_urlsafe(32)
+    with app.listen(host, port) as listener, closing(Runner(project, settings)) as runner:
+        click.echo(f"Serving {project.folder} on http://{host}:{listener.getsockname()[1]}")
+        if not settings.token:
+            click.echo(f"Token: {token}")
+        gc.enable()
+        app.serve(
+            Service(runner, settings, lambda: choose_model(settings, options["model"]), auto_run), token, listener
+        )
+
+
+@click.command()
+@click.argument("directory", type=FOLDER, metavar="DIR")
+@in_project
+def export(directory: Path, **options: Any) -> None:
+    """Export a project as a standalone agent."""
+    from generalagent.tasks import export as exporting
+
+    project = open_project(options)
+    if left_out := exporting.export(project, directory, quiet_settings(options)):
+        say(f"Left out, as hidden, named like credentials, or linked from elsewhere: {listed(left_out, 30)}")
+    if stale := list(filter(project.why_stale, project.names())):
+        say(f"These tasks are not up to date; see `generalagent task migrate`: {listed(stale)}")
+    click.echo(f"Exported to {directory}. Its README.md says how to run it.")

@@ -1,0 +1,1 @@
+"""A project over HTTP. It needs the `serve` extra."""

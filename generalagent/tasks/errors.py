@@ -1,0 +1,31 @@
+"""How a task can go wrong. The server turns each kind into a status."""
+
+from generalagent.errors import AgentError
+
+
+class ProjectError(AgentError):
+    """One of the project's own files is missing or wrong."""
+
+
+class NoSuchTaskError(AgentError):
+    pass
+
+
+class ArgumentError(AgentError):
+    """The caller's arguments do not fit the task."""
+
+
+class CompileError(AgentError):
+    """The functions cannot do the task, or the model's code kept failing the checks."""
+
+
+class TaskFailedError(AgentError):
+    """`details` is the traceback, which names the server's files and so is not for its clients."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.details = details
+
+
+class TaskTimeoutError(TaskFailedError):
+    pass
