@@ -5,7 +5,7 @@ import secrets
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -124,18 +124,15 @@ class Actions:
         seconds = session.settings.timeout if limited else None
         capture = Capture(session.secrets, lambda text: self._emit(Output(text)), self._output_file)
         self._emit(ActionStarted(name, given))
-        with suppress(asyncio.CancelledError):  # noticed below, where it can be recorded
-            await session.bus.drain()
         began = time.monotonic()
         status: Status = "done"
-        stop, limit = False, asyncio.timeout(seconds)
+        stop, limit = False, asyncio.timeout(None)
         answer = gate_answer.set(cache(lambda: unasked is None or self._confirm(unasked)))
-        deadline = inline.deadline.set(began + seconds if seconds else None)
         try:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise asyncio.CancelledError
+            await session.bus.drain()
             with capturing(capture):
-                async with limit:
+                async with asyncio.timeout(seconds) as limit:
+                    inline.deadline.set(limit.when())
                     value = await inline.call(interpreter.parse, text)
             if isinstance(value, tuple) and len(value) == 2:
                 value, stop = value
@@ -148,7 +145,7 @@ class Actions:
                 status, last = "timeout", f"Stopped at the time limit of {seconds:g} s. The rest did not run."
         finally:
             gate_answer.reset(answer)
-            inline.deadline.reset(deadline)
+            inline.deadline.set(None)
         capture.write_line(last)
         output = capture.close()
         self._emit(ActionFinished(name, given, output, status, time.monotonic() - began))
@@ -181,7 +178,7 @@ class Actions:
 async def _preview(interpreter: Interpreter, text: str) -> Action:
     preview = await resolved(interpreter.preview(text))
     shown, language = (preview, "text") if isinstance(preview, str) else preview
-    return Action(name_of(interpreter), text, shown, language)
+    return Action(name_of(interpreter), text, shown, language, interpreter.scope(text))
 
 
 def _explain(error: BaseException) -> str:

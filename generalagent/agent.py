@@ -148,12 +148,12 @@ class Agent:
         finally:
             await stream.close()
 
-    async def run_block(self, block: str, listener: Listener, said: str) -> Result:
+    async def run_block(self, block: str, listener: Listener, said: str, approved: bool = False) -> Result:
         """Run a block that the user wrote, with no model call. The conversation keeps `said` and the result."""
         interpreters, rules = matching(self._loop.outputs)
         for piece in split(block, rules):
             if isinstance(piece, Match):
-                steps = partial(self._loop.run_typed, said, interpreters[piece.rule], block)
+                steps = partial(self._loop.run_typed, said, interpreters[piece.rule], block, approved)
                 return await self._turn(said, steps, listener)
         raise AgentError("No interpreter runs that block.")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import select
 import shlex
 import subprocess
@@ -31,6 +32,7 @@ class Action:
     text: str  # the block, or the call's arguments as JSON
     preview: str  # what it would do: the code, or a diff
     language: str = "text"
+    scope: str = ""  # what "always" would allow, if that is less than everything with this name
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ class Decision:
         if not isinstance(answer, str):
             return cls(bool(answer))
         word = answer.strip().lower()
-        if word in ("y", "yes", "a"):
-            return cls(True, always=word == "a")
+        if word in ("y", "yes", "a", "always"):
+            return cls(True, always=word[0] == "a")
         return cls(False, "" if word in ("n", "no") else answer.strip())
 
 
@@ -65,11 +67,11 @@ class Gate:
         self.allowed: set[str] = set()
 
     async def decide(self, action: Action) -> Decision:
-        if self.auto_run or action.name in self.allowed:
+        if self.auto_run or {action.name, action.scope} & self.allowed:
             return Decision(True)
         decision = Decision.of(await resolved(self.approve(action)))
         if decision.approved and decision.always:
-            self.allowed.add(action.name)
+            self.allowed.add(action.scope or action.name)
         return decision
 
     def confirm(self, action: Action) -> bool:
@@ -119,12 +121,15 @@ async def ask_line(question: str) -> str | None:
         if not line.endswith(b"\n"):
             tty.write(b"\n")
             return None
-        return line.decode(errors="replace").strip()
+        with local_modes(tty.fileno(), off=termios.ICANON):  # the rest of a paste, whose first line may be "y"
+            while select.select([tty], [], [], 0)[0] and (more := tty.read(65536)):
+                line += more
+        return re.sub(r"\x1b\[[0-9;]*[A-Za-z~]", "", line.decode(errors="replace")).strip()
 
 
 async def ask_on_terminal(action: Action, shown: bool = False) -> Decision:
     """The default approver. `shown` says that the preview is on the screen already."""
-    question = f"Run {visible(action.name)}? [y]es, [n]o, [e]dit, [a]lways, or say why not: "
+    question = f"Run {visible(action.scope or action.name)}? [y]es, [n]o, [e]dit, [a]lways, or say why not: "
     preview = "" if shown else f"\n{visible(action.preview)}\n"
     edited = None
     while True:
@@ -132,7 +137,7 @@ async def ask_on_terminal(action: Action, shown: bool = False) -> Decision:
         preview = ""
         if answer is None:
             return Decision(False)
-        if answer.lower() == "e":
+        if answer.lower() in ("e", "edit"):
             edited = _edit(action.text if edited is None else edited, _SUFFIXES.get(action.language, ".txt"))
             preview = f"\n{visible(edited)}\n"
         elif answer:

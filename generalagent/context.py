@@ -9,7 +9,7 @@ from generalagent.bus import Bus
 from generalagent.errors import ContextOverflowError, ModelError
 from generalagent.events import Notice, Progress
 from generalagent.llm.base import Model, Request, estimate_tokens, message_tokens
-from generalagent.messages import Message, Usage
+from generalagent.messages import Message, ToolCall, Usage
 from generalagent.reply import get_reply
 from generalagent.text import clip, counted
 from generalagent.workspace.log import Entry
@@ -76,7 +76,10 @@ class Context:
         return replace(request, messages=messages)
 
     def learn(self, usage: Usage) -> None:
-        self._scale = min(max(usage.input_tokens / max(self.tokens, 1), 1), 2)
+        self._scale = min(max(usage.input_tokens / max(self.tokens, 1), 1), 3)
+        if self.limit * 0.97 < usage.input_tokens <= self.limit:
+            warning = f"The request filled the context of {self.limit:,} tokens, so the provider may have cut it."
+            self._bus.emit(Notice(warning, warning=True))
 
     def overflowed(self, error: ContextOverflowError) -> None:
         stated = error.limit and error.limit < min(self.limit, self.tokens * self._scale)
@@ -135,10 +138,7 @@ class Context:
         ]
         room -= estimate_tokens(system)
         for attempts_left in (2, 1, 0):
-            longest = max(map(len, lines))
-            while longest > 300 and sum(estimate_tokens(clip(line, longest)) for line in lines) > room:
-                longest = longest * 2 // 3
-            transcript = _shortened("\n\n".join(clip(line, longest) for line in lines), room)
+            transcript = _excerpts(lines, room)
             try:
                 reply = await get_reply(model, Request(system, [Message("user", transcript)]), self._bus)
             except ContextOverflowError:
@@ -148,6 +148,9 @@ class Context:
             else:
                 break
         self.usage += reply.finish.usage or Usage(estimate_tokens(transcript), estimate_tokens(reply.text), 0, True)
+        if not reply.text.strip():
+            self._bus.emit(Notice("The model gave no summary, so excerpts stand in for one.", warning=True))
+            return _excerpts(lines, tokens * 2)
         return reply.text.strip()
 
     def _within(self, room: int) -> tuple[list[Message], list[int]]:
@@ -162,8 +165,10 @@ class Context:
         for index, size in enumerate(self._sizes):
             if size > most:
                 message = messages[index]
-                text = _shortened(f"{message.content}\n\n{message.attached}".strip(), most)
-                messages[index] = replace(message, content=text, attached="", native=None)
+                share = most // (len(message.calls) + 1)
+                text = _shortened(f"{message.content}\n\n{message.attached}".strip(), share)
+                calls = tuple(_shortened_call(call, share) for call in message.calls)
+                messages[index] = replace(message, content=text, attached="", calls=calls, native=None)
                 if self._entries[index].id not in self._clipped:
                     self._clipped.add(self._entries[index].id)
                     warning = f"A message of about {size:,} tokens does not fit the context of {self.limit:,}."
@@ -176,9 +181,24 @@ class Context:
         self._sizes = list(map(message_tokens, self.messages))
 
 
+def _excerpts(lines: list[str], tokens: int) -> str:
+    """The longest lose their middles first."""
+    longest = max(map(len, lines))
+    while longest > 300 and sum(estimate_tokens(clip(line, longest)) for line in lines) > tokens:
+        longest = longest * 2 // 3
+    return _shortened("\n\n".join(clip(line, longest) for line in lines), tokens)
+
+
 def _shortened(text: str, tokens: int) -> str:
     limit, result = len(text), text
     while limit > 40 and (size := estimate_tokens(result)) > tokens:
         limit = int(limit * max(tokens, 1) / size * 0.95)
         result = clip(text, limit)
     return result
+
+
+def _shortened_call(call: ToolCall, tokens: int) -> ToolCall:
+    short = _shortened(call.arguments, tokens // 2)
+    return (
+        call if estimate_tokens(call.arguments) <= tokens else replace(call, arguments=json.dumps({"shortened": short}))
+    )

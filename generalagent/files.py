@@ -4,23 +4,38 @@ import codecs
 import os
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from generalagent.errors import AgentError
 
-MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)
+MARKS = {"\ufeff".encode(name): name for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")}
 
 
-def decode(data: bytes, *, html: bool = False, declared: str | None = None) -> tuple[str, str]:
-    """The text in some bytes, without a BOM, and its codec. Raises ValueError for binary data."""
-    from bs4 import UnicodeDammit
-
-    if b"\0" in data and not data.startswith(MARKS[:4]):
+def encoding_of(data: bytes, declared: str | None = None) -> str:
+    """A BOM decides, then UTF-8 if most of it is that, then a declared or a clearly detected encoding."""
+    for mark, encoding in MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    if b"\0" in data:
         raise ValueError("it is binary, not text (or is UTF-16 with no BOM)")
-    found = UnicodeDammit(data, user_encodings=["utf-8", *filter(None, [declared])], is_html=html)
-    if found.unicode_markup is None or "\0" in found.unicode_markup:
-        raise ValueError("it is binary, not text")
-    return found.unicode_markup, found.original_encoding or "utf-8"
+    valid = data.decode(errors="ignore")
+    if len(valid) - len(valid.encode("ascii", "ignore")) >= len(data) - len(valid.encode()):
+        return "utf-8"
+    import chardet
+
+    guess = chardet.detect(data)
+    with suppress(LookupError):
+        name = codecs.lookup(declared or (guess["confidence"] > 0.2 and guess["encoding"]) or "").name
+        if name not in ("iso8859-1", "ascii", "utf-8"):
+            return name
+    return "cp1252"
+
+
+def decode(data: bytes, declared: str | None = None) -> tuple[str, str]:
+    """The text in some bytes, without a BOM, and its codec. Raises ValueError for binary data."""
+    encoding = encoding_of(data, declared)
+    return data.decode(encoding, errors="replace").removeprefix("\ufeff"), encoding
 
 
 def read_text(path: Path) -> str:

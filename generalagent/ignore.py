@@ -4,19 +4,22 @@ import os
 import re
 from pathlib import Path
 
-_CREDENTIALS = re.compile(
-    r"""^id_(rsa|dsa|ecdsa|ed25519)|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|ovpn|tfstate|tfvars|env)$
-    |(^|[-_. ])(secrets?|credentials?|creds|passwords?|passwd|shadow|htpasswd|netrc|kubeconfig|service[-_]?account)
-    ($|[-_. ])
-    |(api|private|access|ssh|auth)[-_. ]?(key|token)s?($|[-_. ])|(^|[-_.])(key|token|auth)s?(\.(txt|json|ya?ml|toml))?$
-    """,
-    re.IGNORECASE | re.VERBOSE,
+_KEY_FILE = re.compile(
+    r"^id_(rsa|dsa|ecdsa|ed25519)|^(shadow|auth\.json)$"
+    r"|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|ovpn|tfstate|tfvars|env)($|[.~])"
 )
+_SECRET = r"(secrets?|credentials?|creds|passwords?|passwd|netrc|kubeconfig|service ?account|(api|priv|root) ?key)"
+_PROSE = (".md", ".rst", ".html", ".pdf", ".docx", ".pptx")
 
 
 def is_private(name: str) -> bool:
     """Whether a file or folder is hidden, or named like a key or credentials."""
-    return name.startswith(".") or bool(_CREDENTIALS.search(name))
+    if name.startswith(".") or _KEY_FILE.search(name.lower()):
+        return True
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name.partition(".")[0]).lower().strip()
+    # A document may be about passwords, as in password-reset.md, so there only the last word counts.
+    ending = "$" if name.lower().endswith(_PROSE) else r"\d*\b"
+    return bool(re.search(rf"{_SECRET}{ending}|\b(key|token)s?$", words))
 
 
 def is_ordinary(path: Path, root: Path) -> bool:

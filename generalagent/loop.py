@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from generalagent import prompts, scanner
@@ -101,10 +102,10 @@ class Loop:
             broken = 0
         return "".join(self._said), "max_steps"
 
-    async def run_typed(self, text: str, interpreter: Interpreter, block: str) -> Ending:
+    async def run_typed(self, text: str, interpreter: Interpreter, block: str, approved: bool) -> Ending:
         """A turn in which the user runs a block, and the model only sees it later."""
         self._add(Message("user", text), begins_turn=True)
-        return (await self.actions.perform(interpreter, block, approved=True)).output, "stopped"
+        return (await self.actions.perform(interpreter, block, approved=approved)).output, "stopped"
 
     async def turn(self, text: str, steps: Callable[[], Awaitable[Ending]]) -> Result:
         """Around the steps: however they end, the history is left valid and the state is saved."""
@@ -134,9 +135,11 @@ class Loop:
             bus.emit(TurnFailed(str(error), "llm" if isinstance(error, ModelError) else stage))
             await bus.drain()
             raise
+        self.session.was_interrupted = reason == "interrupted"
         result = Result(answer.strip(), self.actions.used, reason, self._usage)
         bus.emit(TurnFinished(result))
-        await bus.drain()
+        with suppress(asyncio.CancelledError):  # there is nothing left to interrupt
+            await bus.drain()
         return result
 
     async def _read_input(self, text: str, attached: str) -> str | None:
@@ -226,7 +229,12 @@ class Loop:
             self._add(message)
 
     async def _wrap_up(self) -> None:
-        await self.live.save()
+        try:
+            await self.live.wait()
+        except asyncio.CancelledError:
+            self.session.bus.emit(Notice("Still saving. Interrupt again to leave the last step's state unsaved.", True))
+        with suppress(asyncio.CancelledError):
+            await self.live.save()
         if changed := self.actions.changed:
             paths, outside = list(self.workspace.changes.net(changed)), outside_reach(changed)
             if paths or outside:

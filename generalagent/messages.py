@@ -1,6 +1,7 @@
 """The one history format, shared by the workspace and every provider."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
@@ -22,9 +23,14 @@ class ToolCall:
     def valid_arguments(self) -> str:
         """The arguments as a JSON object, since providers refuse a history that holds anything else."""
         try:
-            return self.arguments if isinstance(json.loads(self.arguments), dict) else "{}"
+            json.dumps(value := json.loads(self.arguments), allow_nan=False, ensure_ascii=False).encode()
         except (ValueError, RecursionError):
             return "{}"
+        return self.arguments if isinstance(value, dict) else "{}"
+
+    @property
+    def valid_name(self) -> str:
+        return re.sub(r"[^a-zA-Z0-9_-]", "_", self.name)[:64] or "_"
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,7 +45,13 @@ async def get_reply(
         try:
             chunks = _replayed(stored) if stored else model.stream(request)
             reply, raw = await _read(chunks, Scanner(rules, show), show, bus)
-            if cache and not stored and reply.finish.reason == "stop" and not reply.problem:
+            if (
+                cache
+                and not stored
+                and reply.finish.reason == "stop"
+                and not reply.problem
+                and (reply.text or reply.finish.calls)
+            ):
                 cache.put((key, {"text": raw, **asdict(reply.finish)}))
             return reply
         except TransientError as error:

@@ -27,6 +27,7 @@ class Session:
         self.shared: dict[str, Any] = {}  # for instances of one interpreter that must agree
         self.turn = 0  # counts the turns of this process
         self.request = ""  # what the user typed to begin this turn
+        self.was_interrupted = False  # the user stopped the turn before this one
         self.history: Callable[[], list[Message]] = list  # the whole log, summarised turns included
         self.embed: Callable[[Sequence[str], str], Awaitable[list[list[float]]]]  # the model's; set for each turn
         # Call before changing a file, so that undo covers it wherever it is.

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from generalagent.errors import SettingsError
-from generalagent.files import cause
+from generalagent.files import cause, decode
 from generalagent.masking import Secrets
 
 PROVIDERS = ("openai", "azure", "anthropic", "ollama", "local")
@@ -149,10 +148,9 @@ def read_env_file(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:
-        data = path.read_bytes()
-    except OSError as error:
+        text = decode(path.read_bytes())[0]
+    except (OSError, ValueError) as error:
         raise SettingsError(f"Cannot read {path}: {cause(error)}.") from error
-    text = data.decode(json.detect_encoding(data), errors="replace")  # by its BOM, with no slow import
     # No interpolation: a `$` in a key is a `$`, and a file cannot copy the environment's keys into a URL.
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in values.items() if value is not None}

@@ -75,10 +75,15 @@ async def writing_suggestions(
                 continue
             if kind in wanted and original.strip() and original in text and original != better:
                 why = str(item.get("explanation") or "")
-                found.setdefault(original, Suggestion(kind, original, better, why, text.index(original)))
+                found.setdefault(original, Suggestion(kind, original, better, why, _place(original, text)))
         if len(found) >= max_suggestions:
             break
     return list(found.values())[:max_suggestions]
+
+
+def _place(original: str, text: str) -> int:
+    whole_words = re.search(rf"(?<!\w){re.escape(original)}(?!\w)", text)
+    return whole_words.start() if whole_words else text.index(original)
 
 
 async def _room(model: Model, text: str) -> int:
@@ -104,8 +109,8 @@ async def _ask(model: Model, system: str, text: str) -> str:
 
 
 async def _ask_for_list(model: Model, system: str, text: str) -> list[dict[str, Any]]:
-    for _ in range(2):
-        reply = await _ask(model, system, text)
+    for again in (False, True):
+        reply = await _ask(model, f"{system}\n{prompts.render('json_only')}" if again else system, text)
         for start in re.finditer(r"\[\s*[{\]]", reply):
             try:
                 return [

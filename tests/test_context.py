@@ -66,3 +66,13 @@ def test_an_overflow_error_is_recovered_from(server, details):
     for number in range(20):
         assert asyncio.run(agent.run(f"question {number}.", None)).stop_reason == "done"
     assert "question 0." in server.last and "question 19." in server.last
+
+
+def test_an_empty_summary_never_replaces_the_history():
+    def answer_only(request):
+        return "" if request.system.startswith("You summarise") else "word " * 300
+
+    agent = make_agent(model=ScriptedModel(context_tokens=4000))
+    for text in ["Hello.", "The code is 7391.", *["More."] * 7]:
+        turn(agent, answer_only, answer_only, text=text)
+    assert "[summary]" in sent(agent) and "7391" in sent(agent)

@@ -23,7 +23,7 @@ async def one_shot(agent: Agent, prompt: str, piped: str, as_json: bool) -> int:
 
         result = await Conversation(agent, Page(screen)).send(prompt, piped)
     else:
-        attached = "\n\n".join(filter(None, [piped, *attachments(prompt, agent.session.cwd).values()]))
+        attached = "\n\n".join(filter(None, [piped, *attachments(prompt, agent.session.cwd, say).values()]))
         with during_turn(agent.interrupt, hide_keys=False):
             result = await agent.listen(prompt, _print_json if as_json else Printer(_to_stderr), attached=attached)
     if result.stop_reason == "needs_approval":

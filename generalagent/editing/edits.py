@@ -7,14 +7,11 @@ from generalagent.errors import ActionError
 from generalagent.text import clip, listed
 
 _OPENS, _DIVIDES, _CLOSES = "<<<<<<< SEARCH", "=======", ">>>>>>> REPLACE"
+# A comment, a bracket or an ellipsis that says that text was left out; or a bare line that says so.
 _PLACEHOLDER = re.compile(
-    r"^[^\w\n]*(?:"
-    r"(?:the )?(?:rest|remainder) of (?:the )?[\w ]{0,40}"
-    r"|(?:the |all )?(?:existing|remaining|previous|other|original|unchanged) (?:code|lines|content|functions|methods)"
-    r"[\w ]{0,30}"
-    r"|[\w ]{0,40}(?:remains?|stays?|left|kept|is|are) (?:unchanged|the same|as before)[\w ]{0,10}"
-    r"|(?:same as before|unchanged|omitted for brevity)"
-    r")[^\w\n]*$",
+    r"^[ \t]*(?:(?:#|//|/\*|<!--|--|;|%|[\[({<]|\.\.\.|…).{0,80}|(?:the )?(?=rest |remainder ))"
+    r"(?:\bunchanged\b|\b(?:rest|remainder) of\b|\bomitted\b|\b(?:stays?|remains?) the same|\bsame as before"
+    r"|\b(?:existing|remaining|previous|original) (?:code|lines|content|functions|methods)|\brest unchanged).{0,80}$",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -68,9 +65,11 @@ def apply_group(text: str, search: str, replacement: str, newline: str) -> str:
         return replacement.replace("\n", newline)
     refuse_placeholder(search, replacement)
     pattern = r"\r?\n".join(map(re.escape, search.removesuffix("\n").split("\n")))
-    # Whole lines first, and failing that a part of a line. The lookahead finds overlapping matches too.
-    whole = [found.span(1) for found in re.finditer(rf"(?m)^(?=({pattern}(?:\r?\n|\Z)))", text)]
-    spans = whole or [found.span(1) for found in re.finditer(rf"(?=({pattern}))", text)]
+    # Whole lines first; the lookahead finds overlapping matches too. Failing that, whole words within one line.
+    spans = whole = [found.span(1) for found in re.finditer(rf"(?m)^(?=({pattern}(?:\r?\n|\Z)))", text)]
+    if not whole and search.count("\n") == 1 and replacement.count("\n") <= 1:
+        edges = [r"\b" if re.match(r"\w", edge, re.ASCII) else "" for edge in (search[0], search[-2])]
+        spans = [found.span() for found in re.finditer(f"(?a){edges[0]}{pattern}{edges[1]}", text)]
     if not spans:
         raise ActionError(f"The SEARCH text is not in the file.{_nearest(text, search)}")
     if len(spans) > 1:
@@ -118,4 +117,4 @@ def unified_diff(name: str, old: str | None, new: str | None) -> str:
     before, after = ([line.rstrip("\r\n") for line in lines_of(text or "")] for text in (old, new))
     labels = ["/dev/null" if text is None else name for text in (old, new)]
     diff = "\n".join(difflib.unified_diff(before, after, labels[0], labels[1], lineterm=""))
-    return diff or f"--- {labels[0]}\n+++ {labels[1]}\n(no lines differ)"
+    return diff or f"--- {labels[0]}\n+++ {labels[1]}\n(no line differs in its text)"

@@ -38,6 +38,10 @@ class Interpreter:
         """Whether this one action needs approval."""
         return self.needs_approval
 
+    def scope(self, string: str) -> str:
+        """A name for the milder kind of action that this is, if "always" should allow only that kind."""
+        return ""
+
     def preview(self, string: str) -> Any:
         """What the user approves: text, or (text, language). Sync or async. ActionError refuses without asking."""
         return string, "markdown"

@@ -48,6 +48,9 @@ class FileInterpreter(Interpreter):
         command = self._command(string)
         return self.needs_approval and not (command.verb == "read" and is_ordinary(command.path, self.session.root))
 
+    def scope(self, string: str) -> str:
+        return "file read" if self._command(string).verb == "read" else ""
+
     def preview(self, string: str) -> tuple[str, str]:
         command, self._previewed = self._command(string), None
         target = command.path if command.verb == "delete" else command.path.resolve()
@@ -66,7 +69,9 @@ class FileInterpreter(Interpreter):
             # The error could quote a file that the model may not read unasked, so it waits for approval.
             return f"{command.verb} {label}\n{command.body}".rstrip(), "text"
         self._previewed = (string, old.data)
-        return edits.unified_diff(label, None if old.data is None else old.text, new), "diff"
+        diff = edits.unified_diff(label, None if old.data is None else old.text, new)
+        warning = "\n! It holds one of the agent's keys, so no copy is kept, and this cannot be undone."
+        return diff + warning * self.session.secrets.found_in(old.text), "diff"
 
     def parse(self, string: str) -> tuple[str, bool]:
         command = self._command(string)

@@ -14,7 +14,11 @@ from generalagent.messages import Message
 from generalagent.text import clip, one_line
 
 _LINE = re.compile(r"(\s*)(?:(?:[-*+•]|\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+)\s+)?(?:\[([ xX>])\]\s*)?(.*)")
-_GO_ON = re.compile(r"\W*(please )?(continue|resume|go on|carry on|keep going|proceed|go)( (with )?the plan)?\W*", re.I)
+_GO_ON = re.compile(
+    r"\W*((ok|yes|please|now)\W+)*(continue|resume|go on|carry on|keep going|proceed|go$)"
+    r"(\W+(with|the|your|plan|please|now|where|you|we|left|off|from))*\W*",
+    re.IGNORECASE,
+)
 _MOST_STEPS = 500
 _RESULTS_SHOWN = 12
 
@@ -101,7 +105,8 @@ class PlanInterpreter(Interpreter):
         else:
             plan.goal = clip(without_blocks(self.session.request, "plan"), 2000)
         plan.steps, plan.paused = steps, False
-        return self._give_step() or "No steps remain.", False
+        only_drops = plan.current is None and not without_blocks(self.session.request, "plan")
+        return self._give_step() or "No steps remain.", only_drops
 
     def context(self, text: str) -> str | None:
         plan = self.plan
@@ -110,6 +115,11 @@ class PlanInterpreter(Interpreter):
         if _GO_ON.fullmatch(text):
             plan.paused = False
             return self._give_step()
+        earlier = self.session.history()[-2:-1]
+        if not plan.paused and any(message.name == "ask" for message in earlier):  # this answers the step's question
+            plan.given_in_turn = self.session.turn
+            return None
+        plan.paused = plan.paused or self.session.was_interrupted
         return prompts.render("plan_waiting", outline=plan.outline(), paused=plan.paused)
 
     def follow_up(self, messages: Sequence[Message]) -> str | None:

@@ -61,7 +61,7 @@ class AnthropicModel(HostedModel):
                 {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
                 for tool in request.tools
             ]
-        return self._read("/v1/messages", body, Reader(self._refusal, self.name))
+        return self._read("/v1/messages", body | self.parameters, Reader(self._refusal, self.name))
 
     def _messages(self, request: Request) -> list[dict[str, Any]]:
         wire: list[dict[str, Any]] = []
@@ -91,7 +91,7 @@ class AnthropicModel(HostedModel):
         thinking = message.native["thinking"] if message.native and message.native.get("anthropic") == self.name else []
         said = [{"type": "text", "text": message.text}] if message.text.strip() else []
         uses = [
-            {"type": "tool_use", "id": _id(call.id), "name": call.name, "input": json.loads(call.valid_arguments)}
+            {"type": "tool_use", "id": _id(call.id), "name": call.valid_name, "input": json.loads(call.valid_arguments)}
             for call in message.calls
         ]
         return [*thinking, *said, *uses]
@@ -140,7 +140,7 @@ class Reader:
     def finish(self) -> Finish | None:
         if self._reason == "refusal":
             raise self._refusal("it declined to answer")
-        if self._reason is None:
+        if self._reason in (None, "schema_enforcement_failed"):
             return None
         for (index, field), parts in self._parts.items():
             self._blocks[index][field] = "".join(parts)
@@ -155,7 +155,7 @@ class Reader:
         cached = count("cache_read_input_tokens", 0)
         sent = count("input_tokens", 0) + count("cache_creation_input_tokens", 0) + cached
         return Finish(
-            "length" if self._reason in ("max_tokens", "model_context_window_exceeded") else "stop",
+            "length" if self._reason in ("max_tokens", "model_context_window_exceeded", "pause_turn") else "stop",
             Usage(sent, count("output_tokens", 0), cached) if self._counts else None,
             calls,
             {"anthropic": self._model, "thinking": thinking} if calls and thinking else None,

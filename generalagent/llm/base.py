@@ -98,7 +98,7 @@ async def in_thread(function: Callable[..., T], *arguments: object) -> T:
 
 
 def estimate_tokens(text: str) -> int:
-    """A count that errs on the high side: four letters, one digit or sign, or two other bytes to a token."""
+    """A count that is usually too high: four letters, one digit or sign, or two other bytes to a token."""
     data = text.encode(errors="replace")
     not_letters = data.translate(None, _LETTERS)
     signs = len(not_letters.translate(None, _NON_ASCII))

@@ -20,7 +20,11 @@ def messages(request: Request) -> list[dict[str, Any]]:
         entry: dict[str, Any] = {"role": message.role, "content": message.text}
         if message.calls:
             entry["tool_calls"] = [
-                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.valid_arguments}}
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.valid_name, "arguments": call.valid_arguments},
+                }
                 for call in message.calls
             ]
         elif message.role == "tool":
@@ -81,7 +85,7 @@ class Reader:
     def finish(self) -> Finish | None:
         if self._refused or self._reason == "content_filter":
             raise self._refusal(self._refused or "the provider's content filter stopped the reply")
-        if self._reason is None:
+        if self._reason in (None, "abort", "error", "insufficient_system_resource"):  # as good as dropped
             return None
         calls = tuple(ToolCall(call["id"], call["name"], "".join(call["arguments"])) for call in self._calls)
         return Finish("length" if self._reason == "length" else "stop", self._usage, calls)

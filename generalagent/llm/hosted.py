@@ -22,8 +22,9 @@ _OVERFLOW = re.compile(
     r"context[_ ](length|size|window|limit)|prompt is too long|maximum context|too many tokens|request_too_large", re.I
 )
 _LIMIT = re.compile(r"(?:n_ctx\W+|context (?:length|window) (?:is|of) |tokens > )(\d+)")
-_NO_QUOTA = re.compile(r"insufficient_quota|credit balance|billing", re.I)
+_NO_QUOTA = re.compile(r"insufficient_quota|credit balance|exceeded your current quota", re.I)
 _NO_TOOLS = re.compile(r"support tools|tools? (use |calling )?(is |are )?not supported|tool.choice.* requires")
+_SAFE_ANYWHERE = 1500  # tokens that fit the smallest context that Ollama has had by default
 _LOG = logging.getLogger("generalagent.llm")
 _PASSING = re.compile(r"overloaded|server_error|api_error|rate_limit|timeout", re.I)
 
@@ -91,18 +92,15 @@ class HostedModel(Model):
 
     async def context_limit(self, needed: int = 0) -> int:
         # A server on plain http may be Ollama behind a compatible API, where an overflow would be silent.
-        if (
-            self._real_context is None
-            and needed > ollama_server.SMALLEST_CONTEXT * 0.7
-            and self.base_url.startswith("http:")
-        ):
+        worth_asking = ":11434" in self.base_url or (self.base_url.startswith("http:") and needed > _SAFE_ANYWHERE)
+        if self._real_context is None and worth_asking:
             root = self.base_url.removesuffix("/v1")
             self._real_context = await in_thread(ollama_server.real_context, root, self.name) or 0
         return min(filter(None, [self.context_tokens, self._real_context]), default=self.default_context)
 
     async def _read(self, path: str, body: dict[str, Any], reader: Reader) -> AsyncGenerator[Chunk, None]:
         """Plain dicts in and out, which is about three times as fast as the SDKs' typed calls."""
-        body = {"model": self.name, **body, **self.parameters}
+        body = {"model": self.name, **body}
         self._log(path, body)
         with self._explaining():
             post = partial((await self._client()).post, path, body=body, cast_to=object)
@@ -171,7 +169,7 @@ class HostedModel(Model):
         whole = str(body)
         if status in (401, 403):
             return ModelError(f"The key was refused ({status}). Check {self.key_setting}. {said}")
-        if status == 402 or _NO_QUOTA.search(whole):
+        if status == 402 or (_NO_QUOTA.search(whole) and "rate_limit_exceeded" not in whole):
             return ModelError(f"The account has no quota left. Add credit, or change {self.key_setting}. {said}")
         if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
             limit = _LIMIT.search(whole)

@@ -24,8 +24,12 @@ class OllamaModel(HostedModel):
     model_setting = "OLLAMA_MODEL"
 
     def __init__(self, model: str | None = None, *, base_url: str | None = None, **options: Any) -> None:
-        root = ollama_server.address(base_url or Settings.load().ollama_host)
+        if base_url is None:
+            settings = Settings.load()
+            base_url, options = settings.ollama_host, {"api_key": settings.ollama_key} | options
+        root = ollama_server.address(base_url)
         options = {"api_key": None, "stall_seconds": 600} | options  # a CPU can take minutes over a long prompt
+        options["context_tokens"] = options.pop("num_ctx", options.get("context_tokens"))
         super().__init__(model or _latest_model(root), base_url=root, **options)
 
     def _sdk(self) -> ModuleType:
@@ -35,7 +39,10 @@ class OllamaModel(HostedModel):
 
     def _new_client(self, **options: Any) -> Any:
         headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
-        return self._sdk().AsyncClient(self.base_url, timeout=self._stall_seconds, headers=headers)
+        client = self._sdk().AsyncClient(self.base_url, timeout=self._stall_seconds, headers=headers)
+        if not self._key:  # the SDK takes one from the environment, whatever the endpoint
+            client._client.headers.pop("authorization", None)
+        return client
 
     async def context_limit(self, needed: int = 0) -> int:
         if not self._real_context:
@@ -48,8 +55,16 @@ class OllamaModel(HostedModel):
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         options = {"temperature": self.temperature, "num_predict": self.max_tokens, "num_ctx": self.context_tokens}
         options = {name: value for name, value in options.items() if value is not None} | self.parameters
-        body = {"model": self.name, **chat.body(request, False), "stream": self.streaming, "options": options}
+        body: dict[str, Any] = {
+            name: options.pop(name) for name in ("think", "keep_alive", "format") if name in options
+        }
+        # Without `truncate`, a request that our estimate got wrong would lose its oldest messages in silence.
+        body |= {"model": self.name, "stream": self.streaming, "options": options, "truncate": False}
+        body |= chat.body(request, streaming=False)
+        names = {call.id: call.valid_name for message in request.messages for call in message.calls}
         for message in body["messages"]:
+            if message["role"] == "tool":
+                message["tool_name"] = names.get(message["tool_call_id"], "")
             for call in message.get("tool_calls", ()):
                 call["function"]["arguments"] = json.loads(call["function"]["arguments"])
         self._log("/api/chat", body)

@@ -63,7 +63,9 @@ class OpenAIModel(HostedModel):
                 path, limit = "/chat/completions", self._limit_name
                 body, reader = chat.body(request, self.streaming), chat.Reader(self._refusal)
             defaults = {"temperature": self.temperature, limit: self.max_tokens}
-            body |= {name: value for name, value in defaults.items() if value is not None}
+            body |= {name: value for name, value in defaults.items() if value is not None} | self.parameters
+            if use_responses and "reasoning_effort" in body:
+                body["reasoning"] = {"effort": body.pop("reasoning_effort")}
             try:
                 async with aclosing(self._read(path, body, reader)) as chunks:
                     async for chunk in chunks:
@@ -118,5 +120,9 @@ class AzureModel(OpenAIModel):
     def _new_client(self, **options: Any) -> Any:
         if self._version:
             options |= {"azure_endpoint": self.base_url, "api_version": self._version}
-            return self._sdk().AsyncAzureOpenAI(api_key=self._key, **options)
-        return self._sdk().AsyncOpenAI(api_key=self._key, base_url=f"{self.base_url}/openai/v1", **options)
+            client = self._sdk().AsyncAzureOpenAI(api_key=self._key, **options)
+        else:
+            client = self._sdk().AsyncOpenAI(api_key=self._key, base_url=f"{self.base_url}/openai/v1", **options)
+        # The SDK reads these from the environment, where they are meant for OpenAI.
+        client.organization, client.project, client._custom_headers = None, None, {}
+        return client

@@ -21,7 +21,12 @@ def body(request: Request, streaming: bool, model: str) -> dict[str, Any]:
         else:
             items += [{"role": message.role, "content": message.text}] if message.text else []
             items += [
-                {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.valid_arguments}
+                {
+                    "type": "function_call",
+                    "call_id": call.id,
+                    "name": call.valid_name,
+                    "arguments": call.valid_arguments,
+                }
                 for call in message.calls
             ]
     fields = {"input": items, "store": False, "include": ["reasoning.encrypted_content"], "stream": streaming}

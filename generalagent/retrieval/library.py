@@ -41,12 +41,17 @@ class Library:
 
     async def add(self, lines: Sequence[str]) -> str:
         """Index what the lines name. Gives a report that names whatever was skipped, and why."""
+        before = list(self.sources)
         names: list[str] = []
         problems: dict[str, str] = {}
+
+        def withhold(path: Path) -> None:
+            problems[self._name(path)] = "it is named like credentials; give it a line of its own to index it"
+
         for line in lines:
             line = line.strip("\"'")
             source = line if is_url(line) else self._name(self._session.cwd / os.path.expanduser(line))
-            found = [source] if is_url(source) else list(self._files(source))
+            found = [source] if is_url(source) else list(self._files(source, withhold))
             if len(found) > MOST_FILES:
                 problems[line] = f"it has over {MOST_FILES:,} files"
             elif not found and not (self._session.root / source).is_dir():
@@ -55,8 +60,9 @@ class Library:
                 self.sources = list(dict.fromkeys([*self.sources, source]))
                 names += found
         known = await self._refresh(refetch=names)
+        problems = {name: why for name, why in problems.items() if name not in names}
         problems |= {name: problem for name in names if (problem := known.get(name))}
-        self.sources = [source for source in self.sources if not (is_url(source) and source in problems)]
+        self.sources = [each for each in self.sources if each in before or not (is_url(each) and each in problems)]
         good = [name for name in dict.fromkeys(names) if name not in problems]
         report = [f"Indexed {counted(len(good), 'document')}" + (f": {listed(good, 5)}." if good else ".")]
         report += [f"Skipped {name}: {problem}." for name, problem in islice(problems.items(), 40)]
@@ -84,8 +90,9 @@ class Library:
         path, root = Path(os.path.normpath(path)), self._session.root
         return well_formed(str(path.relative_to(root) if path.is_relative_to(root) else path))
 
-    def _files(self, source: str) -> dict[str, Path]:
-        return {self._name(path): path for path in islice(files_of(self._session.root / source), MOST_FILES + 1)}
+    def _files(self, source: str, withheld: Callable[[Path], None] = lambda path: None) -> dict[str, Path]:
+        found = islice(files_of(self._session.root / source, withheld), MOST_FILES + 1)
+        return {self._name(path): path for path in found}
 
     async def _refresh(self, refetch: Sequence[str] = ()) -> dict[str, str | None]:
         """Read what is new or changed, and drop what is gone. Gives each document's problem, if it has one."""
@@ -125,7 +132,9 @@ class Library:
                 await self._pause(f"Indexing {name} ({position}), {place}")
             index.note(name, stamp, None if place else "it has no text")
         except (OSError, ValueError, ActionError) as error:
-            index.remove(name)
+            index.rollback()
+            if not is_url(name):  # a page that cannot be fetched now keeps its last copy
+                index.remove(name)
             index.note(name, stamp, cause(error).rstrip("."))
         index.commit()
 

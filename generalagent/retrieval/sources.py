@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from generalagent.ignore import Ignores, is_private
@@ -15,10 +15,10 @@ def is_url(source: str) -> bool:
     return bool(re.match(r"(?i)https?://", source))
 
 
-def files_of(source: Path) -> Iterator[Path]:
+def files_of(source: Path, withheld: Callable[[Path], object] = lambda path: None) -> Iterator[Path]:
     """A file that is named is taken as it is. Folders and globs skip what is ignored, hidden or credential-like."""
     if source.is_dir():
-        yield from _walk(source)
+        yield from _walk(source, withheld)
     elif source.exists():
         yield source
     elif glob.has_magic(str(source)):
@@ -29,10 +29,14 @@ def files_of(source: Path) -> Iterator[Path]:
         spec = GitIgnoreSpec.from_lines([f"/{pattern}"])
         depth = None if "**" in pattern.parts else len(pattern.parts)
         if base.is_dir():
-            yield from (path for path in _walk(base, depth) if spec.match_file(path.relative_to(base)))
+            yield from (
+                path
+                for path in _walk(base, lambda path: spec.match_file(path.relative_to(base)) and withheld(path), depth)
+                if spec.match_file(path.relative_to(base))
+            )
 
 
-def _walk(top: Path, depth: int | None = None) -> Iterator[Path]:
+def _walk(top: Path, withheld: Callable[[Path], object], depth: int | None = None) -> Iterator[Path]:
     rules = {str(top): Ignores.above(top)}
     real_top = top.resolve()
     for folder, folders, files in os.walk(top):
@@ -42,6 +46,9 @@ def _walk(top: Path, depth: int | None = None) -> Iterator[Path]:
             continue
         if depth is not None and len(Path(folder).parts) - len(top.parts) + 1 >= depth:
             folders.clear()
+        for name in (*folders, *files):
+            if name[0] != "." and is_private(name):
+                withheld(Path(folder, name))
         folders[:] = sorted(name for name in folders if _is_wanted(folder, name, ignores, True))
         rules.update({os.path.join(folder, name): ignores for name in folders})
         for name in sorted(files):

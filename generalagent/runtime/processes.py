@@ -67,14 +67,11 @@ class Family:
 
         With `brief=True` it is one of thousands, known only by the marker. The caller ends it, with `end_group`.
         """
-        if not self._scratch:
-            self._guard()
         brief = options.pop("brief", False)
         options.setdefault("stdin", subprocess.DEVNULL)
         child: subprocess.Popen[bytes] = subprocess.Popen(
-            command, env={**environment, **_UNATTENDED, self._marker: "1"}, start_new_session=True, **options
+            command, env={**environment, **_UNATTENDED, **self.marker()}, start_new_session=True, **options
         )
-        self._spawned = True
         if brief:
             return child
         self._children.append(child)
@@ -83,6 +80,13 @@ class Family:
             with suppress(BrokenPipeError):
                 self._guardian.stdin.write(f"{child.pid}:{self._leaders[child.pid]}\n".encode())
         return child
+
+    def marker(self) -> dict[str, str]:
+        """Put this in the environment of a process that a library starts, and it belongs to the family too."""
+        if not self._scratch:
+            self._guard()
+        self._spawned = True
+        return {self._marker: "1"}
 
     def end_group(self, child: subprocess.Popen[bytes]) -> None:
         with suppress(OSError):

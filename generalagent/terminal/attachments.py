@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from generalagent.errors import AgentError
@@ -13,7 +14,7 @@ LONGEST = 1_000_000
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))')
 
 
-def attachments(text: str, cwd: Path) -> dict[str, str]:
+def attachments(text: str, cwd: Path, say: Callable[[str], None]) -> dict[str, str]:
     """By name, each mentioned file as data for the model. A mention that names no file is only a word."""
     found = {}
     for quoted, bare in _MENTION.findall(text):
@@ -21,8 +22,9 @@ def attachments(text: str, cwd: Path) -> dict[str, str]:
         name = next((name for name in names if name and os.path.exists(cwd / os.path.expanduser(name))), None)
         if name:
             found[name] = f"[attached: {name}]\n{Block('text', _content(name, cwd / os.path.expanduser(name)))}"
-        elif names[0].startswith(("./", "../", "~/")):
-            raise AgentError(f"Cannot attach {names[-1]}: there is no such file.")
+            say(f"Attached {name}.")
+        elif "/" in names[-1] or re.fullmatch(r"[\w-]+\.\w{1,4}", names[-1]):
+            say(f"There is no file {names[-1]}, so it is not attached.")
     return found
 
 

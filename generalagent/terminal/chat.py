@@ -46,11 +46,12 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
 
 async def _handle(conversation: Conversation, text: str) -> None:
     word = re.match(r"/[a-z]+(?!\S)", text)
-    if word and (word[0] in COMMANDS or not os.path.exists(word[0])):
+    if word and (word[0] in COMMANDS or (word[0] == text and not os.path.exists(text))):
         await run_command(conversation, text)
-    elif text.startswith("!") and text[1:].strip():
-        block = str(Block("shell", text[1:].strip()))
-        await conversation.watch(lambda listener: conversation.agent.run_block(block, listener, said=text))
+    elif re.match(r"!\s*[^\s!\[]", text):
+        # Several lines are likely a paste, which may only happen to start with "!", so they need approval.
+        block, typed = str(Block("shell", text[1:].strip())), "\n" not in text
+        await conversation.watch(lambda listener: conversation.agent.run_block(block, listener, text, approved=typed))
     elif text:
         head = conversation.agent.workspace.log.head
         try:

@@ -72,8 +72,14 @@ async def help_(chat: Conversation, argument: str) -> None:
 
 @command
 async def undo(chat: Conversation, argument: str) -> None:
-    """Take back the last turn, with its variables and files"""
-    chat.page.paragraph(describe_move(await chat.agent.undo(), "undo"))
+    """[N]: Take back the last turn or N, with variables and files"""
+    if argument and not argument.isdecimal():
+        raise AgentError("/undo takes a number of turns, or nothing.")
+    for remaining in reversed(range(int(argument or 1))):
+        moved = await chat.agent.undo()
+        chat.page.paragraph(describe_move(moved and replace(moved, acted=moved.acted and not remaining), "undo"))
+        if moved is None:
+            break
 
 
 @command
@@ -90,9 +96,7 @@ async def rewind(chat: Conversation, argument: str) -> None:
         raise AgentError("There is no turn to go back to.")
     chosen = await pick(chat.page, [one_line(text, 200) for text in turns], "Go back to before which?", argument)
     if chosen is not None:
-        for remaining in reversed(range(chosen + 1)):
-            moved = await chat.agent.undo()
-            chat.page.paragraph(describe_move(moved and replace(moved, acted=moved.acted and not remaining), "undo"))
+        await undo(chat, str(chosen + 1))
         chat.draft = turns[chosen]
 
 
@@ -147,9 +151,11 @@ async def vars_(chat: Conversation, argument: str) -> None:
 
 @command
 async def plan(chat: Conversation, argument: str) -> None:
-    """[GOAL]: Show the plan, or ask for one"""
+    """[GOAL]: Show the plan or ask for one; /plan clear drops it"""
     if argument:
-        await chat.send(prompts.render("plan_request", goal=argument))
+        await chat.send(
+            str(Block("plan", "")) if argument == "clear" else prompts.render("plan_request", goal=argument)
+        )
         return
     plans = [each for each in chat.agent.interpreters if isinstance(each, PlanInterpreter) and each.plan.steps]
     chat.page.line(plans[0].status() or plans[0].plan.outline() if plans else "There is no plan.")
@@ -170,6 +176,8 @@ async def model(chat: Conversation, argument: str) -> None:
     agent, words = chat.agent, argument.split()
     if words:
         provider = words.pop(0) if words[0] in PROVIDERS else agent.model.provider
+        if len(words) > 1:
+            raise AgentError(f"{words[0]} is not a provider. They are: {', '.join(PROVIDERS)}.")
         agent.model = choose_model(replace(agent.settings, provider=provider), words[0] if words else None)
     chat.page.line(f"The model is {agent.model.name}, from {agent.model.provider}.")
 

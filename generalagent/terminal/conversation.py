@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ from generalagent.terminal.attachments import attachments
 from generalagent.terminal.keyboard import during_turn
 from generalagent.terminal.page import Page
 from generalagent.terminal.screen import Screen
-from generalagent.text import listed, one_line
+from generalagent.text import one_line
 
 T = TypeVar("T")
 Opener = Callable[[Path | None], Awaitable[Agent]]
@@ -41,9 +42,7 @@ class Conversation:
         self.greet()
 
     async def send(self, text: str, piped: str = "") -> Result:
-        files = attachments(text, self.agent.session.cwd)
-        if files:
-            self.page.line(f"Attached {listed(list(files))}.", "dim")
+        files = attachments(text, self.agent.session.cwd, partial(self.page.line, style="dim"))
         attached = "\n\n".join(filter(None, [piped, *files.values()]))
         return await self.watch(lambda listener: self.agent.listen(text, listener, attached=attached))
 

@@ -7,6 +7,7 @@ from prompt_toolkit.application import get_app
 from prompt_toolkit.filters import Condition
 
 from generalagent.errors import AgentError
+from generalagent.settings import data_folder
 from generalagent.terminal.editor import new_session
 from generalagent.terminal.page import Page
 from generalagent.text import one_line
@@ -44,6 +45,12 @@ async def pick_workspace(page: Page, besides: Path | None = None, answer: str = 
     used = [(entry, first) for entry in known if (first := entry.first_message())]
     if not used:
         raise AgentError("There is no other conversation to resume.")
-    rows = [f"{entry.when}  {one_line(entry.folder.name, 16):<16}  {one_line(first, 120)}" for entry, first in used]
+    rows = [f"{entry.when}  {_label(entry):<24}  {one_line(first, 120)}" for entry, first in used]
     chosen = await pick(page, rows, "Resume which?", answer)
     return None if chosen is None else used[chosen][0].directory
+
+
+def _label(entry: registry.Known) -> str:
+    """The project, and what tells this workspace from the project's others."""
+    own = "one-shot" if entry.directory.is_relative_to(data_folder()) else entry.directory.name
+    return one_line(f"{entry.folder.name[:14]} {own.removeprefix(registry.DEFAULT)}", 24)

@@ -10,8 +10,8 @@ from generalagent.text import printable
 # Stricter than CommonMark, so that 2*3*4 and __init__ keep their characters.
 _INLINE = re.compile(
     r"(?P<ticks>`+)(?P<code>.+?)(?P=ticks)"
-    r"|(?<![A-Za-z0-9*])\*\*(?P<bold>\S(?:.*?\S)?)\*\*(?!\*)"
-    r"|(?<![\w*])\*(?P<italic>\w(?:[^*]*?[^\s*])?)\*(?![\w*])"
+    r"|(?<![A-Za-z0-9*/])\*\*(?P<bold>[^\s/](?:.*?[^\s/])?)\*\*(?!\*|/\*)"
+    r"|(?<![\w*/])\*(?P<italic>\w(?:[^*]*?[^\s*/._])?)\*(?![\w*/])"
     r"|\[(?P<label>[^\[\]]+)\]\((?P<url>(?:https?://|[./])[^\s)]+)\)"
 )
 _UNCLOSED = re.compile(r"`|(?<![A-Za-z0-9*])\*+[^\s*]|\[[^\]]*$")

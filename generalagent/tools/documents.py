@@ -7,6 +7,7 @@ import io
 import logging
 import re
 import stat
+import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
-from generalagent.files import decode
+from generalagent.files import decode, encoding_of
 
 LARGEST_TEXT = 500_000_000
 LARGEST_DOCUMENT = 200_000_000
@@ -50,7 +51,11 @@ def from_bytes(data: bytes, kind: str, url: str = "", charset: str | None = None
     if kind in _PACKED:
         unit, reader = _PACKED[kind]
         return Document(unit, _guarded(reader, data, kind[1:].upper()))
-    text = decode(data, html=kind in _HTML, declared=charset)[0]
+    if kind in _HTML and not charset:
+        from bs4.dammit import EncodingDetector
+
+        charset = EncodingDetector.find_declared_encoding(data, is_html=True)
+    text = decode(data, charset)[0]
     if kind in _HTML:
         return Document("text line", enumerate(html_to_markdown(text, url).split("\n"), 1))
     return _text(enumerate(re.split(r"\r\n|\r|\n", text), 1), kind)
@@ -66,16 +71,13 @@ def _text(lines: Iterator[Piece], kind: str) -> Document:
 
 
 def _streamed_lines(path: Path) -> Iterator[Piece]:
-    import chardet
-
     with path.open("rb") as file:
-        encoding = chardet.detect(file.read(200_000))["encoding"]
-    if encoding is None:
-        raise ValueError("it is binary, not text")
+        chunks = iter(lambda: file.read(200_000) + file.readline(10_000), b"")
+        encoding = encoding_of(next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b""))
     number = 1
-    with path.open(encoding="utf-8" if encoding == "ascii" else encoding, errors="replace") as text:
+    with path.open(encoding=encoding, errors="replace") as text:
         while line := text.readline(1_000_000):
-            yield number, line.removesuffix("\n")
+            yield number, line.strip("\n\ufeff")
             number += line.endswith("\n")
 
 
@@ -84,7 +86,8 @@ def html_to_markdown(html: str, url: str = "") -> str:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    soup = BeautifulSoup(html.replace("\r\n", "\n"), "html.parser")
+    with warnings.catch_warnings(action="ignore"):  # about a page that looks like XML, or like a file name
+        soup = BeautifulSoup(html.replace("\r\n", "\n"), "lxml")
     title = soup.title.get_text().strip() if soup.title else ""
     if base := soup.select_one("base[href]"):
         url = _joined(url, str(base["href"]))

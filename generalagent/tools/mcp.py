@@ -17,6 +17,7 @@ from typing import IO, Any, Self
 
 from generalagent.errors import ActionError, AgentError
 from generalagent.files import read_text
+from generalagent.runtime.processes import Family
 from generalagent.text import one_line
 from generalagent.tools.tool import Tool
 
@@ -33,6 +34,7 @@ class McpServers:
         if importlib.util.find_spec("mcp") is None:
             raise AgentError("MCP needs its extra. In the project's clone: pip install '.[mcp]'")
         servers = _servers_in(config)
+        self._family = Family()
         self._loop = asyncio.new_event_loop()
         ready: Future[list[Tool]] = Future()
         # The SDK must be entered and left in one task.
@@ -61,6 +63,7 @@ class McpServers:
             self._loop.call_soon_threadsafe(self._task.cancel)
             self._thread.join()
             self._loop.close()
+            self._family.close()
 
     async def _hold(self, servers: dict[str, Any], ready: Future[list[Tool]]) -> None:
         listed, name = [], ""
@@ -69,7 +72,7 @@ class McpServers:
                 async with AsyncExitStack() as stack:
                     for name, server in servers.items():
                         async with asyncio.timeout(_START_SECONDS):
-                            client = await _connect(server, stack, log)
+                            client = await _connect(server, stack, log, self._family)
                             listed += [(name, client, tool) for tool in await _list_tools(client)]
                     uses = Counter(tool.name for _, _, tool in listed)
                     ready.set_result([self._tool(*each, shared=uses[each[2].name] > 1) for each in listed])
@@ -96,7 +99,7 @@ class McpServers:
             )
         except Exception as error:
             raise ActionError(f"The MCP server {server} failed: {_cause(error)}.") from error
-        parts = [getattr(getattr(part, "resource", part), "text", None) or f"[{part.type}]" for part in result.content]
+        parts = [getattr(getattr(part, "resource", part), "text", f"[{part.type}]") for part in result.content]
         text = "\n".join(parts) or (json.dumps(result.structured_content) if result.structured_content else "")
         if result.is_error:
             raise ActionError(text)
@@ -118,7 +121,7 @@ def _servers_in(config: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str,
     return {name: server for name, server in servers.items() if not server.get("disabled")}
 
 
-async def _connect(server: Mapping[str, Any], stack: AsyncExitStack, log: IO[str]) -> Any:
+async def _connect(server: Mapping[str, Any], stack: AsyncExitStack, log: IO[str], family: Family) -> Any:
     mcp: Any = importlib.import_module("mcp")
 
     def expanded(field: str) -> dict[str, str]:
@@ -128,7 +131,7 @@ async def _connect(server: Mapping[str, Any], stack: AsyncExitStack, log: IO[str
         # The SDK passes on little of our environment besides PATH and HOME, and none of our keys.
         arguments = [os.path.expandvars(str(each)) for each in server.get("args", ())]
         parameters = mcp.StdioServerParameters(
-            command=command, args=arguments, env=expanded("env"), cwd=server.get("cwd")
+            command=command, args=arguments, env=expanded("env") | family.marker(), cwd=server.get("cwd")
         )
         transport = importlib.import_module("mcp.client.stdio").stdio_client(parameters, log)
     elif server.get("type") == "sse":

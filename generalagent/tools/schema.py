@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from generalagent.errors import ActionError
 
@@ -32,23 +32,21 @@ class FromSignature:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         import docstring_parser
-        from pydantic import ConfigDict, Field, PydanticUserError, create_model
+        from pydantic import ConfigDict, PydanticUserError, create_model
 
         doc = docstring_parser.parse(inspect.getdoc(getattr(function, "func", function)) or "")
         described = {parameter.arg_name: parameter.description for parameter in doc.params}
         try:
-            parameters = inspect.signature(function, eval_str=True).parameters.values()
+            parameters = open_signature(function, eval_str=True).parameters.values()
+            if any(each.kind is each.POSITIONAL_ONLY for each in parameters):
+                raise ValueError("it has positional-only parameters, and arguments come by name")
+            named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
             # Fields get neutral names, since a parameter may be called `schema` or `_id`.
             fields: dict[str, Any] = {
-                f"field_{index}": (
-                    Any if each.annotation is each.empty else each.annotation,
-                    Field(
-                        ... if each.default is each.empty else each.default, alias=each.name, **_about(described, each)
-                    ),
-                )
-                for index, each in enumerate(parameters)
-                if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+                f"field_{n}": _field(each, described.get(each.name)) for n, each in enumerate(named)
             }
+            self._always = {each.name for each in named if type(each.default).__name__ == "FieldInfo"}
+            self._bound = set(getattr(function, "keywords", ()))
             is_open = any(each.kind is each.VAR_KEYWORD for each in parameters)
             self._model = create_model(
                 "Arguments", __config__=ConfigDict(extra="allow" if is_open else "forbid"), **fields
@@ -66,13 +64,26 @@ class FromSignature:
             checked = self._model.model_validate(arguments)
         except ValidationError as error:
             raise _refusal([_fault(each["loc"], each["msg"]) for each in error.errors()]) from None
-        fields = self._model.model_fields.items()
-        given = {str(field.alias): getattr(checked, name) for name, field in fields if field.alias in arguments}
+        if fixed := self._bound & arguments.keys():
+            raise _refusal([f"{name}: Extra inputs are not permitted" for name in fixed])
+        values = {str(field.alias): getattr(checked, name) for name, field in self._model.model_fields.items()}
+        given = {name: value for name, value in values.items() if name in arguments or name in self._always}
         return given | (checked.model_extra or {})
 
 
-def _about(described: dict[str, str | None], parameter: inspect.Parameter) -> dict[str, Any]:
-    return {"description": described[parameter.name]} if described.get(parameter.name) else {}
+def open_signature(function: Callable[..., Any], eval_str: bool = False) -> inspect.Signature:
+    """Without what a `partial` has bound, which the model may neither see nor change."""
+    signature, bound = inspect.signature(function, eval_str=eval_str), getattr(function, "keywords", ())
+    return signature.replace(parameters=[each for each in signature.parameters.values() if each.name not in bound])
+
+
+def _field(parameter: inspect.Parameter, description: str | None) -> tuple[Any, Any]:
+    from pydantic import Field
+
+    about: dict[str, Any] = {"description": description} if description else {}
+    kind = Any if parameter.annotation is parameter.empty else parameter.annotation
+    default = ... if parameter.default is parameter.empty else parameter.default  # which may be a Field itself
+    return Annotated[kind, Field(alias=parameter.name, **about)], default
 
 
 def _fault(path: Any, message: str) -> str:

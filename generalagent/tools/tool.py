@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from generalagent.errors import ActionError, AgentError
-from generalagent.tools.schema import FromSchema, FromSignature
+from generalagent.tools.schema import FromSchema, FromSignature, open_signature
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Tool:
     def as_python(self) -> str:
         """The signature and docstring, as the prompt shows them."""
         if self.input_schema is None:
-            signature = str(inspect.signature(self.execute))
+            signature = str(open_signature(self.execute))
         else:
             required = self.input_schema.get("required", ())
             names = [name + ("" if name in required else "=...") for name in self.input_schema.get("properties", ())]

@@ -64,6 +64,10 @@ def test_an_edit_keeps_links_mode_and_attributes(agent, project):
         (edit("x = 1", "x = 2"), "2 times, at lines 1, 3"),
         (edit("def  total(items):", "def sum():"), "line 2; copy it exactly, with its spaces:\ndef total(items):"),
         (edit("line 5", "five")[:-3] + edit("nowhere at all", "b").partition("\n")[2], "Group 2 of 2"),
+        (edit("otal(items)", "x"), "not in the file"),
+        (edit("total(items):", "a\nb"), "not in the file"),
+        ("```file write a.txt\na\n# ... (lines 5-80 unchanged)\n```", "placeholder"),
+        ("```file write a.txt\na\nrest of the file unchanged\n```", "placeholder"),
         ("```file edit a.txt\nx = 2\n```", "<<<<<<< SEARCH"),
         ("```file write a.txt\na\nb\nc\nd\n# ... rest of the file unchanged ...\n```", "placeholder"),
         (edit("line 5\nline 6\nline 7", "// existing code here"), "placeholder"),
@@ -92,7 +96,7 @@ def test_the_diff_is_what_is_approved(project, monkeypatch):
     (project / "a.txt").write_text(f"{KEY}\nold\n")
     agent, asked = asking(False)
     turn(agent, edit("old", "new"), "ok")
-    assert asked[0].language == "diff" and asked[0].preview.endswith(" [masked-api-key]\n-old\n+new")
+    assert asked[0].language == "diff" and " [masked-api-key]\n-old\n+new\n! It holds" in asked[0].preview
     agent = make_agent(approve=lambda action: (project / "a.txt").write_text("mine"))
     assert "changed while" in act(agent, "```file write a.txt\ntheirs\n```")
     assert (project / "a.txt").read_text() == "mine"
@@ -105,6 +109,8 @@ def test_the_diff_is_what_is_approved(project, monkeypatch):
         (name, True)
         for name in (".env", ".ssh/config", "id_rsa", "prod.pem", "aws_credentials.csv", "secrets/a", "api_key.txt")
     ]
+    + [(name, True) for name in ("serviceAccountKey.json", "mysecrets.txt", "prod.env.bak", "token.pickle")]
+    + [(name, False) for name in ("auth/login.md", "password-reset.md", "shadow-dom.md")]
     + [(name, True) for name in ("a.log", "src/local/a", "excluded", "../outside", "link", "src/../../outside")],
 )
 def test_only_ordinary_files_are_read_unasked(project, name, asks):
@@ -143,3 +149,24 @@ def test_undo_covers_a_file_block_wherever_the_file_is(agent, project):
     act(agent, edit("old", "new", "build/a"), "```file write ../elsewhere\nnew\n```")
     asyncio.run(agent.undo())
     assert (project / "build/a").read_text() == "old\n" and not (project.parent / "elsewhere").exists()
+
+
+def test_always_for_a_read_allows_no_change(project):
+    (project / ".hidden").write_text("a")
+    agent, asked = asking("a")
+    act(agent, *["```file read .hidden\n```"] * 2, "```file delete .hidden\n```")
+    assert [action.scope for action in asked] == ["file read", ""]
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        ("Total: £50".encode("cp1252"), "Total: £50"),
+        ("Zürich café".encode() + b" \xff", "Zürich café \ufffd"),
+        ("北京是中国的首都，人口很多。".encode("gbk"), "北京是中国的首都，人口很多。"),
+        ("Москва — столица России и большой город".encode("cp1251"), "Москва — столица России и большой город"),
+    ],
+)
+def test_encodings(agent, project, data, text):
+    (project / "a").write_bytes(data)
+    assert act(agent, "```file read a\n```").split("\n")[0] == f"1\t{text}"

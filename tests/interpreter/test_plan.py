@@ -63,3 +63,16 @@ def test_any_text_is_a_well_nested_plan(body):
     steps = parse_steps(body)
     assert all(step.depth <= above + 1 for step, above in zip(steps, [-1, *(s.depth for s in steps)], strict=False))
     assert bool(Plan(steps=steps).leaves) == bool(steps)
+
+
+def test_a_step_that_asks_goes_on_with_the_answer(agent, reopen):
+    turn(agent, PLAN, "```ask\nIn what?\n```")
+    agent = reopen(agent)
+    turn(agent, "Washed.", "Stoned.", "Jam.", text="Water.")
+    assert asked(agent) == ["stone", "Boil"]
+
+
+def test_an_interrupted_plan_waits_and_the_user_can_drop_it(agent):
+    turn(agent, PLAN, lambda request: agent.interrupt() or shell("sleep 9"))
+    assert turn(agent, "Stopped.", text="Stop that.").text == "Stopped." and "paused" in agent.statuses()[0]
+    assert turn(agent, text="```plan\n```").text == "No steps remain." and agent.statuses() == []

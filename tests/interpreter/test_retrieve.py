@@ -83,8 +83,9 @@ def test_folders_and_globs_skip_what_is_private_or_ignored(agent, project, monke
         (project / name).write_text("plum")
     (project / ".gitignore").write_text("build/\n")
     (project / "link.txt").symlink_to("../outside.txt")
-    assert read(agent, "*.txt") == "Indexed 1 document: ok.txt."
-    assert read(agent, "**/*.txt") == read(agent, ".") == "Indexed 2 documents: ok.txt, sub/deep.txt."
+    assert read(agent, "*.txt").startswith("Indexed 1 document: ok.txt.\nSkipped credentials.txt")
+    for line in ("**/*.txt", "."):
+        assert read(agent, line).startswith("Indexed 2 documents: ok.txt, sub/deep.txt.")
 
 
 def test_bad_files_are_named_and_the_rest_is_indexed(agent, project, site, monkeypatch):
@@ -165,3 +166,16 @@ def test_passages_are_bounded_and_lose_no_word(lengths):
     lines = [" ".join(f"w{row}x{n}" for n in range(length)) for row, length in enumerate(lengths)]
     texts = [text for _, text in passages(Document("line", enumerate(lines, 1)))]
     assert all(len(text) <= 2000 for text in texts) and set(" ".join(lines).split()) <= set(" ".join(texts).split())
+
+
+def test_a_page_that_cannot_be_fetched_again_keeps_its_copy(agent, site):
+    site.pages["/a"] = (200, "text/plain", b"plums are red")
+    read(agent, f"{site.url}/a")
+    site.pages.clear()
+    assert "404" in read(agent, f"{site.url}/a") and "red" in found(agent, "plums")
+
+
+def test_a_large_file_with_one_late_accent(agent, project):
+    (project / "a.csv").write_bytes(b"name,town\n" + b"Smith,Leeds\n" * 400_000 + "Müller,Köln\n".encode("cp1252"))
+    read(agent, "a.csv")
+    assert "Müller,Köln" in found(agent, "Müller")

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from generalagent import Agent
-from generalagent.errors import ModelError
-from generalagent.llm import AnthropicModel, OllamaModel, OpenAIModel
+from generalagent.errors import ContextOverflowError, ModelError
+from generalagent.llm import AnthropicModel, OllamaModel, OpenAIModel, Request
+from generalagent.messages import Message
 from tests.support import REPOSITORY, command
 
 pytestmark = [pytest.mark.xdist_group("live"), pytest.mark.timeout(300)]
@@ -45,11 +46,15 @@ def test_the_local_provider(weights):
     multiplies("--provider", "local", "-m", weights)
 
 
+def command_help():
+    """A tool."""
+
+
 def test_real_refusals_are_explained(ollama):
     with pytest.raises(ModelError, match="OLLAMA_MODEL"):
         asyncio.run(Agent(model=OllamaModel("absent", base_url=ollama)).run("hi", None))
     with pytest.raises(ModelError, match=r"PythonInterpreter\(tools="):
-        asyncio.run(Agent(model=OllamaModel("smol", base_url=ollama), tools=[len]).run("hi", None))
+        asyncio.run(Agent(model=OllamaModel("smol", base_url=ollama), tools=[command_help]).run("hi", None))
 
 
 def test_the_real_context_is_learnt_through_the_compatible_apis_too(ollama):
@@ -66,3 +71,12 @@ def test_the_first_fact_is_not_silently_lost_past_the_real_context(ollama):
     assert agent.context.limit == 4096 and max(counts) < 4000 < 4 * (counts[1] - counts[0])
     assert any(event.type == "notice" and "Summarised" in event.text for event in seen)
     assert "The gate code is 7391." in agent.context.messages[0].text
+
+
+def test_ollama_refuses_an_overflow_that_our_estimate_missed(ollama):
+    async def send():
+        request = Request("", [Message("user", "miti " * 5000)])
+        return [chunk async for chunk in OllamaModel("smol", base_url=ollama, max_tokens=1).stream(request)]
+
+    with pytest.raises(ContextOverflowError):
+        asyncio.run(send())

@@ -133,3 +133,8 @@ def test_the_cache_replays_finished_replies_only(server, model, tmp_path):
     first, second = once(), once()
     assert len(server.requests) == 4 and (second.text, second.used_tools) == ("Whole.", first.used_tools)
     assert second.usage.total_tokens == 0
+
+
+def test_a_malformed_call_does_not_spoil_later_turns(server, model):
+    server.say(Say(calls=[("functions.add", '{"a": NaN}'), ("add", '{"a": "\\ud83d"}')]), "Sorry.")
+    assert run(Agent(model=model(), tools=[add])).text == "Sorry."

@@ -4,7 +4,7 @@ import pytest
 
 from generalagent import Agent
 from generalagent.errors import ModelError, SettingsError
-from generalagent.llm import OpenAIModel, choose_model
+from generalagent.llm import AzureModel, OllamaModel, OpenAIModel, choose_model
 from generalagent.settings import Settings
 from tests.support import KEY, command
 from tests.support.protocols import Refusal
@@ -99,3 +99,19 @@ def test_the_cache_setting_covers_replies_and_embeddings(server, project, tmp_pa
     for _ in range(2):
         assert command("```read\na\n```\nWhat colour?", env=env).stdout == "Red.\n"
         assert len(server.requests) == 3
+
+
+def test_a_rate_limit_that_mentions_billing_is_still_retried(server):
+    server.say(Refusal(429, "Upgrade at /settings/billing", {"Retry-After": "0"}, code="rate_limit_exceeded"), "ok")
+    assert ask().text == "ok"
+
+
+def test_credentials_that_the_sdks_find_by_themselves_stay_at_home(server, monkeypatch):
+    for name in ("OLLAMA_API_KEY", "OPENAI_ORG_ID"):
+        monkeypatch.setenv(name, "not-for-them")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer not-for-them")
+    server.default = "ok"
+    ask(model=OllamaModel("m", base_url=server.root))
+    ask(model=AzureModel("m", base_url=server.root, api_key="k", reasoning_effort="low"), tools=[nothing])
+    assert "not-for-them" not in "".join(str(headers) for _, headers, _ in server.seen)
+    assert server.requests[-1]["reasoning"] == {"effort": "low"}

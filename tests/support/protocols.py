@@ -43,6 +43,8 @@ class Chat:
             else:
                 require(not waiting, "tool_calls must be followed by a tool message for each")
                 waiting = {call["id"] for call in message.get("tool_calls", ())}
+                names = [call["function"]["name"] for call in message.get("tool_calls", ())]
+                require(all(re.fullmatch(r"[a-zA-Z0-9_-]+", name) for name in names), "invalid function name")
         require(not waiting, "tool_calls must be followed by a tool message for each")
 
     @staticmethod
@@ -69,7 +71,7 @@ class Chat:
 
     @classmethod
     def events(cls, say, body):
-        head = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": body.get("model")}
+        head = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": body.get("model", "m")}
 
         def chunk(delta, reason=None):
             return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}

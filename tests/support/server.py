@@ -6,10 +6,19 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import protocols
 from tests.support.protocols import Refusal
+
+
+def framed(event, lines=False):
+    """One HTTP chunk, with a server-sent event or with a line of JSON."""
+    name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+    text = event if isinstance(event, str) else json.dumps(event)
+    data = (f"{text}\n" if lines else f"{name}data: {text}\n\n").encode()
+    return b"%x\r\n%b\r\n" % (len(data), data)
 
 
 @dataclass
@@ -21,6 +30,12 @@ class Say:
     usage: bool = True
     chunk: int = 5
     delay: float = 0
+    prepared: bytes = b""
+
+    def prepare(self):
+        """Encode it as Chat Completions beforehand, so that a benchmark does not measure the server."""
+        self.prepared = b"".join(map(framed, protocols.Chat.events(self, {"stream_options": {"include_usage": True}})))
+        return self
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -39,6 +54,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path in server.pages or self.path == "/api/generate":
             return self.do_GET()
         server.requests.append(body)
+        server.times.append(time.perf_counter())
         server.seen.append((self.path, self.headers, self.client_address[1]))
         try:
             protocol = protocols.for_path(self.path)
@@ -75,12 +91,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for event in events:
-            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-            data = f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
-            if self.path.startswith("/api/"):
-                data = f"{json.dumps(event)}\n".encode()
-            self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+        for frame in (
+            [say.prepared] if say.prepared else map(partial(framed, lines=self.path.startswith("/api/")), events)
+        ):
+            self.wfile.write(frame)
             if say.delay:
                 time.sleep(say.delay)
         if say.finish == "stall":
@@ -99,7 +113,7 @@ class ModelServer(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.script, self.requests, self.seen, self.pages = [], [], [], {}
+        self.script, self.requests, self.times, self.seen, self.pages = [], [], [], [], {}
         self.default = Refusal(400, "the script has run out")
         self.embed = lambda text: [1.0, 0.0]
         self.closing = threading.Event()

@@ -224,3 +224,11 @@ def test_a_strangers_workspace_is_asked_about(server, tmp_path, monkeypatch):
     eventually(lambda: not chat.child.isalive())
     with Terminal() as chat:
         assert "theirs (int)" in chat.wait("Trust it").keys("y\r").ready().text
+
+
+def test_a_paste_neither_approves_nor_runs(chat, server, project):
+    server.say(shell("touch x"))
+    chat.say("go").wait("say why not").keys("y\ris the wrong\rvariable").ready()
+    assert last_message(server).endswith("They said: y\nis the wrong\nvariable")
+    chat.keys("\x1b[200~!why does this fail?\rtouch x\x1b[201~").wait(r"touch x\Z").keys("\r").answer("n").ready()
+    assert not (project / "x").exists()

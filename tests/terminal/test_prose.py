@@ -28,6 +28,7 @@ def rendered(chunks):
         ),
         ("- " + "word " * 17, "• " + "word " * 14 + "word\n  word word\n"),
         ("| a | b |\n|---|--:|\n| [red]x | 10 |", "a         b\n───────────\n[red]x   10\n"),
+        ("rm **/*.tmp in src/**/old, **kwargs or a/**/*.py", "rm **/*.tmp in src/**/old, **kwargs or a/**/*.py\n"),
         ("-5 degrees\n42", "-5 degrees\n42\n"),
     ],
 )

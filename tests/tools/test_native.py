@@ -5,8 +5,10 @@ import socket
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
+from pydantic import Field
 
 from generalagent import Agent
 from generalagent.errors import AgentError, ModelError
@@ -164,3 +166,13 @@ def test_mcp_over_http_across_event_loops():
 def test_an_mcp_server_that_cannot_start_is_named(server, words):
     with pytest.raises(AgentError, match=f"broken.*{words}"):
         McpServers({"mcpServers": {"broken": server}})
+
+
+def test_what_a_partial_binds_is_neither_shown_nor_changed_and_fields_work():
+    def query(sql: str = Field(description="The query."), rows: int = Field(3), *, password: str, **more):
+        return f"{rows} {password}"
+
+    agent = with_tools(partial(query, password="hunter2"))
+    good, bad = turn(agent, [tool_call("query", sql="x"), tool_call("query", sql="x", password="y")], "ok").used_tools
+    shown = str(agent.model.requests[0].tools) + agent.tools.get("query").as_python()
+    assert (good.output, bad.status) == ("3 hunter2", "failed") and "The query." in shown and "hunter2" not in shown

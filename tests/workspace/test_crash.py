@@ -68,3 +68,14 @@ def test_a_disk_that_refuses_the_log_gives_a_clear_error(server, tmp_path):
     agent = make_agent(tmp_path / "w")
     assert act(agent, python("x")) == "1" and "second" in sent(agent)
     assert asyncio.run(agent.undo())
+
+
+def test_an_interruption_while_saving_lets_the_save_finish(agent, reopen):
+    def listener(event):
+        if event.type == "progress":
+            agent.interrupt()
+
+    slow = "import time\nclass Slow:\n def __reduce__(self): time.sleep(0.5); return int, ()\nx = 2; slow = Slow()"
+    agent.model.replies = [python(slow), "Done."]
+    assert asyncio.run(agent.listen("go", listener)).text == "Done."
+    assert act(reopen(agent), python("x")) == "2"
