@@ -283,7 +283,7 @@ def _system_prompt(interpreters: list[Interpreter], outputs: list[Interpreter], 
     role, *others = interpreters
     parts = [role.prompt(messages)]
     if not getattr(role, "whole", False):
-        parts += [prompts.render("blocks")] if any(each.match_template for each in outputs) else []
+        parts += [prompts.constant("blocks")] if any(each.match_template for each in outputs) else []
         parts += [each.prompt(messages) for each in others]
     return "\n\n".join(dict.fromkeys(filter(None, parts)))
 

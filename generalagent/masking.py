@@ -15,8 +15,8 @@ class Secrets:
         self._variables = frozenset(variables)
         self.add(keys)
 
-    def add(self, keys: Iterable[str]) -> None:
-        real = {key for key in keys if len(key) >= SHORTEST_KEY}
+    def add(self, keys: Iterable[str], shortest: int = SHORTEST_KEY) -> None:
+        real = {key for key in keys if len(key) >= shortest}
         self.keys = sorted(real.union(self.keys), key=len, reverse=True)
 
     def mask(self, text: str) -> str:

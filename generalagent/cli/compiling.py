@@ -38,6 +38,7 @@ def _compile(compiler: "Compiler", name: str, yes: bool, feedback: str = "") -> 
     import asyncio
 
     from generalagent.editing.edits import unified_diff
+    from generalagent.tasks.functions import digest
 
     project = compiler.project
     description, previous = project.description(name), project.code(name)
@@ -45,7 +46,9 @@ def _compile(compiler: "Compiler", name: str, yes: bool, feedback: str = "") -> 
         raise AgentError(f"tasks/{name}.txt is missing or empty.")
     if not feedback:
         may_overwrite(name, previous, yes)
-    fixes = [*(previous.origin.fixes if previous and previous.origin else ()), *filter(None, [feedback])]
+    origin = previous and previous.origin
+    # Earlier feedback stands until the description is rewritten, which may well contradict it.
+    fixes = [*(origin.fixes if origin and origin.description == digest(description) else ()), *filter(None, [feedback])]
     say(f"Compiling {name}")
     source = asyncio.run(compiler.compile(description, previous, fixes, name))
     if previous and feedback:

@@ -8,6 +8,7 @@ import click
 
 from generalagent.cli.options import FOLDER, debug_option, load_settings, model_options, say, together
 from generalagent.errors import AgentError
+from generalagent.tasks import project_around
 from generalagent.text import listed, printable
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ def open_project(options: dict[str, Any]) -> "Project":
     from generalagent.tasks.project import Project
 
     folder = options["project"] or Path.cwd()
-    if project := Project.around(folder):
-        return project
-    raise AgentError(f"{folder} is not in a project. Make one with `generalagent init DIR`, or pass --project.")
+    if (found := project_around(folder)) and (found == folder.resolve() or not options["project"]):
+        return Project(found)
+    raise AgentError(f"There is no project at {folder}. Make one with `generalagent init DIR`, or pass --project.")
 
 
 def quiet_settings(options: dict[str, Any]) -> "Settings":

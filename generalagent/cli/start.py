@@ -3,14 +3,15 @@
 import asyncio
 import gc
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from generalagent.agent import Agent
-from generalagent.cli import extensions
+from generalagent.cli import extensions, imports
 from generalagent.cli.options import confirm, load_settings, say
 from generalagent.cli.piped import piped_input
 from generalagent.errors import NoModelError
@@ -19,11 +20,12 @@ from generalagent.interpreter import RoleInterpreter
 from generalagent.interpreter.defaults import built_in
 from generalagent.llm import Model, choose_model
 from generalagent.settings import Settings
-from generalagent.tasks.offer import called_in, task_tools
-from generalagent.tasks.project import Project
-from generalagent.tasks.runner import Runner
+from generalagent.tasks import project_around
 from generalagent.tools import Tool
 from generalagent.workspace import registry
+
+if TYPE_CHECKING:
+    from generalagent.tasks.runner import Runner
 
 _WAYS = {"--workspace": "workspace", "--new": "new", "--continue": "latest", "--resume": "pick", "--no-save": "no_save"}
 
@@ -50,6 +52,8 @@ def _is_interactive() -> bool:
 
 def settings_and_model(options: dict[str, Any]) -> tuple[Settings, Model]:
     """With nothing configured, and a terminal to ask on, this is the guided first run."""
+    for name in ("openai.types", "openai.types.responses", "openai.types.shared"):
+        imports.defer(name)
     settings = load_settings(options)
     try:
         return settings, choose_model(settings, options["model"])
@@ -76,8 +80,10 @@ class Launch:
 
             self._remote += stack.enter_context(McpServers(path))
         self.runner: Runner | None = None
-        if project := Project.around(Path.cwd()):
-            self.runner = stack.enter_context(closing(Runner(project, settings)))
+        if folder := project_around(Path.cwd()):  # most folders are in none, and need not load the rest
+            from generalagent.tasks import project, runner
+
+            self.runner = stack.enter_context(closing(runner.Runner(project.Project(folder), settings)))
         self.options, self._settings, self._model, self._is_chat = options, settings, model, is_chat
 
     async def first_workspace(self) -> Path | None:
@@ -104,12 +110,7 @@ class Launch:
         options = self.options
         tools = [tool for path in options["tools"] for tool in extensions.tools_in(path)]
         taken = {Tool.of(tool).name for tool in (*tools, *self._remote)} | {"scrape_web", "wikipedia_search"}
-        tasks = (
-            task_tools(self.runner.project, called_in(self.runner, lambda: agent.session.cwd), say)
-            if self.runner
-            else []
-        )
-        tasks = [tool for tool in tasks if tool.name not in taken]
+        tasks = [tool for tool in self._tasks(lambda: agent.session.cwd) if tool.name not in taken]
         inputs, outputs = built_in(self._settings, [*tools, *(tool for tool in tasks if tool.name.isidentifier())])
         outputs[:0] = map(extensions.interpreter_from, options["interpreters"])  # first, so that they can take over
         if path := options["full_prompt"] or options["system_prompt"]:
@@ -128,6 +129,13 @@ class Launch:
         if agent.workspace.directory:
             registry.remember(agent.workspace.directory, agent.workspace.root, self._is_chat)
         return agent
+
+    def _tasks(self, cwd: Callable[[], Path]) -> list[Tool]:
+        if self.runner is None:
+            return []
+        from generalagent.tasks.offer import called_in, task_tools
+
+        return task_tools(self.runner.project, called_in(self.runner, cwd), say)
 
     def warm_up(self) -> None:
         try:

@@ -83,20 +83,22 @@ def update(name: str, description: tuple[str, ...], **options: Any) -> None:
 def remove(name: str, yes: bool, **options: Any) -> None:
     """Delete a task and its code."""
     project = open_project(options)
-    may_overwrite(name, project.code(name), yes)
+    project.require(name)
+    may_overwrite(name, None if yes else project.code(name), yes)
     for path in project.paths(name):
         path.unlink(missing_ok=True)
 
 
 def _about(project: "Project", name: str) -> dict[str, Any]:
-    code, stale = project.code(name), project.why_stale(name)
-    status = "not compiled" if code is None else f"stale: {stale}" if stale else "compiled"
+    code = None
     try:
+        code, stale = project.code(name), project.why_stale(name)
+        status = "not compiled" if code is None else f"stale: {stale}" if stale else "compiled"
         parameters = code and project.runnable(name).parameters.text
     except AgentError as error:
         parameters, status = None, f"broken: {error}"
     about = {"name": name, "description": project.description(name), "parameters": parameters, "status": status}
-    return about | {"edited": bool(code and code.is_edited)}
+    return about | {"edited": bool(code and code.is_edited), "fixes": code.origin.fixes if code and code.origin else []}
 
 
 @task.command("list")
@@ -122,7 +124,8 @@ def show_task(name: str, as_json: bool, **options: Any) -> None:
     """Print a task's description and code."""
     project = open_project(options)
     about, code = _about(project, name), project.code(name)
-    text = f"{name} [{about['status']}]\n\n{about['description']}\n\n{code.source if code else ''}".rstrip()
+    described = "\nAlso: ".join([about["description"], *about["fixes"]])
+    text = f"{name} [{about['status']}]\n\n{described}\n\n{code.source if code else ''}".rstrip()
     click.echo(json.dumps(about | {"code": code and code.source}, indent=1) if as_json else printable(text))
 
 
@@ -180,6 +183,10 @@ def run_task(name: str, args: tuple[str, ...], **options: Any) -> None:
     with reporting_errors(name, options["error"]):
         project = open_project(options)
         code = project.runnable(name)
+        if clash := next(
+            (each for each in code.parameters.names if options.get(each) and f"{each}=" not in str(args)), None
+        ):
+            raise AgentError(f"--{clash} is an option of `task run`. Give the task's own {clash} as {clash}=VALUE.")
         arguments = code.parameters.from_words(args)
         if stale := project.why_stale(name):
             say(f"Note: {stale} since this task was compiled. See `generalagent task migrate`.")

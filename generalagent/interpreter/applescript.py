@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cached_property
 
 from generalagent import prompts
 from generalagent.errors import ActionError
@@ -25,11 +26,15 @@ class AppleScriptInterpreter(Interpreter):
     name = "applescript"
     match_template = template_for("applescript")
 
+    @cached_property
+    def _available(self) -> bool:
+        return shutil.which("osascript") is not None
+
     def prompt(self, messages: Sequence[Message]) -> str | None:
-        return prompts.render("applescript") if shutil.which("osascript") else None
+        return prompts.constant("applescript") if self._available else None
 
     def match(self, string: str) -> bool:
-        return shutil.which("osascript") is not None
+        return self._available
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "applescript"

@@ -18,7 +18,7 @@ class AskInterpreter(Interpreter):
     changes_files = False
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.render("ask")
+        return prompts.constant("ask")
 
     def preview(self, string: str) -> str:
         return ""

@@ -42,7 +42,7 @@ class FileInterpreter(Interpreter):
     _previewed: tuple[str, bytes | None] | None = None  # a block, and the content that its diff was made from
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.render("file")
+        return prompts.constant("file")
 
     def asks(self, string: str) -> bool:
         command = self._command(string)

@@ -91,7 +91,7 @@ class PlanInterpreter(Interpreter):
         return plan
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.render("plan")
+        return prompts.constant("plan")
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "text"

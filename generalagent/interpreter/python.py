@@ -40,7 +40,7 @@ class PythonInterpreter(Interpreter):
 
     def prompt(self, messages: Sequence[Message]) -> str:
         imports = "; ".join(line for line in self.import_code.splitlines() if line.startswith(("import ", "from ")))
-        return prompts.render("python", tools=[tool.as_python() for tool in self.tools], imports=imports)
+        return prompts.constant("python", tools=tuple(tool.as_python for tool in self.tools), imports=imports)
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "python"

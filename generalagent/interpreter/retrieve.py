@@ -32,7 +32,7 @@ class RetrieveInterpreter(Interpreter):
         return library
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.render("retrieve")
+        return prompts.constant("retrieve")
 
     def preview(self, string: str) -> str:
         return f"search for {Block.parse(string).body.strip()}"

@@ -31,7 +31,7 @@ class ShellInterpreter(Interpreter):
         return Shell(self.session.family, self.session.secrets)
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.render("shell")
+        return prompts.constant("shell")
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "bash"

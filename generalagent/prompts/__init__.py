@@ -1,5 +1,6 @@
 """Every instruction that the model reads, as jinja2 templates."""
 
+from collections.abc import Hashable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,12 @@ def template(text: str) -> "jinja2.Template":
 @cache
 def _named(name: str) -> "jinja2.Template":
     return template(source(name))
+
+
+@cache
+def constant(name: str, /, **values: Hashable) -> str:
+    """For the parts of the system prompt, which are asked for at every step."""
+    return render(name, **values)
 
 
 def render(name: str, /, **values: object) -> str:

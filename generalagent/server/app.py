@@ -1,5 +1,6 @@
 """The routes, the bearer token, and the listening socket."""
 
+import asyncio
 import hmac
 import socket
 from collections.abc import Awaitable, Callable
@@ -26,7 +27,9 @@ async def _with_progress(request: Request, work: Callable[[Report], Awaitable[di
     async def stream(send: wire.Send) -> None:
         send("result", await work(lambda kind, value: send("progress", {kind: value})))
 
-    return wire.as_events(stream) if wire.wants_events(request) else wire.as_json(await work(lambda kind, value: None))
+    if wire.wants_events(request):
+        return wire.as_events(stream)
+    return wire.as_json(await wire.while_connected(request, work(lambda kind, value: None)))
 
 
 async def run_task(service: Service, request: Request) -> Response:
@@ -71,8 +74,8 @@ def application(service: Service, token: str) -> Starlette:
                 return failure(wire.HttpError(401, "Send the server's token as: Authorization: Bearer TOKEN"))
             try:
                 return await endpoint(service, request)
-            except ClientDisconnect:
-                return Response(status_code=400)
+            except (ClientDisconnect, asyncio.CancelledError):  # the client has left, or the server is stopping
+                return failure(wire.HttpError(503, "The request was stopped."))
             except Exception as error:
                 return failure(error)
 

@@ -42,7 +42,11 @@ async def completions(service: Service, request: Request) -> Response:
     async def stream(send: wire.Send) -> None:
         send("result", await answer(send))
 
-    return wire.as_events(stream) if wire.wants_events(request) else wire.as_json(await answer(lambda name, data: None))
+    return (
+        wire.as_events(stream)
+        if wire.wants_events(request)
+        else wire.as_json(await wire.while_connected(request, answer(lambda name, data: None)))
+    )
 
 
 def _as_chat(message: Message) -> dict[str, Any]:
@@ -61,7 +65,7 @@ async def chat_completions(service: Service, request: Request) -> Response:
     conversation(body)
     head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time()), "model": MODEL_NAME}
     if not body.stream:
-        result, _ = await service.complete(body, lambda event: None)
+        result, _ = await wire.while_connected(request, service.complete(body, lambda event: None))
         choice = {
             "index": 0,
             "message": {"role": "assistant", "content": result.text},

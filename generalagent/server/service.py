@@ -3,6 +3,8 @@
 import asyncio
 import copy
 import logging
+import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cached_property
@@ -55,11 +57,14 @@ class Service:
             return {self._confined(key): self._confined(item) for key, item in value.items()}
         if isinstance(value, list | tuple | set):
             return type(value)(map(self._confined, value))
+        if isinstance(value, str) and _looks_like_a_path(value):
+            raise ArgumentError(f"{value} looks like a path on the server, which a request cannot name.")
         if not isinstance(value, Path):
             return value
-        if value.is_absolute() or any(part.startswith(".") or "\0" in part for part in value.parts):
+        path = self.project.folder / "data" / value
+        if value.is_absolute() or any(part.startswith(".") for part in value.parts) or not os.path.exists(path):
             raise ArgumentError(f"{value} is not the name of a data file. A request cannot name other paths.")
-        return self.project.folder / "data" / value
+        return path
 
     def require_auto_run(self) -> None:
         if not self._auto_run:
@@ -94,6 +99,12 @@ class Service:
                 agent.workspace.append(_stored(message), begins_turn=message.role == "user")
             result = await agent.listen(last.text, listener)
             return result, agent.workspace.log.messages()[len(earlier) + 1 :]
+
+
+def _looks_like_a_path(text: str) -> bool:
+    """It climbs, or starts at a home or a top-level folder. Whether the file exists is not given away."""
+    top = re.match(r"(?:file:)?/[/.]*([\w.-]+)(/|$)", text)
+    return bool(re.match(r"~/|(\S*/)?\.\./", text) or (top and os.path.lexists(f"/{top[1]}")))
 
 
 def conversation(request: Completion) -> list[ChatMessage]:

@@ -16,6 +16,7 @@ from generalagent.tasks import errors
 LARGEST_BODY = 4_000_000
 _MOST_UNSENT = 10_000  # events; past that, a client that does not read loses progress, never the result
 Body = TypeVar("Body", bound=BaseModel)
+T = TypeVar("T")
 Send = Callable[[str, Any], None]
 
 
@@ -113,6 +114,16 @@ async def read_body(request: Request, kind: type[Body]) -> Body:
             ": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]])) for each in error.errors()[:5]
         ]
         raise HttpError(400, f"The body is wrong. {'; '.join(faults)}") from None
+
+
+async def while_connected(request: Request, work: Awaitable[T]) -> T:
+    """The work is cancelled if the client leaves. The request's body must have been read."""
+    task, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    leaving.add_done_callback(lambda _: task.cancel())
+    try:
+        return await task
+    finally:
+        leaving.cancel()
 
 
 def wants_events(request: Request) -> bool:

@@ -31,9 +31,10 @@ class Code:
     @staticmethod
     @lru_cache(256)
     def parse(text: str) -> "Code":
-        first, _, rest = text.partition("\n")
+        before, _, rest = text.partition(_MARK)
+        line, _, after = rest.partition("\n")
         try:
-            return Code(rest, Origin(**json.loads(first.removeprefix(_MARK))))
+            return Code(before + after, Origin(**json.loads(line)))
         except (ValueError, TypeError):
             return Code(text)
 

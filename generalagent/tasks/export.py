@@ -1,7 +1,6 @@
 """Exports a project as a standalone agent, with a copy of this package and no secret."""
 
 import os
-import re
 import shutil
 import tempfile
 from importlib import metadata
@@ -12,13 +11,13 @@ from generalagent.files import cause
 from generalagent.ignore import is_private
 from generalagent.masking import Secrets
 from generalagent.settings import Settings
+from generalagent.tasks import SETTINGS
 from generalagent.tasks.errors import ProjectError
 from generalagent.tasks.modules import Modules, package_of
-from generalagent.tasks.project import SETTINGS, TEMPLATES, Project
+from generalagent.tasks.project import TEMPLATES, URL_WITH_PASSWORD, Project
 
 _FOLDERS = ("functions", "libs", "tasks", "code", "data")
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|DSN|AUTH", re.IGNORECASE)
 
 
 def export(project: Project, target: Path, settings: Settings) -> list[str]:
@@ -35,7 +34,7 @@ def export(project: Project, target: Path, settings: Settings) -> list[str]:
             draft = Path(folder, "export")
             left_out = _copy_project(project, draft)
             _add_instructions(project, draft)
-            _refuse_secrets(draft, settings.secrets(), project.environment())
+            _refuse_secrets(draft, settings.secrets(), project.secrets())
             shutil.copytree(
                 Path(__file__).parents[1], draft / "generalagent", ignore=shutil.ignore_patterns("__pycache__")
             )
@@ -75,6 +74,10 @@ def _copy_project(project: Project, draft: Path) -> list[str]:
 
 def _add_instructions(project: Project, draft: Path) -> None:
     theirs = project.text("requirements.txt").splitlines()
+    if any(map(URL_WITH_PASSWORD.search, theirs)):
+        raise ProjectError("requirements.txt has a password in a URL. Write it as ${NAME}, which pip fills in.")
+    if included := next((line for line in theirs if line.startswith(("-r", "-c", "-e", "./", "../", "/"))), None):
+        raise ProjectError(f"requirements.txt names a local file, which an export would lack: {included}")
     if "generalagent" in map(package_of, Modules(project).requirements()):
         raise ProjectError("requirements.txt names generalagent, which on PyPI is someone else's package. Remove it.")
     tasks = {name: project.runnable(name).parameters.text for name in project.names() if project.code(name)}
@@ -101,9 +104,7 @@ def _runtime_requirements() -> list[str]:
 
 def _refuse_secrets(draft: Path, keys: Secrets, environment: dict[str, str]) -> None:
     secrets = dict.fromkeys(keys.keys, "one of your API keys")
-    for name, value in environment.items():
-        if len(value) >= 8 and (_SECRET_NAME.search(name) or re.search(r"://[^/]+:[^/]+@", value)):
-            secrets[value] = f"the value of {name} from .env"
+    secrets |= {value: f"the value of {name} from .env" for name, value in environment.items()}
     for path in filter(Path.is_file, draft.rglob("*")) if secrets else ():
         with path.open("rb") as file:
             window = b""

@@ -4,6 +4,7 @@ import ast
 import datetime
 import inspect
 import json
+import re
 import typing
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -55,6 +56,7 @@ class Parameters:
     def __init__(self, run: Definition) -> None:
         if run.args.vararg or run.args.kwarg or run.args.posonlyargs:
             raise ValueError("run must have named parameters only, with no *args, **kwargs or /")
+        self.names = [arg.arg for arg in (*run.args.args, *run.args.kwonlyargs)]
         self.text = ast.unparse(run.args)
         self._signature = signature_of(run, _annotation)
 
@@ -78,10 +80,13 @@ class Parameters:
         return self._checker.schema
 
     def convert(self, positional: Sequence[Any] = (), named: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        given = self._bind(positional, named or {})
         try:
-            return self._checker.check(self._bind(positional, named or {}))
+            converted = self._checker.check(given)
+            _refuse_timestamps(given, converted)
         except ActionError as error:
             raise ArgumentError(f"{error}. The task takes ({self.text}).") from None
+        return converted
 
     def from_words(self, words: Sequence[str]) -> dict[str, Any]:
         """From a command line: values in order, `name=value`, or `--name value`. Lists and dicts are JSON."""
@@ -116,5 +121,16 @@ def _decoded(text: str, kind: Any) -> Any:
         TypeAdapter(kind).validate_python(text)
         return text
     with suppress(ValueError, RecursionError):
-        return json.loads(text)
+        return json.loads(text, parse_float=Decimal if "Decimal" in str(kind) else float)
     return text
+
+
+def _refuse_timestamps(given: Any, converted: Any) -> None:
+    """pydantic would read 20260901 as seconds since 1970."""
+    if isinstance(converted, datetime.date) and not re.match(r"\d{4}-\d", str(given)):
+        raise ActionError(f"Write {given} as an ISO date, such as 2026-09-01")
+    if isinstance(converted, dict) and isinstance(given, dict):
+        given, converted = [given.get(key, value) for key, value in converted.items()], list(converted.values())
+    if isinstance(converted, list | tuple) and isinstance(given, list | tuple):
+        for pair in zip(given, converted, strict=False):
+            _refuse_timestamps(*pair)

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from generalagent.files import cause, read_text, write_atomically
 from generalagent.settings import read_env_file
+from generalagent.tasks import SETTINGS
 from generalagent.tasks.code import Code, Origin
 from generalagent.tasks.errors import ArgumentError, NoSuchTaskError, ProjectError
 from generalagent.tasks.functions import Catalogue, digest
 
-SETTINGS = "generalagent.toml"
 TEMPLATES = Path(__file__).with_name("templates")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|DSN|AUTH|WEBHOOK", re.IGNORECASE)
+URL_WITH_PASSWORD = re.compile(r"://[^/\s]+:(?!\$\{)[^/\s]+@")
 _IGNORED = (".env", ".venv/", "logs/", "__pycache__/", "general_agent_data*/")
 
 
@@ -28,11 +30,6 @@ class Options:
 class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-
-    @classmethod
-    def around(cls, folder: Path) -> "Project | None":
-        folder = folder.resolve()
-        return next((cls(each) for each in (folder, *folder.parents) if (each / SETTINGS).is_file()), None)
 
     @classmethod
     def create(cls, folder: Path) -> "Project":
@@ -80,6 +77,15 @@ class Project:
     def environment(self) -> dict[str, str]:
         return read_env_file(path) if (path := self.folder / ".env").is_file() else {}
 
+    def secrets(self) -> dict[str, str]:
+        """Those of its variables that look like secrets. A plain word, as in AUTH_MODE=password, is none."""
+        return {
+            name: value
+            for name, value in self.environment().items()
+            if len(value) >= 8 and (_SECRET_NAME.search(name) or URL_WITH_PASSWORD.search(value))
+            if not (value.isalpha() and value.islower() and len(value) < 12)
+        }
+
     def names(self) -> list[str]:
         paths = [*self.folder.glob("tasks/*.txt"), *self.folder.glob("code/*.py")]
         return sorted({path.stem for path in paths if _NAME.fullmatch(path.stem)})
@@ -112,13 +118,7 @@ class Project:
         self.require(name)
         if not (path := self.paths(name)[1]).is_file():
             return None
-        import tokenize
-
-        try:
-            with tokenize.open(path) as file:
-                return Code.parse(file.read())
-        except (OSError, ValueError, SyntaxError) as error:
-            raise ProjectError(f"Cannot read code/{name}.py: {cause(error)}.") from error
+        return Code.parse(read_text(path))
 
     def runnable(self, name: str) -> Code:
         if (code := self.code(name)) is None:
@@ -138,9 +138,9 @@ class Project:
         self.write(self.paths(name)[1], Code(source, Origin(digest(description), used, digest(source), fixes)).text)
 
     def why_stale(self, name: str) -> str | None:
-        if (code := self.code(name)) is None:
+        if not self.paths(name)[1].is_file():
             return "not compiled"
-        if code.origin is None:
+        if (code := self.code(name)) is None or code.origin is None:
             return None
         if code.origin.description != digest(self.description(name)):
             return "its description changed"

@@ -40,6 +40,7 @@ class Runner:
         self.project, self._settings = project, settings
         self._family = Family()
         self._secrets = settings.secrets()
+        self._all_secrets = settings.secrets()  # with the project's own, which only a result may hold
         self._inherited = self._secrets.scrub(os.environ)
 
     async def run(
@@ -83,16 +84,22 @@ class Runner:
 
     def _functions(self, code: Code) -> list[tuple[str, str, bool]]:
         catalogue = self.project.catalogue()
-        if code.origin is None or code.names & code.origin.functions.keys() - catalogue.functions.keys():
-            catalogue.whole()  # a function that it needs may be in the file that cannot be read
+        gone = sorted(code.names & code.origin.functions.keys() - catalogue.functions.keys()) if code.origin else []
+        if gone or code.origin is None:
+            catalogue.whole()  # a function that it needs may be in a file that cannot be read
+        if gone and not code.is_edited:
+            raise ProjectError(
+                f"The task needs {', '.join(gone)}, no longer in functions/. Run: generalagent task migrate"
+            )
         used = (catalogue.functions[name] for name in sorted(code.names & catalogue.functions.keys()))
         return [(function.name, function.module, function.takes_writer) for function in used]
 
     async def _call(self, name: str, request: dict[str, Any], report: Report, cwd: Path) -> Any:
         own = self.project.environment()
         self._secrets.add(own.get(variable, "") for variable in KEY_VARIABLES)
+        self._all_secrets.add([*self._secrets.keys, *self.project.secrets().values()], shortest=8)
         python, channel = python_for(self.project, self._settings), Channel()
-        capture = Capture(self._secrets, lambda text: report("output", text), lambda: Path(os.devnull))
+        capture = Capture(self._all_secrets, lambda text: report("output", text), lambda: Path(os.devnull))
         with closing(capture), closing(OutputPipe(lasting=False)) as output, output.streaming(capture.write):
             streams = {"stdin": channel.theirs, "stdout": output.writer, "stderr": output.writer}
             try:
@@ -104,7 +111,9 @@ class Runner:
             try:
                 await channel.send(**request)
                 while True:
-                    ((kind, value),) = json.loads(self._secrets.mask((await channel.read_line()).decode())).items()
+                    line = (await channel.read_line()).decode()
+                    secrets = self._secrets if line.startswith('{"result"') else self._all_secrets
+                    ((kind, value),) = json.loads(secrets.mask(line)).items()
                     if kind not in ("result", "error"):
                         report(kind, value)
                         await asyncio.sleep(0)  # a task that reports without pause must still meet its time limit
@@ -127,7 +136,7 @@ class Runner:
         with suppress(OSError):  # a read-only project can still run
             path.parent.mkdir(0o700, exist_ok=True)
             with path.open("a") as log:
-                log.write(self._secrets.mask(line) + "\n")
+                log.write(self._all_secrets.mask(line) + "\n")
                 if log.tell() > _LARGEST_LOG:
                     path.replace(path.with_name("runs.old.jsonl"))
 

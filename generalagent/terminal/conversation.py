@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from generalagent.agent import Agent
 from generalagent.approval import Action, Decision, ask_on_terminal
@@ -14,19 +14,21 @@ from generalagent.bus import Listener
 from generalagent.events import Event, ModelFinished, Result
 from generalagent.messages import Usage
 from generalagent.printing import remark
-from generalagent.tasks.runner import Runner
 from generalagent.terminal.attachments import attachments
 from generalagent.terminal.keyboard import during_turn
 from generalagent.terminal.page import Page
 from generalagent.terminal.screen import Screen
 from generalagent.text import one_line
 
+if TYPE_CHECKING:
+    from generalagent.tasks.runner import Runner
+
 T = TypeVar("T")
 Opener = Callable[[Path | None], Awaitable[Agent]]
 
 
 class Conversation:
-    def __init__(self, agent: Agent, page: Page, opener: Opener | None = None, runner: Runner | None = None) -> None:
+    def __init__(self, agent: Agent, page: Page, opener: Opener | None = None, runner: "Runner | None" = None) -> None:
         self.runner = runner  # in a project, for its tasks
         self.agent, self.page, self._opener = agent, page, opener
         self.usage = Usage()

@@ -48,6 +48,7 @@ class Tool:
         """For native function calling."""
         return {"name": self.name, "description": self.description, "parameters": self.arguments.schema}
 
+    @cached_property
     def as_python(self) -> str:
         """The signature and docstring, as the prompt shows them."""
         if self.input_schema is None:

@@ -61,7 +61,7 @@ class Survey:
     def take(self, cwd: Path) -> Listing:
         listing: Listing = {}
         room = most = MOST_ENTRIES_WHEN_HUGE if self.huge else MOST_ENTRIES
-        spent = [0, 0]
+        spent, most_bytes = [0, 0], _MOST_BYTES // (8 if self.huge else 1)
         self.complete = True
         nearby = os.path.join(cwd, "") if str(cwd) != self.root else "\0"
         queue = deque([(self.root, self._no_rules)])
@@ -84,6 +84,7 @@ class Survey:
             listing[folder] = (True, status.st_mode, 0, 0, 0, 0)
             if ".gitignore" in names:
                 ignores = self._rules(ignores, folder)
+            has_rules = ignores is not self._no_rules
             for entry in entries:
                 name, path = entry.name, entry.path
                 if name in _UNSEEN:
@@ -92,21 +93,21 @@ class Survey:
                     status = entry.stat(follow_symlinks=False)
                 except OSError:
                     continue
-                if stat.S_ISDIR(status.st_mode):
-                    hidden_home = self._is_home and name[0] == "."
-                    if name in _UNCOVERED or hidden_home or ignores.match(path, True):
-                        listing[path] = stamp_of(status, False)
-                    elif nearby.startswith(path + "/") or path.startswith(nearby):
-                        queue.appendleft((path, ignores))
-                    else:
-                        queue.append((path, ignores))
-                    continue
-                large = status.st_size > _SMALL_FILE
-                covered = can_store(status) and not ignores.match(path, False)
-                if covered and spent[large] + status.st_size > _MOST_BYTES // (8 if self.huge else 1):
-                    covered = False
-                spent[large] += covered and status.st_size
-                listing[path] = stamp_of(status, covered)
+                mode, size = status.st_mode, status.st_size
+                if not stat.S_ISDIR(mode):  # this runs for every file, twice a step, so it calls little
+                    large = size > _SMALL_FILE
+                    covered = spent[large] + size <= most_bytes and (
+                        can_store(status) if large or not stat.S_ISREG(mode) else True
+                    )
+                    covered = covered and not (has_rules and ignores.match(path, False))
+                    spent[large] += covered and size
+                    listing[path] = (covered, mode, size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+                elif name in _UNCOVERED or (self._is_home and name[0] == ".") or ignores.match(path, True):
+                    listing[path] = stamp_of(status, False)
+                elif nearby.startswith(path + "/") or path.startswith(nearby):
+                    queue.appendleft((path, ignores))
+                else:
+                    queue.append((path, ignores))
         return listing
 
     def coverage(self) -> str:

@@ -80,7 +80,8 @@ class Watch:
 
     def changes(self, until: float | None = None) -> Iterator[Change]:
         """What differs since `begin`. A change later than `until` was not the action's, and is left out."""
-        now = self.survey.take(self._cwd) | {path: _stamp(path) for path in self._protected}
+        now = self.survey.take(self._cwd)
+        now.update({path: _stamp(path) for path in self._protected})
         differing = self._differing(now)
         renamed = {stamp[5] for path in differing if (stamp := self._before.get(path)) and stamp[0]}
         for path in sorted(path for path in differing if not self._secrets.found_in(path)):
@@ -142,7 +143,8 @@ class Watch:
     def _differing(self, now: Listing) -> set[str]:
         if now == self._before:
             return set(self._recent)
-        return {path for path, _ in now.items() ^ self._before.items()} | self._recent
+        before = self._before
+        return {path for path, stamp in now.items() if before.get(path) != stamp} | before.keys() - now | self._recent
 
     def _read(self, path: str) -> Version | None:
         with suppress(OSError):

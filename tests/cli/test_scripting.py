@@ -67,3 +67,11 @@ def test_bash_completion(typed, offered):
     path = f"{os.path.dirname(COMMAND[0])}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, env=os.environ | {"PATH": path})
     assert done.stdout.split() == [offered]
+
+
+def test_an_extension_can_still_use_the_sdks_types(server, project):
+    source = "import openai\nfrom openai.types import Model\n"
+    source += "def kind():\n    return openai.types.responses.Response.__name__ + Model.__name__"
+    (project / "mine.py").write_text(source)
+    server.say(python("kind()"), "Done.")
+    assert "ResponseModel" in command("-y", "--tools", "mine.py", "go").stderr

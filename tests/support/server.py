@@ -53,6 +53,8 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         if self.path in server.pages or self.path == "/api/generate":
             return self.do_GET()
+        if server.is_aside(body):
+            return self.send_json(200, protocols.Chat.whole(Say("Aside")))
         server.requests.append(body)
         server.times.append(time.perf_counter())
         server.seen.append((self.path, self.headers, self.client_address[1]))
@@ -116,6 +118,7 @@ class ModelServer(ThreadingHTTPServer):
         self.script, self.requests, self.times, self.seen, self.pages = [], [], [], [], {}
         self.default = Refusal(400, "the script has run out")
         self.embed = lambda text: [1.0, 0.0]
+        self.is_aside = lambda body: False
         self.closing = threading.Event()
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"

@@ -108,6 +108,7 @@ def test_migrate_recompiles_only_what_changed_and_asks_about_hand_edits(server, 
     assert "edited by hand" in task("migrate", code=3, env={"AUTO_RUN": "y"}).stderr
     assert ">= days" in Path("code/overdue.py").read_text() and len(server.requests) == 1
     task("migrate", "-y")
+    Path("code/low_stock.py").write_text("# A licence\n" + Path("code/low_stock.py").read_text())
     task("update", "low_stock", "Something else")
     assert task("migrate", "--dry").stdout == "low_stock\n"
 

@@ -111,3 +111,24 @@ def test_modules_live_in_the_projects_own_virtualenv(shop, tmp_path):
     Path("requirements.txt").write_text("fruit-names\n")
     command("module", "install", env=env)
     assert run("name").returncode == 0
+
+
+def test_the_projects_secrets_stay_out_of_errors_and_the_log(shop):
+    Path(".env").write_text("WEATHER_KEY=wk_12345\n")
+    write_task("leak", "import os\ndef run():\n    print(key := os.environ['WEATHER_KEY'])\n    raise OSError(key)")
+    done = run("leak", "--error", "e.json")
+    assert "wk_12345" not in done.stderr + Path("e.json").read_text() + Path("logs/runs.jsonl").read_text()
+    assert "OSError" in done.stderr
+
+
+def test_nothing_is_misread_in_silence(shop):
+    source = (
+        "from datetime import datetime\ndef run(when: datetime, output: str = 'csv'):\n    return {when.date(): output}"
+    )
+    write_task("day", source)
+    assert run("day", "2026-09-01", "output=json").stdout == '{"2026-09-01": "json"}\n'
+    assert (
+        "ISO date" in run("day", "20260901").stderr
+        and "output=VALUE" in run("day", "2026-09-01", "--output", "x").stderr
+    )
+    assert "no project" in run("day", "2026-09-01", "--project", "typo").stderr

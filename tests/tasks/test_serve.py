@@ -1,5 +1,7 @@
 import json
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import openai
@@ -58,6 +60,8 @@ def test_bad_requests_and_bad_tasks_leave_the_server_running(shop):
         ("low_stock", " " * 4_000_001, 413),
         ("size", json.dumps({"args": [str(shop / "instructions.txt")]}), 400),
         ("size", '{"args": ["../instructions.txt"]}', 400),
+        ("size", '{"args": ["absent.csv"]}', 400),
+        ("revenue", json.dumps({"args": [str(shop / ".env")]}), 400),
         ("crash", "{}", 500),
         ("broken", "{}", 500),
         ("hang", "{}", 504),
@@ -70,10 +74,15 @@ def test_bad_requests_and_bad_tasks_leave_the_server_running(shop):
         assert [client.post("/run_task/litter").json()["result"] for _ in range(2)] == [[], []]
 
 
-def test_a_client_that_leaves_its_stream_stops_its_task(shop):
+def test_a_client_that_leaves_stops_its_task(shop):
     write_task("slow", f"import os\ndef run():\n    os.system('echo $$ > {shop}/pid; exec sleep 99')")
     with serving() as client:
         with client.post("/run_task/slow", headers=EVENTS, stream=True):
+            pid = pid_in("pid")
+        eventually(lambda: not alive(pid))
+        Path("pid").unlink()
+        with closing(HTTPConnection(client.url.removeprefix("http://"))) as plain:
+            plain.request("POST", "/run_task/slow", headers=client.headers)
             pid = pid_in("pid")
         eventually(lambda: not alive(pid))
 

@@ -174,5 +174,5 @@ def test_what_a_partial_binds_is_neither_shown_nor_changed_and_fields_work():
 
     agent = with_tools(partial(query, password="hunter2"))
     good, bad = turn(agent, [tool_call("query", sql="x"), tool_call("query", sql="x", password="y")], "ok").used_tools
-    shown = str(agent.model.requests[0].tools) + agent.tools.get("query").as_python()
+    shown = str(agent.model.requests[0].tools) + agent.tools.get("query").as_python
     assert (good.output, bad.status) == ("3 hunter2", "failed") and "The query." in shown and "hunter2" not in shown

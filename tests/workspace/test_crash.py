@@ -71,8 +71,11 @@ def test_a_disk_that_refuses_the_log_gives_a_clear_error(server, tmp_path):
 
 
 def test_an_interruption_while_saving_lets_the_save_finish(agent, reopen):
+    seen = []
+
     def listener(event):
-        if event.type == "progress":
+        if event.type == "progress" and not seen:
+            seen.append(event)
             agent.interrupt()
 
     slow = "import time\nclass Slow:\n def __reduce__(self): time.sleep(0.5); return int, ()\nx = 2; slow = Slow()"

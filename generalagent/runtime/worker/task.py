@@ -80,11 +80,17 @@ class StreamWriter:
         pass
 
     def send(self, kind: str, value: Any) -> None:
-        line = json.dumps({kind: value}, default=_plain, allow_nan=False)
+        line = json.dumps({kind: _with_plain_keys(value)}, default=_plain, allow_nan=False)
         if len(line) > LARGEST_RESULT:
             raise ValueError(f"it is over {LARGEST_RESULT // 10**6} MB as JSON")
         with self._lock:
             print(line, file=self._file, flush=True)
+
+
+def _with_plain_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_plain(k) if hasattr(k, "isoformat") else k: _with_plain_keys(item) for k, item in value.items()}
+    return [_with_plain_keys(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
 def _plain(value: Any) -> Any:
@@ -95,7 +101,7 @@ def _plain(value: Any) -> Any:
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
     if isinstance(value, (set, frozenset)):
         return sorted(value, key=repr)
-    if type(value).__name__ in ("Decimal", "UUID"):
+    if type(value).__name__ in ("Decimal", "UUID", "timedelta"):
         return str(value)
     raise TypeError(f"a {type(value).__name__} has no JSON form")
 
