@@ -36,7 +36,7 @@ def staged(peer, *replies):
         os.environ.pop("VIRTUAL_ENV", None)
         os.environ.update(peer.environment(server.url), TERM="xterm-256color")
         server.say(*replies)
-        server.is_aside = peer.is_aside
+        server.is_aside, server.strict = peer.is_aside, False
         yield server
         assert not server.script, f"{peer.name} stopped with {len(server.script)} replies to go"
 

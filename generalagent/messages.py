@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any, Literal
 
 Role = Literal["user", "assistant", "tool"]
@@ -55,7 +56,7 @@ class Usage:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Message:
     role: Role
     content: str
@@ -68,7 +69,7 @@ class Message:
     call_id: str = ""
     native: dict[str, Any] | None = None  # what one provider wants back verbatim, such as signed reasoning
 
-    @property
+    @cached_property
     def text(self) -> str:
         """What the model reads."""
         if self.kind == "result" and self.role == "user":

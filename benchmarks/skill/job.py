@@ -1,0 +1,108 @@
+"""What a job is, how it is run, and helpers for judges."""
+
+import asyncio
+import csv
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.common import scratch
+from generalagent import Agent
+from generalagent.errors import ModelError
+
+RESTART = object()  # between two messages: close the agent, and open its workspace again
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    files: dict[str, str | bytes]
+    messages: list  # what the user says; a function among them is something that the user does
+    judge: Callable[[str], bool]  # gets the last answer, and runs in the job's folder
+    solution: list[str]  # the replies of a model that does it right
+    kept: tuple[str, ...] = ()  # files that must not change
+
+
+@dataclass
+class Score:
+    passed: bool = False
+    steps: int = 0
+    tokens: int = 0
+    error: str = ""
+
+
+def attempt(job, **options):
+    """Run a job in a scratch folder, with every action approved."""
+    score = Score()
+
+    def count(event):
+        if event.type == "model_finished":
+            score.steps += 1
+            score.tokens += event.usage.total_tokens
+
+    async def work(workspace):
+        agent, answer = Agent.default(workspace, auto_run=True, **options), ""
+        try:
+            for message in job.messages:
+                if message is RESTART:
+                    agent.close()
+                    agent = Agent.default(workspace, auto_run=True, **options)
+                elif callable(message):
+                    message()
+                else:
+                    answer = (await agent.listen(message, count)).text
+        except ModelError as error:
+            score.error = str(error)
+        finally:
+            agent.close()
+        return answer
+
+    with scratch() as base:
+        contents = {name: data if isinstance(data, bytes) else data.encode() for name, data in job.files.items()}
+        for name, data in contents.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(data)
+        answer = asyncio.run(work(base / "workspace"))
+        try:
+            score.passed = bool(job.judge(answer)) and all(
+                Path(name).read_bytes() == contents[name] for name in job.kept
+            )
+        except Exception:  # a missing or malformed output is a fail
+            score.passed = False
+    return score
+
+
+def text(name):
+    return Path(name).read_text(encoding="utf-8-sig").strip()
+
+
+def rows(name):
+    return list(csv.reader(text(name).splitlines()))
+
+
+def loaded(name):
+    return json.loads(text(name))
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout.strip()
+
+
+def evaluates(code):
+    """What Python code prints, in the job's folder."""
+    return output(sys.executable, "-B", "-c", code)
+
+
+def tree():
+    return sorted(str(path) for path in Path().rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+
+
+def edit(name, search, replacement):
+    return f"```file edit {name}\n<<<<<<< SEARCH\n{search}\n=======\n{replacement}\n>>>>>>> REPLACE\n```"
+
+
+def write(name, content):
+    return f"```file write {name}\n{content}\n```"

@@ -1,0 +1,13 @@
+import pytest
+
+from benchmarks.skill.job import attempt
+from benchmarks.skill.jobs import JOBS
+from generalagent.testing import ScriptedModel
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_the_solution_passes_and_doing_nothing_fails(name):
+    model = ScriptedModel(JOBS[name].solution)
+    score = attempt(JOBS[name], model=model)
+    assert score.passed and not score.error and not model.replies
+    assert not attempt(JOBS[name], model=ScriptedModel(["Done."] * 9)).passed
