@@ -112,7 +112,7 @@ class Loop:
         bus = self.session.bus
         self._usage, self._said, self._stage = Usage(), [], "input"
         self.actions.used, self.actions.changed = [], []
-        self.session.turn, self.session.request = self.session.turn + 1, text
+        self.session.turn, self.session.request = self.session.turn + 1, self.session.secrets.mask(text)
         bus.emit(TurnStarted(text))
         for event in bus.take_early():
             bus.emit(event)
