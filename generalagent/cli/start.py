@@ -142,6 +142,7 @@ class Launch:
             self._model.warm_up()
         finally:
             gc.freeze()
+            gc.set_threshold(20_000)  # a step makes few cycles, and a long history is slow to walk
             gc.enable()
 
 

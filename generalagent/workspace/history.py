@@ -42,6 +42,8 @@ class FileHistory:
             (folder / name).mkdir(parents=True, exist_ok=True)
         if not (folder / "HEAD").exists():
             write_atomically(folder / "HEAD", b"ref: refs/heads/main\n")
+        for stale in folder.glob("objects/*/*.lock"):  # left by a crash, since only this process may write now
+            stale.unlink()
         return DiskObjectStore(folder / "objects", loose_compression_level=1)
 
     def store(self, version: Version | None) -> Ref:

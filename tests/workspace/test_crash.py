@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 import resource
 import signal
 import time
@@ -82,3 +83,13 @@ def test_an_interruption_while_saving_lets_the_save_finish(agent, reopen):
     agent.model.replies = [python(slow), "Done."]
     assert asyncio.run(agent.listen("go", listener)).text == "Done."
     assert act(reopen(agent), python("x")) == "2"
+
+
+def test_a_crash_while_storing_a_file_does_not_block_the_history(agent, reopen, project):
+    blob = hashlib.sha1(b"blob 4\0one\n").hexdigest()
+    lock = agent.session.folder("history.git") / "objects" / blob[:2] / f"{blob[2:]}.lock"
+    lock.parent.mkdir(parents=True)
+    lock.touch()
+    agent = reopen(agent)
+    act(agent, shell("echo one > a"))
+    assert asyncio.run(agent.undo()).removed == ["a"]
