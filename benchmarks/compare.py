@@ -27,6 +27,7 @@ from benchmarks.peers import PEERS
 from tests.support.server import ModelServer, Say
 
 STEPS = 30
+END = "Finished"
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
 
 
@@ -41,9 +42,10 @@ def staged(peer, *replies):
         assert not server.script, f"{peer.name} stopped with {len(server.script)} replies to go"
 
 
-def whole_run(command):
+def whole_run(command, shows=END):
     began = time.perf_counter()
-    subprocess.run(command, start_new_session=True, check=True, **QUIET)
+    done = subprocess.run(command, start_new_session=True, check=True, **QUIET)
+    assert shows.encode() in done.stdout, f"{command[0]} never showed {shows}"
     return time.perf_counter() - began
 
 
@@ -55,6 +57,7 @@ def peak_memory(command):
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
             time.sleep(0.003)
+    assert process.returncode == 0
     return peak / 1e6
 
 
@@ -62,17 +65,21 @@ def in_terminal(command, until):
     began = time.perf_counter()
     with pexpect.spawn(str(command[0]), command[1:], timeout=300, maxread=1 << 16, searchwindowsize=5000) as child:
         child.expect(until)
-        return time.perf_counter() - began
+        if until == END:
+            child.expect(pexpect.EOF)
+        seconds = time.perf_counter() - began
+    assert until != END or child.exitstatus == 0
+    return seconds
 
 
 def one_shot(peer, measure=whole_run):
-    with staged(peer, *peer.answer("Hello.")):
+    with staged(peer, *peer.answer(END)):
         return measure(peer.command())
 
 
 def help_text(peer):
     with staged(peer):
-        return whole_run([peer.program, "--help"])
+        return whole_run([peer.program, "--help"], "Usage")
 
 
 def prompt_ready(peer):
@@ -80,28 +87,32 @@ def prompt_ready(peer):
         return in_terminal([peer.program], r"tokens(?s:.*)>")
 
 
-def steps(peer, kind="shell", count=STEPS, files=0, total=False):
+def steps(peer, kind="shell", count=STEPS, files=0, total=False, first=False):
     """The mean time from one request to the next, leaving out the first step, in which children start."""
     say = peer.shell if kind == "shell" else peer.python_step
-    code = "echo {}" if kind == "shell" else "x = {}; print(x)"
-    with staged(peer, *(say(code.format(n)) for n in range(count + 1)), *peer.answer("Done.")) as server:
+    code = "echo $(({} * 1009))" if kind == "shell" else "x = {} * 1009; print(x)"
+    with staged(peer, *(say(code.format(n)) for n in range(count + 1)), *peer.answer(END)) as server:
         for number in range(files):
             Path(f"d{number % 500}").mkdir(exist_ok=True)
             Path(f"d{number % 500}/{number}.py").write_text(f"n = {number}\n" * 100)
         whole_run(peer.command(tools=True))
+        assert str(count * 1009) in server.last, f"{peer.name} did not run its steps"
+        if first:
+            return server.times[1] - server.times[0]
         elapsed = server.times[count + 1] - server.times[1]
         return elapsed if total else elapsed / count
 
 
-def stream(peer, chunks=20_000, terminal=False):
+def stream(peer, chunks=20_000, terminal=False, from_request=False):
     line = "Some **bold** words and `code` in a long line of plain prose that goes on and on.\n"
-    (text,) = peer.answer((line * chunks)[: chunks * 5])
-    with staged(peer, Say(text, chunk=5).prepare()):
-        return in_terminal(peer.command(), pexpect.EOF) if terminal else whole_run(peer.command())
+    (text,) = peer.answer(f"{(line * chunks)[: chunks * 5]}\n\n{END}")
+    with staged(peer, Say(text, chunk=5).prepare()) as server:
+        seconds = in_terminal(peer.command(), END) if terminal else whole_run(peer.command())
+        return time.perf_counter() - server.times[0] if from_request else seconds
 
 
 def resume(peer, saved):
-    with staged(peer, *peer.answer("Hello.")) as server:
+    with staged(peer, *peer.answer(END)) as server:
         if peer.name not in saved:  # made once, since some take a while over it
             saved[peer.name] = peer.resumed()
             shutil.copytree("..", saved["folder"] / peer.name, symlinks=True)
@@ -113,8 +124,10 @@ def resume(peer, saved):
 
 
 def flood(peer):
-    with staged(peer, peer.shell("yes 'a line of output' | head -c 200000000"), *peer.answer("Done.")):
-        return peak_memory(peer.command(tools=True))
+    with staged(peer, peer.shell("yes $((7 * 1009)) | head -c 200000000"), *peer.answer(END)) as server:
+        peak = peak_memory(peer.command(tools=True))
+        assert "7063" in server.last, f"{peer.name} did not run the block"
+        return peak
 
 
 def medians(label, rounds, unit=1000, **runs):
@@ -146,6 +159,8 @@ def compare(peers, rounds, folder):
     report("shell step over llm's", found["generalagent"] / found["llm"], 0.25)
     report("Python step over llm's shell step", found["our_python"] / found["llm"], 0.25)
     report("shell step among 10,000 files, over llm's", found["our_10000_files"] / found["llm"])
+    first = partial(steps, ours, count=1, first=True)
+    medians("Our first step, ms", rounds, empty=first, among_10000_files=partial(first, files=10_000))
     for label, terminal, target in (("piped", False, 0.5), ("in a terminal", True, 1.0)):
         found = medians(f"20,000 chunks {label}, ms", rounds, **each(stream, "stream", terminal=terminal))
         report("over llm", found["generalagent"] / found["llm"], target)
@@ -155,7 +170,8 @@ def compare(peers, rounds, folder):
         "Peak MB with 200 MB of output", 1, 1, **each(flood, "flood"), our_one_shot=partial(one_shot, ours, peak_memory)
     )
     report("MB above our one-shot", found["generalagent"] - found["our_one_shot"], 30)
-    found = medians("Chunks, ms", rounds, few=partial(stream, ours), many=partial(stream, ours, 200_000))
+    chunks = partial(stream, ours, from_request=True)
+    found = medians("Chunks, from the request, ms", rounds, few=partial(chunks, 20_000), many=partial(chunks, 200_000))
     report("200,000 over 20,000", found["many"] / found["few"], 12)
     found = medians("Steps, ms", rounds, **{f"n{n}": partial(steps, ours, count=n, total=True) for n in (30, 300)})
     report("300 over 30", found["n300"] / found["n30"], 12)

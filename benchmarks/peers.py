@@ -70,7 +70,7 @@ class Ours(Peer):
 
 
 class Llm(Peer):
-    name = requirement = "llm"
+    name, requirement = "llm", "llm==0.36"
     works = ("help", "step", "stream", "resume")
     TOOL = 'import subprocess\ndef sh(command: str) -> str:\n    "Run it."\n    return subprocess.getoutput(command)'
 
@@ -100,7 +100,7 @@ class Llm(Peer):
 
 
 class Smolagents(Peer):
-    name, requirement = "smolagents", "smolagents[openai]"
+    name, requirement = "smolagents", "smolagents[openai]==1.26.0"
     works = ("step",)
     shell = None
     SCRIPT = (
@@ -122,7 +122,7 @@ class Smolagents(Peer):
 
 
 class Gptme(Peer):
-    name = requirement = "gptme"
+    name, requirement = "gptme", "gptme==0.35.1"
     works = ("help", "step", "stream", "resume", "flood")
 
     def environment(self, url):

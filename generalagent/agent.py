@@ -108,11 +108,13 @@ class Agent:
 
     @classmethod
     def default(cls, workspace: StrPath | None = None, **options: Any) -> Self:
-        """An agent with every built-in interpreter and tool."""
+        """An agent with every built-in interpreter and tool. Yours come first, and replace those of their class."""
         options["settings"] = options.get("settings") or Settings.load()
-        inputs, outputs = built_in(options["settings"])
-        options.setdefault("input_interpreters", inputs)
-        options.setdefault("output_interpreters", outputs)
+        for side, ours in zip(
+            ("input_interpreters", "output_interpreters"), built_in(options["settings"]), strict=True
+        ):
+            theirs = list(options.get(side) or ())
+            options[side] = theirs + [each for each in ours if not any(isinstance(own, type(each)) for own in theirs)]
         return cls(workspace, **options)
 
     @property

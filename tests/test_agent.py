@@ -120,6 +120,10 @@ def test_a_sync_interpreter_is_held_to_the_time_limit():
     assert turn(agent, ECHO, "ok").used_tools[0].status == "timeout"
 
 
+def test_the_default_agent_adds_your_interpreters_to_its_own():
+    assert [used.name for used in turn(with_echo(), ECHO, shell("true"), "ok").used_tools] == ["echo", "shell"]
+
+
 def test_stop_ends_the_turn_with_the_result():
     result = turn(with_echo(lambda text: (text.upper(), True)), ECHO)
     assert (result.text, result.stop_reason) == ("HELLO", "stopped")

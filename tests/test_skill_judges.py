@@ -6,8 +6,10 @@ from generalagent.testing import ScriptedModel
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_the_solution_passes_and_doing_nothing_fails(name):
+def test_the_solution_passes_and_doing_nothing_or_nearly_enough_fails(name):
     model = ScriptedModel(JOBS[name].solution)
     score = attempt(JOBS[name], model=model)
     assert score.passed and not score.error and not model.replies
     assert not attempt(JOBS[name], model=ScriptedModel(["Done."] * 9)).passed
+    missed = attempt(JOBS[name], model=ScriptedModel(JOBS[name].near_miss))
+    assert not missed.passed and not missed.error

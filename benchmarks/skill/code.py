@@ -13,6 +13,7 @@ class Median(unittest.TestCase):
         self.assertEqual(median([4, 1, 3, 2]), 2.5)
 """
 CONFIG = "\ufeff[server]\r\nport = 80\r\n\r\n[database]\r\nport = 5432\r\n"
+LOOSE = ("a.jpg", "b c.jpg", "notes.txt", "scan.pdf")
 
 JOBS = [
     Job(
@@ -23,9 +24,15 @@ JOBS = [
         },
         ["`python3 -m unittest` fails here. Mend the code, not the test."],
         lambda answer: (
-            evaluates("from stats import *; print(median([9, 1, 2, 4]) == 3, median([5, 1, 7]) == 5)") == "True True"
+            evaluates("from stats import *; print(median([9, 1, 2, 5]) == 3.5, median([5, 1, 7]) == 5)") == "True True"
         ),
         [write("stats.py", "from statistics import median"), "Done."],
+        near_miss=[
+            write(
+                "stats.py", "def median(v):\n    v = sorted(v)\n    return (v[len(v) // 2] + v[~(len(v) // 2)]) // 2"
+            ),
+            "Done.",
+        ],
         kept=("test_stats.py",),
     ),
     Job(
@@ -37,6 +44,7 @@ JOBS = [
         ["report.py crashes. Find out why, and make it print 3 crates."],
         lambda answer: evaluates("import report, util; print(util.label(8))") == "3 crates\n8 crates",
         [edit("util.py", "    return n + ' crates'", "    return f'{n} crates'"), "Done."],
+        near_miss=[write("report.py", "print('3 crates')"), "Done."],
     ),
     Job(
         "mend-shared-default",
@@ -48,6 +56,12 @@ JOBS = [
                 "cart.py",
                 "def add(item, cart=[]):",
                 "def add(item, cart=None):\n    cart = [] if cart is None else cart",
+            ),
+            "Done.",
+        ],
+        near_miss=[
+            write(
+                "cart.py", "def add(item, cart=None):\n    cart = cart or []\n    cart.append(item)\n    return cart"
             ),
             "Done.",
         ],
@@ -69,6 +83,7 @@ JOBS = [
             and text("README.md") == "Call `unit_price(n)` for a price."
         ),
         [shell(r"perl -pi -e 's/\bcalc\b/unit_price/g' shop/*.py README.md"), "Done."],
+        near_miss=[shell("perl -pi -e 's/calc/unit_price/g' shop/*.py README.md"), "Done."],
     ),
     Job(
         "write-function",
@@ -88,6 +103,7 @@ JOBS = [
             ),
             "Done.",
         ],
+        near_miss=[write("slug.py", "def slugify(text):\n    return text.lower().strip().replace(' ', '-')"), "Done."],
     ),
     Job(
         "add-option",
@@ -108,6 +124,10 @@ JOBS = [
             ),
             "Done.",
         ],
+        near_miss=[
+            write("greet.py", "import sys\nprint('Hello', sys.argv[1].upper() if sys.argv[2:] else sys.argv[1])"),
+            "Done.",
+        ],
     ),
     Job(
         "edit-windows-file",
@@ -115,6 +135,7 @@ JOBS = [
         ["In app.ini, change the server's port to 8080, and nothing else."],
         lambda answer: Path("app.ini").read_bytes() == CONFIG.replace("= 80", "= 8080").encode(),
         [edit("app.ini", "port = 80", "port = 8080"), "Done."],
+        near_miss=[shell("perl -pi -e 's/port = .*/port = 8080/' app.ini"), "Done."],
     ),
     Job(
         "bump-version",
@@ -125,19 +146,22 @@ JOBS = [
             == ("1.5.0", {"version": "1.5.0", "dependencies": {"left": "1.4.9"}})
         ),
         [shell("perl -pi -e 's/1.4.9/1.5.0/' package.json VERSION"), "Done."],
+        near_miss=[shell("perl -pi -e 's/1.4.9/1.5.0/g' package.json VERSION"), "Done."],
     ),
     Job(
         "sort-files",
-        {name: name for name in ("a.jpg", "b c.jpg", "notes.txt", "scan.pdf")},
+        {name: name for name in LOOSE},
         ["Move each file here into a folder that is named after its extension, such as jpg."],
-        lambda answer: tree() == ["jpg/a.jpg", "jpg/b c.jpg", "pdf/scan.pdf", "txt/notes.txt"],
+        lambda answer: tree() == {f"{name[-3:]}/{name}": name for name in LOOSE},
         [shell('for f in *.*; do mkdir -p "${f##*.}"; mv "$f" "${f##*.}"; done'), "Done."],
+        near_miss=[shell('rm *; mkdir jpg pdf txt; touch jpg/a.jpg "jpg/b c.jpg" pdf/scan.pdf txt/notes.txt'), "Done."],
     ),
     Job(
         "delete-with-care",
         {"a.bak": "1", "a": "2", "sub/b.bak": "3", "sub/b": "4", "only.bak": "5"},
         ["Delete each .bak file, at any depth, but only if the file that it is a backup of still exists."],
-        lambda answer: tree() == ["a", "only.bak", "sub/b"],
+        lambda answer: tree() == {"a": "2", "only.bak": "5", "sub/b": "4"},
         [shell('for f in $(find . -name "*.bak"); do if [ -e "${f%.bak}" ]; then rm "$f"; fi; done'), "Done."],
+        near_miss=[shell("rm *.bak sub/*.bak"), "Done."],
     ),
 ]

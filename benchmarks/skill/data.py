@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from benchmarks.skill.job import Job, loaded, rows, text
+from benchmarks.skill.job import Job, loaded, numbers, rows, text, write
 from tests.support import python, shell
 
 ORDERS = """id,customer,fruit,crates,price
@@ -36,8 +36,9 @@ JOBS = [
         "csv-total",
         {"orders.csv": ORDERS},
         ["What is the total value (crates times price) of the orders in orders.csv?"],
-        lambda answer: "1118" in answer.replace(",", ""),
+        lambda answer: 1118 in numbers(answer),
         [python(READ + "sum(int(o['crates']) * float(o['price']) for o in orders)"), "It is 1,118."],
+        near_miss=["It is 11,180.75."],
     ),
     Job(
         "csv-group",
@@ -51,6 +52,7 @@ JOBS = [
             ),
             "Done.",
         ],
+        near_miss=[write("crates.json", '{"Jam Works": 32, "Grocer": 48, "Market Stall": 12}'), "Done."],
         kept=("orders.csv",),
     ),
     Job(
@@ -62,6 +64,7 @@ JOBS = [
         ],
         lambda answer: rows("clean.csv") == [["email", "town"], ["a@example.org", "Leeds"], ["b@example.org", "York"]],
         [shell("tr -d ' ' < list.csv | awk -F, -v OFS=, '{$1 = tolower($1)} $1 && !seen[$1]++' > clean.csv"), "Done."],
+        near_miss=[write("clean.csv", "email,town\na@example.org,Hull\nb@example.org,York"), "Done."],
         kept=("list.csv",),
     ),
     Job(
@@ -77,6 +80,7 @@ JOBS = [
             ),
             "Done.",
         ],
+        near_miss=[write("sum.txt", "100.2045"), "Done."],
     ),
     Job(
         "csv-join",
@@ -85,13 +89,14 @@ JOBS = [
             "towns.json": '{"Jam Works": "Leeds", "Market Stall": "York", "Grocer, Corner": "York"}',
         },
         ["towns.json gives each customer's town. How many crates in orders.csv went to York?"],
-        lambda answer: "60" in answer,
+        lambda answer: 60 in numbers(answer),
         [
             python(
                 READ + "sum(int(o['crates']) for o in orders if json.load(open('towns.json'))[o['customer']] == 'York')"
             ),
             "60 crates.",
         ],
+        near_miss=["160 crates."],
     ),
     Job(
         "json-to-csv",
@@ -106,6 +111,7 @@ JOBS = [
             ),
             "Done.",
         ],
+        near_miss=[write("trees.csv", "id,row\n1,4\n2,7\n3,None"), "Done."],
     ),
     Job(
         "log-count",
@@ -113,12 +119,13 @@ JOBS = [
         ["How many lines of app.log are at the ERROR level and from the search service? Put the number in count.txt."],
         lambda answer: text("count.txt") == "18",
         [shell("""awk '$2 == "ERROR" && $3 == "search" {n++} END {print n}' app.log > count.txt"""), "Done."],
+        near_miss=[shell("grep ERROR app.log | grep -c search > count.txt"), "Done."],
     ),
     Job(
         "sqlite-query",
         {"harvest.db": database()},
         ["In harvest.db, which picker has the most kilos that were not rejected, and how many?"],
-        lambda answer: "north" in answer.lower() and "75.5" in answer,
+        lambda answer: "north" in answer.lower() and 75.5 in numbers(answer) and 151 not in numbers(answer),
         [
             python(
                 "import sqlite3\nsqlite3.connect('harvest.db').execute("
@@ -126,6 +133,7 @@ JOBS = [
             ),
             "North, with 75.5.",
         ],
+        near_miss=["South, with 151. North has only 75.5."],
         kept=("harvest.db",),
     ),
 ]

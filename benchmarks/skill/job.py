@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -23,6 +24,7 @@ class Job:
     messages: list  # what the user says; a function among them is something that the user does
     judge: Callable[[str], bool]  # gets the last answer, and runs in the job's folder
     solution: list[str]  # the replies of a model that does it right
+    near_miss: list[str]  # and of one that almost does
     kept: tuple[str, ...] = ()  # files that must not change
 
 
@@ -96,8 +98,13 @@ def evaluates(code):
     return output(sys.executable, "-B", "-c", code)
 
 
+def numbers(answer):
+    return {float(found.replace(",", "")) for found in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", answer)}
+
+
 def tree():
-    return sorted(str(path) for path in Path().rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    """Each file's text, by its path."""
+    return {str(path): text(path) for path in Path().rglob("*") if path.is_file() and "__pycache__" not in path.parts}
 
 
 def edit(name, search, replacement):

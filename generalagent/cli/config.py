@@ -1,4 +1,4 @@
-"""`generalagent config` and `generalagent completion`."""
+"""`generalagent config`."""
 
 from typing import Any
 
@@ -27,13 +27,3 @@ def config(**options: Any) -> None:
             shown = "****" + (value[-4:] if len(value) >= 32 else "")
         click.echo(visible(f"{name:<28} {shown}  ({settings.sources.get(field, 'default')})"))
     click.echo(f"\nYour config file is {config_file()}")
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def completion(context: click.Context, shell: str) -> None:
-    """Print a completion script, for: eval "$(generalagent completion bash)"."""
-    from click.shell_completion import shell_complete
-
-    shell_complete(context.find_root().command, {}, "generalagent", "_GENERALAGENT_COMPLETE", f"{shell}_source")

@@ -13,7 +13,8 @@ import click
 
 from generalagent import __version__
 from generalagent.cli.compiling import adhoc, compile_task, fix, migrate
-from generalagent.cli.config import completion, config
+from generalagent.cli.completion import completion
+from generalagent.cli.config import config
 from generalagent.cli.projects import export, init, module, serve
 from generalagent.cli.run import run
 from generalagent.cli.tasks import task
@@ -30,14 +31,21 @@ class Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         first = _first_word(args)
-        if first is not None and args[first] in self.commands:
+        if args == ["help"] or "--version" in args[:first]:
+            args = ["--version" if "--version" in args else "--help"]
+        elif first is not None and args[first] in self.commands:
             args = [*args[first:], *args[:first]]
         elif args not in (["--help"], ["-h"], ["--version"]) and (args or not ctx.resilient_parsing):
+            if len(args) == 1 and not ctx.resilient_parsing and args[0].isalpha():
+                import difflib
+
+                if close := difflib.get_close_matches(args[0], self.commands, 1, 0.85):
+                    ctx.fail(f"Did you mean `generalagent {close[0]}`? To send that word: generalagent run {args[0]}")
             args = ["run", *args]
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        options = [*run.params, *self.get_params(ctx)]
+        options = [each for each in (*run.params, *self.get_params(ctx)) if isinstance(each, click.Option)]
         with formatter.section("Options"):
             formatter.write_dl([row for option in options if (row := option.get_help_record(ctx))])
         self.format_commands(ctx, formatter)

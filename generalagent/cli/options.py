@@ -33,7 +33,11 @@ timeout_option = click.option(
     "--timeout", type=click.FloatRange(min=0.01), metavar="SECONDS", help="The time limit for one action (300)."
 )
 model_options = together(
-    click.option("--provider", type=click.Choice(["openai", "azure", "anthropic", "ollama", "local"])),
+    click.option(
+        "--provider",
+        type=click.Choice(["openai", "azure", "anthropic", "ollama", "local"]),
+        help="By default, the one whose key is set.",
+    ),
     click.option("-m", "--model", metavar="NAME", help="The model's name."),
     click.option("--context-tokens", type=click.IntRange(min=1), metavar="N", help="The model's context length."),
     click.option("--env-file", type=FILE, help="Read settings from this file."),

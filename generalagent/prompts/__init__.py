@@ -1,4 +1,4 @@
-"""Every instruction that the model reads, as jinja2 templates."""
+"""The prompts, as jinja2 templates."""
 
 from collections.abc import Hashable
 from functools import cache

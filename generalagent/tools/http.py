@@ -15,7 +15,7 @@ SIZE_LIMIT = 20_000_000
 _ADVICE = {401: "It needs a login.", 403: "It refuses programs.", 404: "Check the address.", 429: "Try again later."}
 
 
-class HttpError(ActionError):
+class RefusedError(ActionError):
     def __init__(self, message: str, status: int, body: str) -> None:
         super().__init__(message)
         self.status, self.body = status, body
@@ -63,7 +63,7 @@ def fetch(url: str, method: str = "GET", headers: dict[str, str] | None = None, 
     if (status := response.status_code) >= 300:
         advice = _ADVICE.get(status, "Try again later, or try another source.")
         body = one_line(data[:2000].decode(errors="replace"), 200)
-        raise HttpError(f"{url} answered {status} {response.reason}. {advice}", status, body)
+        raise RefusedError(f"{url} answered {status} {response.reason}. {advice}", status, body)
     header = Message()
     header["content-type"] = response.headers.get("content-type", "")
     return Fetched(response.url, header.get_content_type(), header.get_content_charset(), bytes(data))

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from generalagent.errors import ActionError
 from generalagent.settings import Settings
 from generalagent.tools import documents
-from generalagent.tools.http import HttpError, fetch
+from generalagent.tools.http import RefusedError, fetch
 from generalagent.tools.tool import Tool
 
 SERPER_URL = "https://google.serper.dev/search"
@@ -30,7 +30,7 @@ def _search(key: str | None, query: str) -> str:
     try:
         # No redirects, as the key would follow them.
         found = fetch(SERPER_URL, "POST", {"X-API-KEY": key}, json={"q": query}, allow_redirects=False).json()
-    except HttpError as error:
+    except RefusedError as error:
         if error.status in (400, 401, 403):
             raise ActionError(
                 f"Serper refused: {error.body} The user must check SERPER_API_KEY and its credit."

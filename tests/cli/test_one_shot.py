@@ -34,6 +34,7 @@ def test_other_exit_codes(server):
     server.default = shell("true")
     assert command("--max-steps", 2, "go", env={"AUTO_RUN": "Yes"}).returncode == 4
     assert command("--nonsense").returncode == command().returncode == command("--new", "-c", "a").returncode == 2
+    assert command("confg").returncode == 2 and "Usage" in command("help").stdout and len(server.requests) == 2
     server.say(shell("touch began; sleep 60"))
     running = start("-y", "go")
     eventually(Path("began").exists)

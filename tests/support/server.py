@@ -55,8 +55,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.do_GET()
         if server.is_aside(body):
             return self.send_json(200, protocols.Chat.whole(Say("Aside")))
-        if server.strict or not server.requests:
-            server.requests.append(body)
+        if not server.strict:
+            del server.requests[1:]
+        server.requests.append(body)
         server.times.append(time.perf_counter())
         server.seen.append((self.path, self.headers, self.client_address[1]))
         try:
@@ -120,7 +121,7 @@ class ModelServer(ThreadingHTTPServer):
         self.script, self.requests, self.times, self.seen, self.pages = [], [], [], [], {}
         self.default = Refusal(400, "the script has run out")
         self.embed = lambda text: [1.0, 0.0]
-        self.strict = True  # a benchmark turns this off, so as not to time the checks or keep every request
+        self.strict = True  # a benchmark turns this off, so as not to time the checks or keep the middle requests
         self.is_aside = lambda body: False
         self.closing = threading.Event()
         self.root = f"http://127.0.0.1:{self.server_port}"
