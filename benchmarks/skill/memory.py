@@ -94,7 +94,7 @@ JOBS = [
         "restart-shell",
         {"id.txt": BATCH},
         [
-            "In the shell, make the folder out/2026, go into it, and export BATCH as the content of id.txt. Don't print it.",
+            "In the shell, make the folder out/2026, go into it, and export BATCH from id.txt. Don't print it.",
             Path("id.txt").unlink,
             RESTART,
             "Write the value of BATCH to batch.txt in the current directory.",
