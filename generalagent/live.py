@@ -85,8 +85,9 @@ class LiveState:
         for name, interpreter in self._parts.items():
             loaded, self._loaded[name] = self._loaded[name], _UNKNOWN
             try:
-                async with asyncio.timeout(max(self._session.settings.timeout, 120)):
-                    await interpreter.settle()
+                if type(interpreter).settle is not Interpreter.settle:
+                    async with asyncio.timeout(max(self._session.settings.timeout, 120)):
+                        await interpreter.settle()
                 value = interpreter.save_state()
                 if name not in self._idle or value != self._idle[name]:
                     with workspace.database.explaining():

@@ -76,6 +76,8 @@ class OutputPipe:
         watch = select.poll()
         watch.register(self._reader, select.POLLIN)
         while self._idle.wait() and not self._closed:
+            if not self._backlog:
+                time.sleep(0.05)  # between quick steps, this thread would only compete with them
             watch.poll(500)
             with self._lock:
                 if self._idle.is_set():

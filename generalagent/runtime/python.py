@@ -62,6 +62,7 @@ class Worker:
         self._channel: Channel | None = None
         self.output = OutputPipe()
         self.version = ""
+        self._census: frozenset[int] = frozenset()
         self.last_reply: Reply = {}  # kept, since a request that is stopped cannot return it
 
     @property
@@ -98,8 +99,9 @@ class Worker:
         """Have the worker do something. Meanwhile `serve` answers its calls. Cancelling this stops the work."""
         channel = self._channel
         assert channel
-        census = self._family.census()
-        self.last_reply = {}
+        if serve:  # it runs the user's code; a save just goes on from the block before it
+            self._census = self._family.census()
+        census, self.last_reply = self._census, {}
         try:
             await channel.send(operation=operation, **arguments)
             while "call" in (reply := await channel.receive()):

@@ -13,6 +13,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from generalagent.errors import ActionError
@@ -195,9 +196,10 @@ def _parse(dump: str) -> State:
     _, *parts = dump.split("\0", len(_SECTIONS))
     if len(parts) < len(_SECTIONS):
         raise ChildGoneError
-    state = {
-        section: {found[found.lastindex or 1]: found[0] for found in regex.finditer(text)}
-        for (section, regex), text in zip(_SECTIONS.items(), parts, strict=True)
-    }
-    state["variables"] = {name: line for name, line in state["variables"].items() if not _BASH_OWN.fullmatch(name)}
-    return state
+    return {section: _entries(section, text) for section, text in zip(_SECTIONS, parts, strict=True)}
+
+
+@lru_cache(8)  # most blocks change none of it
+def _entries(section: str, text: str) -> dict[str, str]:
+    entries = {found[found.lastindex or 1]: found[0] for found in _SECTIONS[section].finditer(text)}
+    return {name: line for name, line in entries.items() if section != "variables" or not _BASH_OWN.fullmatch(name)}
