@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+import secrets
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -31,7 +32,7 @@ class PythonInterpreter(Interpreter):
     import_code = ""
     _worker: Worker | None = None
     _manifest: dict[str, Any] = {}  # never changed in place
-    _storage_losses = 0
+    _hash_seed = 0
     _unsaved = False
 
     def __init__(self, tools: Iterable[Any] | None = None, import_code: str | None = None) -> None:
@@ -59,14 +60,13 @@ class PythonInterpreter(Interpreter):
         return "", False
 
     async def settle(self) -> None:
-        afresh = self._storage_losses != self.session.storage_losses
-        if not (self._worker and (self._unsaved or (afresh and self._worker.alive))):
+        if not (self._worker and self._unsaved):
             return
         key_ends = [key[-_KEY_END:] for key in self.session.secrets.keys]
         try:
             if not self._worker.alive:
                 raise WorkerDiedError
-            reply = await self._worker.request("save", key_ends=key_ends, afresh=afresh)
+            reply = await self._worker.request("save", key_ends=key_ends)
         except WorkerDiedError:
             self._report_death("what the last block did to them is lost")
             return
@@ -75,9 +75,11 @@ class PythonInterpreter(Interpreter):
                 f"Cannot save the Python variables: {reply['error'].strip()}. The last good state is kept. "
                 "Once the cause is gone, they are saved with the next step."
             )
+        self._report_new_losses(reply["manifest"]["lost"])
         # The count tells undo that a block ran, though all that it changed may be inside a library.
-        self._manifest = {**reply["manifest"], "blocks": self._manifest.get("blocks", 0) + 1}
-        self._unsaved, self._storage_losses = False, self.session.storage_losses
+        blocks = self._manifest.get("blocks", 0) + 1
+        self._manifest = {**reply["manifest"], "blocks": blocks, "hash_seed": self._hash_seed}
+        self._unsaved = False
 
     def variables(self) -> dict[str, str]:
         """Each variable's name and its type, or why it cannot be saved."""
@@ -108,20 +110,31 @@ class PythonInterpreter(Interpreter):
         self.session.tell(f"Python restarts with its last saved variables; {loss}.")
         self._report_lost()
 
+    def _report_new_losses(self, lost: dict[str, str]) -> None:
+        known = self._manifest.get("lost", {})
+        new = {place: reason for place, reason in lost.items() if known.get(place) != reason}
+        if new:
+            self.session.tell(
+                f"These cannot be saved: {_with_reasons(new)}. They work for now, but a restart or an undo ends them. "
+                "All else is saved."
+            )
+
     def _report_lost(self) -> None:
         if lost := self._manifest.get("lost"):
-            reasons = listed([f"{name} ({reason})" for name, reason in lost.items()], 30)
-            self.session.tell(f"These Python variables could not be kept: {reasons}.")
+            self.session.tell(f"These Python variables could not be kept: {_with_reasons(lost)}.")
             self._manifest = {**self._manifest, "lost": {}}
 
     async def _start(self, worker: Worker) -> None:
         session, script = self.session, getattr(sys.modules["__main__"], "__file__", None)
         self._report_lost()
+        # With the same seed, a string hashes as it did, so a stored `hash(text)` stays right.
+        self._hash_seed = self._manifest.get("hash_seed") or 1 + secrets.randbelow(2**32 - 1)
         try:
             await worker.start(
                 users_python(session.settings.python),
-                session.secrets.scrub(os.environ),
+                {"PYTHONHASHSEED": str(self._hash_seed), **session.secrets.scrub(os.environ)},
                 session.cwd,
+                hides_hash_seed="PYTHONHASHSEED" not in os.environ,
                 tools={tool.name: tool.description for tool in self.tools},
                 paths=[str(Path(script).resolve().parent)] if script and self.import_code else [],
                 blobs=str(session.folder("blobs")),
@@ -161,3 +174,7 @@ class PythonInterpreter(Interpreter):
             kind = type(error)
             label = "" if kind.__module__ == "builtins" or kind is ActionError else f"{kind.__name__}: "
             return {"error": self.session.secrets.mask(f"{label}{error}"), "kind": kind.__name__}
+
+
+def _with_reasons(lost: dict[str, str]) -> str:
+    return listed([f"{place} ({reason})" for place, reason in lost.items()], 30)

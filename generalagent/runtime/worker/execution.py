@@ -16,6 +16,7 @@ from types import CodeType
 from typing import Any
 
 _HERE = os.path.dirname(__file__)
+BLOCK_FILE = "<block"  # how the name of a block's source begins
 _loop: Any = None
 
 
@@ -25,7 +26,7 @@ def remember_source(filename: str, source: str) -> None:
 
 def compile_block(source: str) -> list[CodeType]:
     """The block's statements, then its last expression if it ends with one."""
-    filename = f"<block {hashlib.sha256(source.encode()).hexdigest()[:6]}>"
+    filename = f"{BLOCK_FILE} {hashlib.sha256(source.encode()).hexdigest()[:6]}>"
     remember_source(filename, source)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     tree = ast.parse(source, filename)
@@ -76,7 +77,7 @@ def format_error(error: BaseException) -> str:
     """The traceback, without the worker's own frames."""
     report = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in report.stack if not frame.filename.startswith(_HERE)]
-    first = next((i for i, frame in enumerate(frames) if frame.filename.startswith("<block")), None)
+    first = next((i for i, frame in enumerate(frames) if frame.filename.startswith(BLOCK_FILE)), None)
     report.stack[:] = frames[first:] if first is not None or not isinstance(error, SyntaxError) else []
     return "".join(report.format())
 

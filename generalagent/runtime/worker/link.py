@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import base64
-import json
+import io
 import os
+import pickle
+import sys
 import threading
+from json import dumps, loads  # by name, since a block may patch the module
 from typing import Any, Callable
 
-from .pickling import dumps_for_host, loads_from_host
+cloudpickle: Any = sys.modules["_generalagent_cloudpickle"]
 
 
 class ToolError(Exception):
@@ -26,14 +29,14 @@ class Link:
         self.serving = False  # the agent answers calls only while a block runs
 
     def send(self, **message: object) -> None:
-        self._writer.write(json.dumps(message).encode() + b"\n")
+        self._writer.write(dumps(message).encode() + b"\n")
         self._writer.flush()
 
     def receive(self) -> dict[str, Any]:
         line = self._reader.readline()
         if not line:
             os._exit(0)
-        message: dict[str, Any] = json.loads(line)
+        message: dict[str, Any] = loads(line)
         return message
 
     def stop_serving(self) -> None:
@@ -64,3 +67,24 @@ def _builtin_error(name: str) -> type[Exception]:
     kind = getattr(builtins, name, None)
     plain = isinstance(kind, type) and issubclass(kind, Exception) and not issubclass(kind, UnicodeError)
     return kind if plain and kind else ToolError
+
+
+class _HostUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return super().find_class(cloudpickle.__name__ if module.startswith("cloudpickle") else module, name)
+
+
+def loads_from_host(data: bytes) -> Any:
+    return _HostUnpickler(io.BytesIO(data)).load()
+
+
+class _HostPickler(pickle.Pickler):
+    def persistent_id(self, obj: Any) -> Any:
+        copied = isinstance(obj, type) and obj in cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS
+        return (obj.__module__, obj.__qualname__) if copied else None
+
+
+def dumps_for_host(value: Any) -> bytes:
+    file = io.BytesIO()
+    _HostPickler(file, 4).dump(value)
+    return file.getvalue()

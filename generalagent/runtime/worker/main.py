@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import importlib
 import io
@@ -12,9 +13,10 @@ import types
 from typing import Any
 
 from . import execution
-from .chunks import ChunkStore
 from .link import Link
-from .namespace import PYTHON, Namespace
+from .state.chunks import ChunkStore
+from .state.code import PYTHON
+from .state.namespace import Namespace
 
 
 class Worker:
@@ -26,10 +28,13 @@ class Worker:
         self._script = sys.modules["__main__"]  # still running, so it must not be collected
         sys.modules["__main__"] = types.ModuleType("__main__")
         sys.argv[:] = [""]
+        if setup["hides_hash_seed"]:  # it is for this process, and not for those that blocks start
+            os.environ.pop("PYTHONHASHSEED", None)
         sys.path[:] = ["", *sys.path, *setup["paths"]]
         sys.meta_path.insert(0, execution.FigureSaver(setup["figures"]))
         execution.refuse_input()
         self._variables = vars(sys.modules["__main__"])
+        self._variables["__builtins__"] = builtins
         self._variables.update({name: link.tool(name, doc) for name, doc in setup["tools"].items()})
         self._namespace = Namespace(self._variables, ChunkStore(setup["blobs"]))
         self._reset_streams()
@@ -65,6 +70,9 @@ class Worker:
 
     def restore(self, manifest: dict[str, Any], cwd: str) -> dict[str, Any]:
         os.chdir(cwd)
+        with open(os.devnull, "w") as silence:  # what importing and loading print has been seen before
+            os.dup2(silence.fileno(), 1)
+            os.dup2(silence.fileno(), 2)
         self._namespace.restore(manifest)
         return {}
 
@@ -77,9 +85,9 @@ class Worker:
         execution.run_block(codes, self._variables)
         return {}
 
-    def save(self, key_ends: list[str], afresh: bool) -> dict[str, Any]:
+    def save(self, key_ends: list[str]) -> dict[str, Any]:
         try:
-            return {"manifest": self._namespace.save(key_ends, afresh)}
+            return {"manifest": self._namespace.save(key_ends)}
         except OSError as error:
             return {"error": error.strerror or str(error)}
 

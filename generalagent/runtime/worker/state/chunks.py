@@ -7,10 +7,11 @@ import contextlib
 import hashlib
 import io
 import os
+import pickle
 from typing import Any
 
 CHUNK = 2 << 20
-_INLINE = 300  # smaller pickles go into the manifest, as a file each would cost more than they hold
+_INLINE = 400  # smaller pickles go into the manifest, as a file each would cost more than they hold
 
 
 class HoldsKeyError(Exception):
@@ -26,10 +27,42 @@ class ChunkStore:
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
-    def reader(self, stored: dict[str, Any]) -> io.BufferedIOBase:
+    def load(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """The values that a `Writer` stored. Their dict may come after other pickles, which prepare its parts."""
         if "inline" in stored:
-            return io.BytesIO(base64.b64decode(stored["inline"]))
-        return io.BufferedReader(_Reader(self.folder, stored["chunks"]))
+            file: Any = io.BytesIO(base64.b64decode(stored["inline"]))
+        else:
+            file = io.BufferedReader(_Reader(self.folder, stored["chunks"]))
+        return _load(file, [_Reader(self.folder, names) for names in stored.get("buffers", ())])
+
+
+def _load(file: Any, buffers: list[Any]) -> dict[str, Any]:
+    _buffers[:] = buffers
+    unpickler = _Unpickler(file)
+    try:
+        while True:
+            loaded = unpickler.load()
+            if type(loaded) is dict:
+                return loaded
+    finally:
+        _buffers.clear()
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, pid: Any) -> Any:
+        return pid  # the pickler uses these to put one object in another's place
+
+
+_buffers: list[Any] = []  # of the pickle that is being loaded
+
+
+def read_buffer(number: int, into: memoryview) -> None:
+    """Read what `Writer.write_buffer` stored."""
+    while into:
+        count = _buffers[number].readinto(into)
+        if not count:
+            raise EOFError("an array's saved data is too short")
+        into = into[count:]
 
 
 class Writer:
@@ -41,6 +74,7 @@ class Writer:
         self._buffer = bytearray()
         self._seam = b""  # the end of the last chunk, as a key may lie across two
         self._chunks: list[str] = []
+        self._buffers: list[list[str]] = []
         self._created: list[str] = []
         self._size = 0
 
@@ -53,15 +87,23 @@ class Writer:
                 self._flush()
             return
         self._flush()  # a large buffer starts a chunk, so that its chunks don't depend on what precedes it
-        for start in range(0, len(view), CHUNK):
-            self._store(view[start : start + CHUNK])
+        self._chunks += self._store_all(view)
+
+    def write_buffer(self, view: memoryview) -> int:
+        """Store an array's memory beside the pickle, and give its number."""
+        self._size += len(view)
+        seam = self._seam
+        self._buffers.append(self._store_all(view))
+        self._seam = seam
+        return len(self._buffers) - 1
 
     def finish(self) -> dict[str, Any]:
         if self._size <= _INLINE:
             self._check(bytes(self._buffer))
             return {"size": self._size, "inline": base64.b64encode(self._buffer).decode()}
         self._flush()
-        return {"size": self._size, "chunks": self._chunks}
+        stored = {"size": self._size, "chunks": self._chunks}
+        return {**stored, "buffers": self._buffers} if self._buffers else stored
 
     def discard(self) -> None:
         for path in self._created:
@@ -70,14 +112,17 @@ class Writer:
 
     def _flush(self) -> None:
         if self._buffer:
-            buffer, self._buffer = self._buffer, bytearray()
-            self._store(memoryview(buffer))
+            self._chunks.append(self._store(memoryview(self._buffer)))
+            self._buffer = bytearray()
+
+    def _store_all(self, view: memoryview) -> list[str]:
+        return [self._store(view[start : start + CHUNK]) for start in range(0, len(view), CHUNK)]
 
     def _check(self, data: bytes) -> None:
         if any(end in data for end in self._key_ends):
             raise HoldsKeyError
 
-    def _store(self, chunk: memoryview) -> None:
+    def _store(self, chunk: memoryview) -> str:
         name = hashlib.sha256(chunk).hexdigest()
         path = os.path.join(self._folder, name)
         self._check(self._seam + bytes(chunk[:64]))
@@ -95,7 +140,23 @@ class Writer:
                 os.replace(path + ".tmp", path)
             except OSError as error:
                 raise DiskError(error.errno, error.strerror) from error
-        self._chunks.append(name)
+        return name
+
+
+class MemoryWriter(io.BytesIO):
+    """Takes what a `Writer` would, for a trial that must leave the disk alone."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._buffers: list[io.BytesIO] = []
+
+    def write_buffer(self, view: memoryview) -> int:
+        self._buffers.append(io.BytesIO(view))
+        return len(self._buffers) - 1
+
+    def load(self) -> dict[str, Any]:
+        self.seek(0)
+        return _load(self, self._buffers)
 
 
 class _Reader(io.RawIOBase):

@@ -1,0 +1,255 @@
+"""Chooses how each object is pickled. What cannot be pickled becomes a stand-in, and is noted as a gap."""
+
+from __future__ import annotations
+
+import copyreg
+import importlib
+import pickle
+import types
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from . import arrays, classes, code, functions, imported, instances, stand_ins, standard
+from .calls import Call, CannotSaveError, Reduced, reason_of
+from .chunks import DiskError, HoldsKeyError, MemoryWriter, Writer
+from .graph import Group, Sort, is_constant, sort_of
+from .ordering import Ordering
+
+# Their own pickling is known to load again, so it needs no trial.
+_RELIABLE = {"builtins", "numpy", "pandas", "pyarrow", "matplotlib", "cycler", "dateutil", "pytz"}
+
+
+class Gap(NamedTuple):
+    value: Any
+    reason: str
+
+
+@dataclass
+class Plan:
+    """How to pickle a group. An attempt that fails leads to a more careful plan."""
+
+    key_ends: list[str]
+    ordered: bool = False  # instances are made in an order that suits their hashes and long chains of them
+    deep: bool = False  # and so are lists, dicts and sets
+    masks_keys: bool = False
+    refused: dict[int, Gap] = field(default_factory=dict)  # by id
+
+
+class NeedsOrderError(Exception):
+    """An instance's hash may depend on parts that would not be there yet when a set needs it."""
+
+
+def new_pickler(writer: Writer | MemoryWriter, group: Group, plan: Plan) -> Pickler:
+    """Having a `persistent_id` costs a call for every object, so only a pickler that needs one has it."""
+    replaces = group.addressed or plan.deep or plan.masks_keys or plan.refused
+    return (_ReplacingPickler if replaces else Pickler)(writer, group, plan)
+
+
+class Pickler(pickle.Pickler):
+    def __init__(self, writer: Writer | MemoryWriter, group: Group, plan: Plan) -> None:
+        super().__init__(writer, protocol=5)
+        self.gaps: dict[int, Gap] = {}  # by id
+        self.differences: dict[int, Gap] = {}  # saved, but not exactly
+        self.doubtful: list[Any] = []  # pickled by code that may not be able to load it
+        self.classes: dict[int, tuple[type, Reduced]] = {}  # saved whole, by id
+        self.ordering = Ordering(group) if plan.ordered else None
+        self._writer = writer
+        self._group = group
+        self._plan = plan
+        self._simple_kinds: set[type] = set()
+        self._leaf_kinds: set[type] = set()
+        self._sources: dict[str, str] = {}
+        self._circles: dict[int, tuple[Any, list[Any]]] = {}
+        self._loose_modules: dict[int, Any] = {}
+        if any(sort_of(kind) == Sort.MODULE for kind in group.kinds):
+            found = (each for each in group.objects.values() if issubclass(type(each), types.ModuleType))
+            self._loose_modules = {id(imported.globals_of(module)): module for module in found}
+
+    def write_values(self, values: dict[str, Any]) -> None:
+        """Write all that makes up the values. Dumping their dict afterwards ends the pickle."""
+        if self.ordering and self._plan.deep:
+            self.dump(self.ordering.break_up(values))
+        self.dump([values])
+        while self.ordering and self.ordering.postponed:
+            self.dump(self.ordering.take_postponed())
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in self._simple_kinds and id(value) in self._group.objects:
+            return instances.reduce_simple(value, self._group.objects) or self._reduce_instance(value)
+        if kind in self._leaf_kinds:
+            return NotImplemented
+        if kind is Call:
+            return value.reduced
+        try:
+            return self._reduce(value)
+        except (DiskError, HoldsKeyError, NeedsOrderError, RecursionError):
+            raise
+        except Exception as error:
+            return self._reduce_gap(value, reason_of(error))
+
+    def _reduce_gap(self, value: Any, reason: str) -> Reduced:
+        name = imported.given_name(value)
+        if name is not None:  # `import_code` makes it again
+            return imported.find, ("__main__", name)
+        self.gaps[id(value)] = Gap(value, reason)
+        return stand_ins.make_stand_in, (reason,)
+
+    def _reduce(self, value: Any) -> Any:
+        kind = type(value)
+        sort = sort_of(kind)
+        if sort == Sort.MODULE:
+            return self._reduce_module(value)
+        is_code = sort in (Sort.CLASS, Sort.FUNCTION) or kind is types.BuiltinFunctionType
+        if is_code and imported.is_importable(value):
+            return _reduce_importable(value)
+        address = imported.address_of(value)
+        if address is not None and sort != Sort.LEAF:
+            return address.reduced
+        if sort == Sort.CLASS:
+            return self._reduce_class(value)
+        if kind is types.FunctionType:
+            return functions.reduce_function(value, self._loose_modules)
+        if kind is functions.CACHE_WRAPPER:
+            return functions.reduce_cached(value)
+        if kind is types.CellType:
+            return functions.reduce_cell(value)
+        if kind is types.CodeType:
+            return code.reduce_code(value, self._sources)
+        if kind is stand_ins.StandIn:
+            return stand_ins.reduce_stand_in(value)
+        if sort == Sort.ARRAY:
+            return arrays.reduce_array(value, self._writer.write_buffer, self._note_difference)
+        reducer = standard.reducer_for(kind)
+        if reducer:
+            return reducer(value)
+        if sort == Sort.LEAF and address is not None and not imported.is_standard(imported.package_of(kind)):
+            return address.reduced
+        return self._reduce_instance(value)
+
+    def _note_difference(self, value: Any, reason: str) -> None:
+        self.differences[id(value)] = Gap(value, reason)
+
+    def _reduce_module(self, module: Any) -> Reduced:
+        if imported.is_loose(module):
+            return functions.reduce_loose_module(module)
+        name = imported.globals_of(module)["__name__"]
+        address = imported.address_of(module)
+        if address is not None and name != "__main__" and name not in imported.modules:
+            return address.reduced
+        return importlib.import_module, (name,)
+
+    def _reduce_class(self, kind: type) -> Any:
+        if kind in (type(None), type(...), type(NotImplemented)):
+            return NotImplemented
+        if not instances.is_written_in_python(kind):
+            raise CannotSaveError("it is a compiled class that cannot be imported")
+        if id(kind) not in self.classes:
+            reduced = classes.reduce_class(kind, lambda subclass: id(subclass) in self._group.objects)
+            self.classes[id(kind)] = (kind, reduced)
+            if not all(map(_is_reliable, (type(kind), *kind.__mro__))):
+                self.doubtful.append(kind)
+        return self.classes[id(kind)][1]
+
+    def _reduce_instance(self, value: Any) -> Any:
+        kind = type(value)
+        layout = instances.layout_of(kind)
+        is_leaf = sort_of(kind) == Sort.LEAF
+        if layout is None or layout.has_hooks or is_leaf or _is_built_in_container(kind, layout):
+            reduced = self._ask(value)
+            if reduced is not None:
+                return reduced
+            if layout is None:
+                raise CannotSaveError("it can be saved only by a name that will not be there")
+        if self.ordering:
+            return self.ordering.reduce_instance(value, layout)
+        if layout.is_hashed_by_value and not _holds_only_leaves(value, layout):
+            raise NeedsOrderError
+        if layout.is_simple:
+            self._simple_kinds.add(kind)
+            return instances.reduce_simple(value, self._group.objects) or instances.reduce_plain(value, layout)
+        return instances.reduce_plain(value, layout)
+
+    def _ask(self, value: Any) -> Any:
+        """The object's own way of being pickled. None if that is a name that would find nothing."""
+        kind = type(value)
+        registered: Any = copyreg.dispatch_table.get(kind)
+        reduced = registered(value) if registered else kind.__reduce_ex__(value, 5)
+        if isinstance(reduced, str):
+            return _reduce_named(value, reduced)
+        if sort_of(kind) == Sort.LEAF and imported.package_of(kind) in ("datetime", "decimal"):
+            self._leaf_kinds.add(kind)
+        if imported.is_users(kind) or not _is_reliable(kind):
+            self.doubtful.append(value)
+        reduced = instances.with_left_out(value, reduced)
+        return arrays.with_sharing(value, reduced, self._circles) if arrays.is_pandas(kind) else reduced
+
+
+class _ReplacingPickler(Pickler):
+    """Pickle asks no reducer about strings and built-in containers, so those are replaced here."""
+
+    def __init__(self, writer: Writer | MemoryWriter, group: Group, plan: Plan) -> None:
+        super().__init__(writer, group, plan)
+        self._replacements = {key: imported.address_of(value) for key, value in group.addressed.items()}
+        self._special = self._replacements.keys() | plan.refused.keys()
+        self._is_quick = not (plan.deep or plan.masks_keys)
+
+    def persistent_id(self, value: Any) -> Any:
+        key = id(value)
+        if key not in self._special and self._is_quick:
+            return None
+        if key in self._replacements:
+            return self._replacements[key]
+        if key in self._plan.refused:
+            self._replacements[key] = self._stand_in_for(value, self._plan.refused[key].reason)
+        elif self._plan.masks_keys and holds_key(value, self._plan.key_ends):
+            self._replacements[key] = self._stand_in_for(value, str(HoldsKeyError()))
+        elif self.ordering:
+            return self.ordering.shell_for(value)
+        return self._replacements.get(key)
+
+    def _stand_in_for(self, value: Any, reason: str) -> Call:
+        function, arguments = self._reduce_gap(value, reason)
+        return Call(function, *arguments)
+
+
+def holds_key(value: Any, key_ends: list[str]) -> bool:
+    if type(value) is str:
+        return any(end in value for end in key_ends)
+    return type(value) in (bytes, bytearray) and any(end.encode() in value for end in key_ends)
+
+
+def _is_built_in_container(kind: type, layout: instances.Layout) -> bool:
+    return kind is layout.base and kind is not object and not issubclass(kind, BaseException)
+
+
+def _holds_only_leaves(instance: Any, layout: instances.Layout) -> bool:
+    contents = instances.contents_of(instance, layout)
+    parts = [*contents.get("attributes", {}).values(), *contents.get("slots", {}).values()]
+    return all(map(is_constant, [*parts, *contents.get("keys", ()), *contents.get("items", ())]))
+
+
+def _is_reliable(kind: type) -> bool:
+    package = imported.package_of(kind)
+    return package in _RELIABLE or package == "__main__" or imported.is_standard(package)
+
+
+def _reduce_importable(value: Any) -> Any:
+    """Pickle's own way looks the name up as it is now, which a block may have changed."""
+    module = value.__module__
+    if module.startswith(imported.WORKER) or (module == "builtins" and _is_unpatched_builtin(value)):
+        return NotImplemented
+    return imported.find_member, (module, value.__qualname__)
+
+
+def _is_unpatched_builtin(value: Any) -> bool:
+    return getattr(importlib.import_module("builtins"), value.__qualname__, None) is value
+
+
+def _reduce_named(value: Any, name: str) -> Reduced | None:
+    module = pickle.whichmodule(value, name)
+    try:
+        is_found = module in imported.modules and imported.find_member(module, name) is value
+    except AttributeError:
+        is_found = False
+    return (imported.find_member, (module, name)) if is_found else None
