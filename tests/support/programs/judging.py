@@ -31,6 +31,7 @@ class Verdict:
     kind: str
     symptom: str = ""
     detail: str = ""
+    step: int | None = None
 
     def __str__(self):
         return f"{self.kind}, {self.symptom}: {self.detail}" if self.symptom else self.kind
@@ -83,7 +84,7 @@ def judge(steps):
                 if not verdict and steps[number].kind == "observe":
                     verdict = check_observation(number, ours, plain)
                 if verdict:
-                    return replace(verdict, detail=f"at step {number}, {verdict.detail}")
+                    return replace(verdict, detail=f"at step {number}, {verdict.detail}", step=number)
     return Verdict(SAME)
 
 
@@ -204,7 +205,7 @@ def shrink(steps, verdict, seconds):
     def without_empty(program):
         return [step for step in program if step.lines or step.kind in BREAKS]
 
-    steps = reduce(steps, list)
+    steps = reduce(steps[: verdict.step + 1], list)
     lines = [(number, line) for number, step in enumerate(steps) for line in step.lines]
     lines = reduce(lines, lambda kept: without_empty(with_lines(kept)))
     return without_empty(with_lines(lines)), verdict

@@ -129,7 +129,7 @@ def dict_iterator(builder):
 def dict_view(builder):
     builder.once("import collections, types")
     table = builder.pick("dict", otherwise=a_dict)
-    forms = ["dict.keys({})", "dict.values({})", "dict.items({})", "types.MappingProxyType({})"]
+    forms = ["{}.keys()", "{}.values()", "{}.items()", "types.MappingProxyType({})"]
     form = builder.random.choice([*forms, "collections.ChainMap({})"])
     builder.assign("view", form.format(table.path), "view", ["print(len($it))"])
 
