@@ -38,10 +38,12 @@ class ShellInterpreter(Interpreter):
 
     async def parse(self, string: str) -> tuple[str, bool]:
         code, shell, tail = Block.parse(string).body, self._shell, Tail()
+        withheld = list(shell.withheld)
         try:
             outcome = await shell.run(code, self.session.cwd, tail.write)
         finally:
             self.session.cwd = shell.cwd or self.session.cwd
+            self._report_new_losses(withheld)
         report = [f"Exit status {outcome.status}."] if outcome.status else []
         if outcome.ended_shell:
             kept = "" if outcome.state_kept else " as they were before this block"
@@ -54,6 +56,11 @@ class ShellInterpreter(Interpreter):
         if outcome.status:
             raise ActionError("\n".join(report))
         return "\n".join(report), False
+
+    def _report_new_losses(self, known: list[str]) -> None:
+        new = [name for name in self._shell.withheld if name not in known]
+        if new:
+            self.session.tell(f"These cannot be saved from the shell, because they hold an API key: {listed(new)}.")
 
     def status(self) -> str | None:
         names = [name for section in ("variables", "functions") for name in self._shell.state.get(section, ())]

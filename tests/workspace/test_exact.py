@@ -3,14 +3,17 @@
 import pytest
 
 from generalagent import events
-from tests.support import act, python
+from tests.support import act, python, stored_bytes
 
 NP = "import numpy as np\n"
 PD = "import numpy as np, pandas as pd\nraw = pd.DataFrame({'n': [1, 2, 3], 'city': ['a', None, 'c'], 'x': [.5] * 3})\n"
 
 CLASSES = {
     "slots": ("class A:\n __slots__ = ('x', '__y')\na = A(); a.x = 1", "a.x == 1 and not hasattr(a, '__dict__')"),
-    "annotation": ("from typing import List\nclass T: made = 0\ndef f(x: List[T]): ...", "f.__annotations__['x'].__args__[0] is T"),
+    "annotation": (
+        "from typing import List\nclass T: made = 0\ndef f(x: List[T]): ...",
+        "f.__annotations__['x'].__args__[0] is T",
+    ),
     "subclass hook": (
         "seen = []\nclass A:\n def __init_subclass__(cls, tag): seen.append(tag)\nclass B(A, tag=1): ...\nclass C(A, tag=2): ...",
         "seen == [1, 2] and A.__subclasses__() == [B, C]",
@@ -124,7 +127,10 @@ STANDARD = {
         "d.update(a=1) or list(keys) == list(proxy) == ['a']",
     ),
     "memory view": ("b = bytearray(2); v = memoryview(b)", "v.__setitem__(0, 1) or b[0] == 1"),
-    "iterator": ("rows = [1]; it = iter(rows); pairs = enumerate(it)", "rows.append(2) or list(pairs) == [(0, 1), (1, 2)]"),
+    "iterator": (
+        "rows = [1]; it = iter(rows); pairs = enumerate(it)",
+        "rows.append(2) or list(pairs) == [(0, 1), (1, 2)]",
+    ),
     "match": ("import re; m = list(re.finditer('(a)b?', 'ab a'))[1]", "m.span() == (3, 4) and m[1] == 'a'"),
     "closed file": ("with open('a', 'w') as f: f.write('x')", "f.closed and open(f.name).read() == 'x'"),
     "queue": ("import queue; q = queue.Queue(); q.put(1)", "q.get() == 1"),
@@ -138,7 +144,10 @@ ARRAYS = {
         NP + "a = np.zeros(9); w = np.lib.stride_tricks.sliding_window_view(a, 3)",
         "a.fill(1) or w.sum() == 21 and not w.flags.writeable",
     ),
-    "objects": (NP + "a = np.array([[], None, 1], object); v = a[::-1]; a[1] = a", "v.put(0, 5) or a[2] == 5 and a[1] is a"),
+    "objects": (
+        NP + "a = np.array([[], None, 1], object); v = a[::-1]; a[1] = a",
+        "v.put(0, 5) or a[2] == 5 and a[1] is a",
+    ),
     "record": (NP + "a = np.zeros(2, 'i4,f8'); row = a[1]; c = a['f0']", "row.__setitem__(0, 3) or c[1] == 3"),
     "masked": (
         NP + "a = np.arange(3); m = np.ma.array(a, mask=[0, 1, 0]); v = m[1:]",
@@ -157,9 +166,15 @@ LIBRARIES = {
     "imported name": ("from random import randint; import random", "randint is random.randint"),
     "random": ("import random; random.seed(1); random.random()", "random.random() == 0.8474337369372327"),
     "numpy random": (NP + "np.random.seed(1); np.random.rand()", "np.random.rand() == 0.7203244934421581"),
-    "numpy options": (NP + "np.set_printoptions(precision=2); np.seterr(all='raise')", "str(np.ones(1) / 3) == '[0.33]'"),
+    "numpy options": (
+        NP + "np.set_printoptions(precision=2); np.seterr(all='raise')",
+        "str(np.ones(1) / 3) == '[0.33]'",
+    ),
     "pandas options": (PD + "pd.options.display.max_rows = 5", "pd.get_option('display.max_rows') == 5"),
-    "decimal": ("import decimal; c = decimal.getcontext(); c.prec = 3", "str(1 / decimal.Decimal(3)) == '0.333' and c is decimal.getcontext()"),
+    "decimal": (
+        "import decimal; c = decimal.getcontext(); c.prec = 3",
+        "str(1 / decimal.Decimal(3)) == '0.333' and c is decimal.getcontext()",
+    ),
     "rcParams": ("from matplotlib import rcParams; rcParams['font.size'] = 7", "rcParams['font.size'] == 7"),
     "open figures": (
         "import matplotlib.pyplot as plt; plt.figure(4); plt.figure(2); lines = plt.plot([1])",
@@ -171,7 +186,10 @@ LIBRARIES = {
     ),
     "warnings": ("import warnings; warnings.simplefilter('ignore')", "warnings.warn('hush') is None"),
     "recursion limit": ("import sys; sys.setrecursionlimit(5000)", "sys.getrecursionlimit() == 5000"),
-    "attribute": ("import math; math.pi = 3; setattr(math, 'ta' + 'g', []); del math.e", "(math.pi, math.tag) == (3, []) and not hasattr(math, 'e')"),
+    "attribute": (
+        "import math; math.pi = 3; setattr(math, 'ta' + 'g', []); del math.e",
+        "(math.pi, math.tag) == (3, []) and not hasattr(math, 'e')",
+    ),
     "patched function": (
         "import json, functools\nreal = json.dumps\njson.dumps = functools.wraps(real)(lambda x: real(x) + '!')",
         "json.dumps(1) == '1!'",
@@ -182,7 +200,10 @@ LIBRARIES = {
         "__import__('html.entities').entities.name2codepoint is names and names['x'] == 1",
     ),
     "import with no name": ("import xml.dom.minidom; del xml", "'xml.dom.minidom' in __import__('sys').modules"),
-    "place on the path": ("import sys; sys.path.append('/z'); sys.path.insert(0, '/a')", "sys.path[0] + sys.path[-1] == '/a/z'"),
+    "place on the path": (
+        "import sys; sys.path.append('/z'); sys.path.insert(0, '/a')",
+        "sys.path[0] + sys.path[-1] == '/a/z'",
+    ),
 }
 CASES = CLASSES | INSTANCES | FUNCTIONS | STANDARD | ARRAYS | LIBRARIES
 DERIVATIONS = [
@@ -226,3 +247,25 @@ def test_a_derived_frame_and_its_source_stay_apart(agent, reopen, changed):
     kept = "derived" if changed == "raw" else "raw"
     edit = f"before = repr({kept})\nfor frame in {changed}:\n frame.loc[1, 'city'] = 'x'; frame.loc[1, 'n'] = 9\n"
     assert act(reopen(agent), python(edit + f"repr({kept}) == before")) == "True"
+
+
+def test_a_type_hint_does_not_roll_a_class_back(agent, reopen):
+    act(agent, python("from typing import List\nclass T: made = 0\ndef f(x: List[T]): ..."), python("T.made = 7"))
+    assert act(reopen(agent), python("T.made")) == "7"
+
+
+def test_a_class_that_only_a_pickling_hook_leads_to_stays_one_class(agent, reopen):
+    zone = "import datetime as d\nclass Z(d.tzinfo):\n hours = 0\n def utcoffset(s, t): return d.timedelta(hours=Z.hours)\n"
+    act(agent, python(zone), python("noon = d.time(12, tzinfo=Z())"), python("Z.hours = 2"))
+    assert act(reopen(agent), python("type(noon.tzinfo) is Z, str(noon)")) == "(True, '12:00:00+02:00')"
+
+
+def test_windows_over_an_array_take_no_more_room_than_the_array(agent):
+    act(agent, python(NP + "w = np.lib.stride_tricks.sliding_window_view(np.random.rand(200_000), 200)"))
+    assert len(stored_bytes(agent.session.folder("blobs"))) < 1_700_000
+
+
+def test_a_library_finds_a_large_value_by_a_name_that_no_block_mentions(agent, reopen):
+    data = "import duckdb, pandas as pd; sales = pd.DataFrame({'n': range(200_000)}); q = 'select count(*) from sales'"
+    act(agent, python(data))
+    assert act(reopen(agent), python("duckdb.sql(q).fetchall()")) == "[(200000,)]"

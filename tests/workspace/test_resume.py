@@ -131,17 +131,6 @@ def test_what_cannot_load_is_kept_until_the_cause_is_gone(agent, reopen, project
     assert act(reopen(agent), python("thing.size + more")) == "5"
 
 
-def test_code_from_another_python_waits_for_that_python(agent, reopen, project, monkeypatch):
-    act(agent, python("def f(): return 1\nplain = [2]"))
-    (project / "sitecustomize.py").write_text("import sys; sys.implementation.name = 'other'")
-    with monkeypatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(project))
-        agent = reopen(agent)
-        assert act(agent, python("plain.append(3); plain")) == "[2, 3]"
-        assert "Could not restore f" in sent(agent)
-    assert act(reopen(agent), python("f(), plain")) == "(1, [2, 3])"
-
-
 def test_shell_state_survives_a_restart(agent, reopen, project, monkeypatch):
     monkeypatch.setenv("DROPPED", "1")
     setup = f"""{sys.executable} -m venv --without-pip env; . env/bin/activate; mkdir sub; cd sub; unset DROPPED

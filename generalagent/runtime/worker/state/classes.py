@@ -164,7 +164,9 @@ def fill_order(kind: type, names: list[str]) -> None:
 
 def _dataclass_step(kind: Any) -> Call:
     """The generated methods have no source, so they are generated again from the fields."""
-    inherited = {id(field) for base in kind.__mro__[1:] for field in vars(base).get("__dataclass_fields__", {}).values()}
+    inherited = {
+        id(field) for base in kind.__mro__[1:] for field in vars(base).get("__dataclass_fields__", {}).values()
+    }
     fields = []
     for field in kind.__dataclass_fields__.values():
         if id(field) not in inherited:

@@ -76,7 +76,9 @@ class Dumper:
             gap = gaps.get(id(route.objects[-1]))
             spoilt = places.spoilt_on(route) if gap else None
             if gap and spoilt is not None:
-                reason = gap.reason.replace("it is ", "it holds ", 1) if gap.reason.startswith("it is a") else gap.reason
+                reason = (
+                    gap.reason.replace("it is ", "it holds ", 1) if gap.reason.startswith("it is a") else gap.reason
+                )
                 self._plan.refused.setdefault(id(spoilt), Gap(spoilt, reason))
         return len(self._plan.refused) > before
 

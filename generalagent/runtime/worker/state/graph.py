@@ -61,7 +61,7 @@ def _classify(kind: type) -> Sort:
         return Sort.LEAF
     if kind in (tuple, frozenset):
         return Sort.FIXED
-    if kind in (list, dict, set, bytearray, types.CellType) or package == "collections":
+    if kind in (list, dict, set, bytearray, types.CellType, types.SimpleNamespace) or package == "collections":
         return Sort.PLAIN
     if kind in (types.FunctionType, CACHE_WRAPPER):
         return Sort.FUNCTION
@@ -109,6 +109,7 @@ class Group:
 
     def __init__(self) -> None:
         self.names: list[str] = []
+        self.root_ids: set[int] = set()
         self.objects: dict[int, Any] = {}
         self.kinds: set[type] = set()
         self.packages: set[str] = set()  # whose code can run when these values are used
@@ -117,6 +118,7 @@ class Group:
     def walk(self, name: str, values: list[Any]) -> None:
         """Level by level, so that the work on a million small objects is done in a few calls."""
         self.names.append(name)
+        self.root_ids.add(id(values[0]))
         frontier = values
         while frontier:
             kinds = set(map(type, frontier))
@@ -186,6 +188,7 @@ class Group:
             self.objects = other.objects
         else:
             self.objects.update(other.objects)
+        self.root_ids |= other.root_ids
         self.kinds |= other.kinds
         self.packages |= other.packages
         self.addressed.update(other.addressed)

@@ -14,7 +14,8 @@ from .calls import Reduced, made_then_filled
 
 VALUE_BASES = (int, float, complex, str, bytes, tuple, frozenset)  # whose value is fixed when they are made
 _CONTAINER_BASES = (collections.OrderedDict, collections.defaultdict, collections.deque, dict, list, set, bytearray)
-_PLAIN_DATA = (*VALUE_BASES, *_CONTAINER_BASES, type(None))
+_BASES = (*VALUE_BASES, *_CONTAINER_BASES, types.SimpleNamespace)
+_PLAIN_DATA = (*_BASES, type(None))
 _HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__")
 _HOOKS_THAT_ADD_NOTHING = ("collections", "dataclasses", "enum")  # by their modules
 _COMPILED_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType, types.BuiltinFunctionType)
@@ -56,8 +57,12 @@ def forget_layouts() -> None:
     _layouts.clear()
 
 
+def is_built_in_container(kind: type) -> bool:
+    return kind in _CONTAINER_BASES or kind in VALUE_BASES
+
+
 def _work_out_layout(kind: type) -> Layout | None:
-    base = next((each for each in kind.__mro__ if each in (*VALUE_BASES, *_CONTAINER_BASES)), None)
+    base = next((each for each in kind.__mro__ if each in _BASES), None)
     if issubclass(kind, BaseException):
         base = _built_in_error(kind)
     base = base or object
@@ -143,7 +148,10 @@ def contents_of(instance: Any, layout: Layout) -> dict[str, Any]:
 def fill_contents(instance: Any, contents: dict[str, Any]) -> None:
     layout = _layout_for_filling(instance)
     base = layout.base
-    if "attributes" in contents:
+    if "attributes" in contents and base is types.SimpleNamespace:  # whose dict cannot be replaced
+        attributes_of(instance).clear()
+        attributes_of(instance).update(contents["attributes"])
+    elif "attributes" in contents:
         # The dict itself is assigned, since it may be shared: with a variable, other instances or the instance itself.
         object.__setattr__(instance, "__dict__", contents["attributes"])
     for name, value in contents.get("slots", {}).items():
@@ -222,7 +230,7 @@ def reduce_plain(instance: Any, layout: Layout) -> Reduced:
 def reduce_simple(instance: Any, walked: dict[int, Any]) -> Reduced | None:
     """The quick way, for the commonest instance. None if something else holds its dict, which this way copies."""
     attributes = instance.__dict__
-    if _holders(attributes) - (id(attributes) in walked) > _HOLDERS_OF_AN_UNSHARED_DICT:
+    if sys.getrefcount(attributes) - (id(attributes) in walked) > _HOLDERS_OF_AN_UNSHARED_DICT:
         return None
     return copyreg.__newobj__, (type(instance),), attributes or None  # type: ignore[attr-defined]
 
@@ -230,10 +238,9 @@ def reduce_simple(instance: Any, walked: dict[int, Any]) -> Reduced | None:
 def _count_holders() -> int:
     probe = type("Probe", (), {})()
     attributes = probe.__dict__
-    return _holders(attributes)
+    return sys.getrefcount(attributes)
 
 
-_holders = sys.getrefcount
 _HOLDERS_OF_AN_UNSHARED_DICT = _count_holders()
 
 
@@ -257,7 +264,9 @@ def with_left_out(instance: Any, reduced: Reduced) -> Reduced:
 
 def _is_data(value: Any) -> bool:
     kind = type(value)
-    return kind in _PLAIN_DATA or imported.is_users(kind) or imported.package_of(kind) in ("numpy", "pandas", "datetime")
+    return (
+        kind in _PLAIN_DATA or imported.is_users(kind) or imported.package_of(kind) in ("numpy", "pandas", "datetime")
+    )
 
 
 def fill_with_left_out(instance: Any, saved: tuple[Any, ...]) -> None:

@@ -180,7 +180,9 @@ _SETTINGS = {
     "torch.random": _by_accessors("torch", "get_rng_state", "set_rng_state", always=True),
     "torch.dtype": _by_accessors("torch", "get_default_dtype", "set_default_dtype"),
     "torch.grad": _by_accessors("torch", "is_grad_enabled", "set_grad_enabled"),
-    "sklearn": Setting("sklearn", lambda sklearn: sklearn.get_config(), lambda sklearn, values: sklearn.set_config(**values)),
+    "sklearn": Setting(
+        "sklearn", lambda sklearn: sklearn.get_config(), lambda sklearn, values: sklearn.set_config(**values)
+    ),
 }
 
 

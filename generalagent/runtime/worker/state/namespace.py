@@ -28,8 +28,8 @@ _MODULE_OWN = {*vars(types.ModuleType("")), "__builtins__", "__annotations__", "
 _NOT_VARIABLES = (project_modules.AS_IMPORTED, project_modules.CHANGED, library_patches.CHANGED)
 _NOT_VARIABLES += (library_settings.PREFIX,)  # type: ignore[assignment]
 _NEUTRAL = {"__main__", "builtins"}
-# Objects of any other package may share data in ways that the walk cannot see.
-_TRANSPARENT = {*_NEUTRAL, "numpy", "pandas", "collections", "functools", "dataclasses", "typing", "types", "abc", "enum"}
+# The objects of any other installed package may share data in ways that the walk cannot see.
+_TRANSPARENT = {"__main__", "numpy", "pandas", "pyarrow", "dateutil", "pytz"}
 
 
 @dataclass
@@ -156,9 +156,10 @@ class Namespace:
             return {*stale, *variables, *loaded, _OTHER_ROOTS}
         uses_library = bool(used - _NEUTRAL) or bool(reach.names & imported.given.keys())
         uses_library |= any(loaded[name].losses or loaded[name].is_held for name in stale & loaded.keys())
+        opaque = {package for package in used - _TRANSPARENT if not imported.is_standard(package)}
         for name, group in loaded.items() if uses_library else ():
-            if group.is_held or name.startswith(_NOT_VARIABLES) or (used - _TRANSPARENT) & group.packages:
-                stale.update([name, _OTHER_ROOTS])
+            if group.is_held or name.startswith(_NOT_VARIABLES) or opaque & group.packages:
+                stale.add(name)
         stale.update(member for name in stale & loaded.keys() for member in loaded[name].members)
         return stale | {_OTHER_ROOTS} if uses_library else stale
 
@@ -168,13 +169,15 @@ class Namespace:
         positions = {name: position for position, name in enumerate(roots)}
         for group in graph.grouped(roots, self._hidden):
             values = {name: roots[name] for name in sorted(group.names, key=positions.__getitem__)}
+            is_held = group.is_held_elsewhere(
+                values
+            )  # first, since pickling gives instances dicts that were not walked
             dumped = Dumper(values, group, self._store, Plan(key_ends)).dump(self._passed_trial)
             known = {id(kind) for name in values for kind in self._hidden.get(name, ())}
             unseen = [kind for kind in dumped.unseen if id(kind) not in known]
             if unseen and len(known) < _MOST_HIDDEN:
                 self._hidden.setdefault(next(iter(values)), []).extend(unseen)
                 return None
-            is_held = group.is_held_elsewhere(values)
             stored = {**dumped.stored, "packages": sorted(group.packages), "held": is_held}
             saved.append(
                 SavedGroup(

@@ -7,14 +7,19 @@ overflows the stack. So an instance gets at once what a hash could need, and the
 from __future__ import annotations
 
 import enum
+import functools
+import types
+import weakref
 from typing import Any
 
-from . import graph, instances
+from . import graph, imported, instances
 from .calls import Call, Reduced, made_then_filled
 from .graph import Group, Sort, sort_of
 from .instances import Layout
 
 _DEEPEST = 30  # levels that are pickled within one another
+_CODE = (Sort.CLASS, Sort.FUNCTION, Sort.MODULE)
+_ONLY_HOLD = (types.CellType, types.MethodType, types.BuiltinFunctionType, functools.partial, weakref.ref)
 
 
 class Ordering:
@@ -60,7 +65,7 @@ class Ordering:
         if sort_of(kind) == Sort.ARRAY:
             return not value.dtype.hasobject
         layout = instances.layout_of(kind)
-        if layout is None or layout.has_hooks or (kind is layout.base and kind is not object):
+        if layout is None or layout.has_hooks or instances.is_built_in_container(kind):
             return False
         self._depths[id(value)] = depth
         return True
@@ -83,18 +88,29 @@ class Ordering:
                 if id(value) in seen:
                     continue
                 seen.add(id(value))
-                layout = instances.layout_of(type(value))
                 if type(value) in (list, dict, set):
                     self._breakable.add(id(value))
-                elif layout is None or layout.has_hooks:
-                    continue
-                elif issubclass(type(value), tuple):
+                elif type(value) is tuple or (issubclass(type(value), tuple) and not _reads_its_parts(type(value))):
                     tuples.append(value)
-                elif layout.has_dict:  # its dict is filled along with it
-                    seen.add(id(instances.attributes_of(value)))
-                    frontier += instances.attributes_of(value).values()
-                frontier += graph.parts_of(value)
+                if not _reads_its_parts(type(value)) or imported.is_standard(imported.package_of(type(value))):
+                    frontier += _data_in(value)
+        self._breakable -= self._read_by_hooks()
         return tuples[::-1]
+
+    def _read_by_hooks(self) -> set[int]:
+        """What an object with its own way of loading may look at, and must find whole."""
+        objects = self._group.objects
+        readers = [each for each in objects.values() if _reads_its_parts(type(each))]
+        # A built-in one, such as an iterator, looks no further than what it holds.
+        found = {id(part) for each in readers for part in graph.parts_of(each)}
+        waiting = [each for each in readers if not imported.is_standard(imported.package_of(type(each)))]
+        seen = set()
+        while waiting:
+            value = waiting.pop()
+            if id(value) in objects and id(value) not in seen and sort_of(type(value)) not in _CODE:
+                seen.add(id(value))
+                waiting += graph.parts_of(value)
+        return found | seen
 
     def shell_for(self, container: Any) -> Call | None:
         key = id(container)
@@ -106,3 +122,27 @@ class Ordering:
             self._shells[key] = Call(type(container))
             self.postponed.append(Call(instances.fill_contents, container, instances.contents_of(container, layout)))
         return self._shells[key]
+
+
+def _reads_its_parts(kind: type) -> bool:
+    if kind in _ONLY_HOLD or sort_of(kind) in (*_CODE, Sort.ARRAY):
+        return False
+    layout = instances.layout_of(kind)
+    return layout is None or layout.has_hooks
+
+
+def _data_in(value: Any) -> list[Any]:
+    """What an object holds, without the dicts and tuples that Python builds it from, which must stay whole."""
+    kind = type(value)
+    if kind is types.FunctionType:
+        return [*(value.__closure__ or ()), *(value.__defaults__ or ()), *vars(value).values()]
+    if kind is functools.partial:
+        return [value.func, *value.args, *value.keywords.values()]
+    if sort_of(kind) == Sort.CLASS:
+        return [each for name, each in vars(value).items() if not name.startswith("_")]
+    if sort_of(kind) in _CODE:
+        return []
+    if not kind.__dictoffset__:
+        return graph.parts_of(value)
+    attributes = instances.attributes_of(value)
+    return [*attributes.values(), *(part for part in graph.parts_of(value) if part is not attributes)]

@@ -155,12 +155,14 @@ class Pickler(pickle.Pickler):
         kind = type(value)
         layout = instances.layout_of(kind)
         is_leaf = sort_of(kind) == Sort.LEAF
-        if layout is None or layout.has_hooks or is_leaf or _is_built_in_container(kind, layout):
+        if layout is None or layout.has_hooks or is_leaf or instances.is_built_in_container(kind):
             reduced = self._ask(value)
             if reduced is not None:
                 return reduced
             if layout is None:
                 raise CannotSaveError("it can be saved only by a name that will not be there")
+        if kind is types.SimpleNamespace and id(vars(value)) in self._group.root_ids:
+            self._note_difference(vars(value), "it is a namespace's own dict, and comes back as a copy")
         if self.ordering:
             return self.ordering.reduce_instance(value, layout)
         if layout.is_hashed_by_value and not _holds_only_leaves(value, layout):
@@ -174,7 +176,8 @@ class Pickler(pickle.Pickler):
         """The object's own way of being pickled. None if that is a name that would find nothing."""
         kind = type(value)
         registered: Any = copyreg.dispatch_table.get(kind)
-        reduced = registered(value) if registered else kind.__reduce_ex__(value, 5)
+        protocol = 4 if imported.package_of(kind) == "pandas" else 5  # for 5, pandas copies a view to close its gaps
+        reduced = registered(value) if registered else kind.__reduce_ex__(value, protocol)
         if isinstance(reduced, str):
             return _reduce_named(value, reduced)
         if sort_of(kind) == Sort.LEAF and imported.package_of(kind) in ("datetime", "decimal"):
@@ -217,10 +220,6 @@ def holds_key(value: Any, key_ends: list[str]) -> bool:
     if type(value) is str:
         return any(end in value for end in key_ends)
     return type(value) in (bytes, bytearray) and any(end.encode() in value for end in key_ends)
-
-
-def _is_built_in_container(kind: type, layout: instances.Layout) -> bool:
-    return kind is layout.base and kind is not object and not issubclass(kind, BaseException)
 
 
 def _holds_only_leaves(instance: Any, layout: instances.Layout) -> bool:

@@ -42,9 +42,14 @@ def routes_to(targets: Collection[int], roots: dict[str, Any], group: Group) -> 
                 while id(route[-1]) not in root_names:
                     route.append(parents[id(route[-1])])
                 yield Route(root_names[id(route[-1])], route[::-1])
-            elif key in group.objects and key not in parents and key not in root_names:
+            elif key not in parents and key not in root_names and _is_inside(part, holder, group):
                 parents[key] = holder
                 queue.append(part)
+
+
+def _is_inside(part: Any, holder: Any, group: Group) -> bool:
+    """An instance may have been given its dict only when it was pickled, after the group was walked."""
+    return id(part) in group.objects or (type(part) is dict and part is _attributes(holder))
 
 
 def spoilt_on(route: Route) -> Any:

@@ -6,6 +6,7 @@ import collections
 import functools
 import gc
 import io
+import itertools
 import linecache
 import logging
 import os
@@ -134,6 +135,31 @@ def _only_referent(view: Any) -> Any:
 
 def _dict_view(method: Any, view: Any) -> Reduced:
     return method, (_only_referent(view),)
+
+
+def _dict_iterator(iterator: Any) -> Reduced:
+    """Pickle would copy what is left into a list, and later changes to the dict's values would not show."""
+    copied: Reduced = iterator.__reduce__()
+    rest = copied[1][0]
+    for mapping in (each for each in gc.get_referents(iterator) if rest and issubclass(type(each), dict)):
+        base = collections.OrderedDict if isinstance(mapping, collections.OrderedDict) else dict
+        for method, direction in itertools.product((base.keys, base.values, base.items), (iter, reversed)):
+            arguments = (method, direction, mapping, len(mapping) - len(rest))
+            twin = make_dict_iterator(*arguments)
+            if type(twin) is type(iterator) and all(map(_is_same_item, twin, rest)):
+                return make_dict_iterator, arguments
+    return copied
+
+
+def _is_same_item(first: Any, second: Any) -> bool:
+    are_pairs = type(first) is type(second) is tuple and len(first) == len(second) == 2
+    return first is second or (are_pairs and first[0] is second[0] and first[1] is second[1])
+
+
+def make_dict_iterator(method: Any, direction: Any, mapping: Any, used: int) -> Any:
+    iterator = direction(method(mapping))
+    next(itertools.islice(iterator, used, used), None)
+    return iterator
 
 
 def make_mapping_proxy(mapping: Any) -> Any:
@@ -288,6 +314,12 @@ _REDUCERS: dict[Any, Callable[[Any], Reduced]] = {
         type(getattr(kind(), name)()): functools.partial(_dict_view, getattr(kind, name))
         for kind in (dict, collections.OrderedDict)
         for name in ("keys", "values", "items")
+    },
+    **{
+        type(direction(view)): _dict_iterator
+        for mapping in ({}, collections.OrderedDict())
+        for view in (mapping.keys(), mapping.values(), mapping.items())
+        for direction in (iter, reversed)
     },
     getattr(typing, "TypeAliasType", None): _type_alias,
     typing.ForwardRef: lambda reference: (typing.ForwardRef, (reference.__forward_arg__,)),
