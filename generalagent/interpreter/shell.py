@@ -39,17 +39,18 @@ class ShellInterpreter(Interpreter):
     async def parse(self, string: str) -> tuple[str, bool]:
         code, shell, tail = Block.parse(string).body, self._shell, Tail()
         withheld = list(shell.withheld)
+        jobs = list(shell.jobs)
         try:
             outcome = await shell.run(code, self.session.cwd, tail.write)
         finally:
             self.session.cwd = shell.cwd or self.session.cwd
-            self._report_new_losses(withheld)
+            self._report_new_losses(withheld, jobs)
         report = [f"Exit status {outcome.status}."] if outcome.status else []
         if outcome.ended_shell:
             kept = "" if outcome.state_kept else " as they were before this block"
             report = [
                 f"The shell {describe_exit(outcome.status)}. The next block gets a new one, "
-                f"with the directory, variables and functions{kept}. Traps and the job table are lost."
+                f"with the directory, variables and functions{kept}. The job table is lost."
             ]
         if _READS_INPUT.search(code) or (outcome.status and _WANTED_INPUT.search(tail.text)):
             report.append(_NO_INPUT)
@@ -57,10 +58,13 @@ class ShellInterpreter(Interpreter):
             raise ActionError("\n".join(report))
         return "\n".join(report), False
 
-    def _report_new_losses(self, known: list[str]) -> None:
-        new = [name for name in self._shell.withheld if name not in known]
+    def _report_new_losses(self, withheld: list[str], jobs: list[str]) -> None:
+        new = [name for name in self._shell.withheld if name not in withheld]
         if new:
             self.session.tell(f"These cannot be saved from the shell, because they hold an API key: {listed(new)}.")
+        started = [job for job in self._shell.jobs if job not in jobs]
+        if started:
+            self.session.tell(f"These background jobs cannot be saved, and end with the agent: {listed(started)}.")
 
     def status(self) -> str | None:
         names = [name for section in ("variables", "functions") for name in self._shell.state.get(section, ())]

@@ -30,9 +30,14 @@ _SECTIONS = {
         r"""^declare -\S+ (\w+)(?:"(?:\\.|[^"\\])*"|\$'(?:\\.|[^'\\])*'|'[^']*'|\\.|[^\n])*""", re.MULTILINE | re.DOTALL
     ),
     "aliases": re.compile(r"""^alias (?:-- )?([^=]+)=(?:'[^']*'|\\.|[^\n])*""", re.MULTILINE),
+    "process": re.compile(
+        r"""^(?=set [-+]o ([\w-]+)$|trap -- '(?:[^']|'\\'')*' (?!EXIT)(\w+)$|(ulimit -S\w) |(OLDPWD)=|(dirs) -c)"""
+        r"""(?:'[^']*'|\\.|[^\n])*""",
+        re.MULTILINE,
+    ),
     "functions": re.compile(r"(?:^|(?<=\0))(?:function )?(\S+) \(\) \n[^\0]*"),
 }
-_REMOVERS = {"variables": "unset -v", "functions": "unset -f", "aliases": "unalias"}
+_REMOVERS = {"variables": "unset -v", "functions": "unset -f", "aliases": "unalias", "process": "trap -"}
 _BASH_OWN = re.compile(
     r"BASH(_(?!ENV)\w+|PID|OPTS)?|_|__ga_\w+|PWD|OLDPWD|PIPESTATUS|S?RANDOM|SECONDS|LINENO|EPOCH\w+|FUNCNAME|SHELLOPTS"
     r"|DIRSTACK|GROUPS|HISTCMD|COMP_WORDBREAKS|SHLVL"
@@ -45,6 +50,13 @@ __ga_dump() {{
   {{
     builtin pwd; builtin printf '\0'; builtin shopt -p; builtin umask -p; builtin printf '\0'
     builtin declare -p; builtin printf '\0'; builtin alias -p; builtin printf '\0'
+    builtin set +o; builtin trap -p; builtin printf 'OLDPWD=%q\n' "$OLDPWD"
+    for __ga_name in c n s v; do builtin printf 'ulimit -S%s ' $__ga_name; builtin ulimit -S$__ga_name; done
+    builtin printf 'dirs -c'
+    for ((__ga_name = ${{#DIRSTACK[@]}} - 1; __ga_name > 0; __ga_name--)); do
+      builtin printf '; pushd -n %q >/dev/null' "${{DIRSTACK[__ga_name]}}"
+    done
+    builtin printf '\n'; builtin jobs -rp; builtin printf '\0'
     while IFS= builtin read -r __ga_name; do
       [[ $__ga_name == __ga_dump ]] || {{ builtin declare -f -- "$__ga_name"; builtin printf '\0'; }}
     done <"$__ga_names"
@@ -77,6 +89,7 @@ class Shell:
         self._folder = Path()
         self.state: State = {}  # what blocks have changed
         self.withheld: list[str] = []  # left out of the state, because they hold a key
+        self.jobs: list[str] = []  # the process ids of those that run in the background
         self.cwd: Path | None = None
 
     def restore(self, state: State) -> None:
@@ -123,6 +136,7 @@ class Shell:
         try:
             await self._source(_SETUP.format(names=self._quoted("names"), state=self._quoted("state")), cwd)
             self._baseline = _parse(self._dumped())
+            self.cwd = cwd
             if self.state:
                 commands = [command for section in _SECTIONS for command in self.state.get(section, {}).values()]
                 await self._source("\n".join(commands), cwd)
@@ -160,6 +174,7 @@ class Shell:
     def _stop(self) -> int:
         channel, self._channel = self._channel, None
         self._last_dump = ""
+        self.jobs = []
         return channel.close() if channel else 0
 
     def _quoted(self, name: str) -> str:
@@ -179,6 +194,7 @@ class Shell:
         if dump != self._last_dump:
             self._last_dump = dump
             self.cwd = Path(dump[: dump.index("\0")].removesuffix("\n"))
+            self.jobs = re.findall(r"(?m)^\d+$", dump.split("\0")[4].rpartition("\ndirs -c")[2])
             self.state, self.withheld = {}, []
             for section, now in _parse(dump).items():
                 before = self._baseline[section]

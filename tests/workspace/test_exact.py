@@ -3,7 +3,7 @@
 import pytest
 
 from generalagent import events
-from tests.support import act, python, stored_bytes
+from tests.support import act, python, shell, stored_bytes
 
 NP = "import numpy as np\n"
 PD = "import numpy as np, pandas as pd\nraw = pd.DataFrame({'n': [1, 2, 3], 'city': ['a', None, 'c'], 'x': [.5] * 3})\n"
@@ -15,7 +15,8 @@ CLASSES = {
         "f.__annotations__['x'].__args__[0] is T",
     ),
     "subclass hook": (
-        "seen = []\nclass A:\n def __init_subclass__(cls, tag): seen.append(tag)\nclass B(A, tag=1): ...\nclass C(A, tag=2): ...",
+        "seen = []\nclass A:\n def __init_subclass__(cls, tag): seen.append(tag)\nclass B(A, tag=1): ...\n"
+        "class C(A, tag=2): ...",
         "seen == [1, 2] and A.__subclasses__() == [B, C]",
     ),
     "metaclass": (
@@ -32,7 +33,8 @@ CLASSES = {
         "issubclass(B, A) and issubclass(B, c.Sequence) and A.__abstractmethods__ == {'f'}",
     ),
     "generic": (
-        "from typing import *\nT = TypeVar('T'); P = ParamSpec('P'); Id = NewType('Id', int)\nclass Box(Generic[T]): ...\n"
+        "from typing import *\nT = TypeVar('T'); P = ParamSpec('P'); Id = NewType('Id', int)\n"
+        "class Box(Generic[T]): ...\n"
         "class D(TypedDict):\n a: 'int'\n@runtime_checkable\nclass Has(Protocol):\n def f(s): ...\nb = Box[int]()",
         "Box.__parameters__ == (T,) and Id(1) == 1 and D(a=1) == {'a': 1} and not isinstance(b, Has)",
     ),
@@ -42,13 +44,16 @@ CLASSES = {
         "P.B is P.A and P.A.mass == [1, 5] and P((3, 4)) in d and both is F(3) and list(P) == [P.A, P.C]",
     ),
     "dataclass": (
-        "from dataclasses import *\nfrom typing import ClassVar\n@dataclass(order=True, slots=True)\nclass A:\n x: int = 1\n"
+        "from dataclasses import *\nfrom typing import ClassVar\n@dataclass(order=True, slots=True)\nclass A:\n"
+        " x: int = 1\n"
         " y: list = field(default_factory=list, metadata={'k': 1})\n n: ClassVar[int] = 3\n@dataclass\nclass B(A):\n"
         " z: InitVar[int] = 2\n def __post_init__(s, z): s.x += z\nb = B()",
-        "b == B() and b.x == 3 and A() < A(2) and fields(A)[1].metadata['k'] and repr(replace(A(), x=4)) == 'A(x=4, y=[])'",
+        "b == B() and b.x == 3 and A() < A(2) and fields(A)[1].metadata['k'] "
+        "and repr(replace(A(), x=4)) == 'A(x=4, y=[])'",
     ),
     "named tuple": (
-        "import collections\nP = collections.namedtuple('P', 'a b', defaults=[[]])\nclass Q(P):\n def f(s): return s.a\nq = Q(1)",
+        "import collections\nP = collections.namedtuple('P', 'a b', defaults=[[]])\nclass Q(P):\n"
+        " def f(s): return s.a\nq = Q(1)",
         "q.f() == 1 and q.b is P(0).b and q._replace(a=2)._asdict() == {'a': 2, 'b': []}",
     ),
     "descriptors": (
@@ -73,11 +78,13 @@ INSTANCES = {
         "N(2) in a.near and a in b.near and a.far[N(1)] is b and list(vars(a)) == ['near', 'key', 'far']",
     ),
     "long chain": (
-        "class N: ...\nhead = last = N()\nfor i in range(20000): last.next = N(); last.next.prev = last; last = last.next",
+        "class N: ...\nhead = last = N()\nfor i in range(20000): last.next = N(); last.next.prev = last; "
+        "last = last.next",
         "last.prev.next is last and head.next.prev is head",
     ),
     "long chain of containers": (
-        "head = last = {}; pair = ()\nfor i in range(20000): last['n'] = {'p': last}; last = last['n']; pair = (i, pair)",
+        "head = last = {}; pair = ()\nfor i in range(20000): last['n'] = {'p': last}; last = last['n']; "
+        "pair = (i, pair)",
         "last['p']['n'] is last and pair[1][0] == 19998",
     ),
     "new with arguments": ("class A:\n def __new__(c, n): return object.__new__(c)\na = A(1); a.x = 2", "a.x == 2"),
@@ -90,7 +97,8 @@ INSTANCES = {
         "b.update(x=1) or v.update(y=2) or (b.x, a.y) == (1, 2)",
     ),
     "pickling that forgets": (
-        "class A:\n def __init__(s, n): s.n = n; s.calls = 0\n def __reduce__(s): return A, (s.n,)\na = A(1); a.calls = 3",
+        "class A:\n def __init__(s, n): s.n = n; s.calls = 0\n def __reduce__(s): return A, (s.n,)\na = A(1); "
+        "a.calls = 3",
         "a.calls == 3",
     ),
     "error": (
@@ -119,7 +127,8 @@ FUNCTIONS = {
 }
 STANDARD = {
     "weak": (
-        "import weakref as w\nclass A: ...\na = A(); r = w.ref(a); p = w.proxy(a); d = w.WeakValueDictionary(k=a); dead = w.ref(A())",
+        "import weakref as w\nclass A: ...\na = A(); r = w.ref(a); p = w.proxy(a); d = w.WeakValueDictionary(k=a); "
+        "dead = w.ref(A())",
         "setattr(p, 'x', 1) or r() is a is d['k'] and a.x == 1 and dead() is None",
     ),
     "dict views": (
@@ -181,7 +190,8 @@ LIBRARIES = {
         "plt.get_fignums() == [2, 4] and plt.gca().lines[0] is lines[0]",
     ),
     "logging": (
-        "import logging; logging.basicConfig(filename='log', filemode='w', level=20, format='%(message)s'); logging.info('a')",
+        "import logging; logging.basicConfig(filename='log', filemode='w', level=20, format='%(message)s'); "
+        "logging.info('a')",
         "logging.info('b') or open('log').read() == 'a\\nb\\n'",
     ),
     "warnings": ("import warnings; warnings.simplefilter('ignore')", "warnings.warn('hush') is None"),
@@ -255,7 +265,8 @@ def test_a_type_hint_does_not_roll_a_class_back(agent, reopen):
 
 
 def test_a_class_that_only_a_pickling_hook_leads_to_stays_one_class(agent, reopen):
-    zone = "import datetime as d\nclass Z(d.tzinfo):\n hours = 0\n def utcoffset(s, t): return d.timedelta(hours=Z.hours)\n"
+    zone = "import datetime as d\nclass Z(d.tzinfo):\n hours = 0\n"
+    zone += " def utcoffset(s, t): return d.timedelta(hours=Z.hours)\n"
     act(agent, python(zone), python("noon = d.time(12, tzinfo=Z())"), python("Z.hours = 2"))
     assert act(reopen(agent), python("type(noon.tzinfo) is Z, str(noon)")) == "(True, '12:00:00+02:00')"
 
@@ -269,3 +280,20 @@ def test_a_library_finds_a_large_value_by_a_name_that_no_block_mentions(agent, r
     data = "import duckdb, pandas as pd; sales = pd.DataFrame({'n': range(200_000)}); q = 'select count(*) from sales'"
     act(agent, python(data))
     assert act(reopen(agent), python("duckdb.sql(q).fetchall()")) == "[(200000,)]"
+
+
+SHELL = {
+    "last folder": ("mkdir a b; cd a; cd ../b", "cd - >/dev/null; echo ${PWD##*/}", "a"),
+    "folder stack": ("mkdir 'a a' b; pushd 'a a'; pushd ../b", "popd >/dev/null; echo ${PWD##*/}", "a a"),
+    "option": ("touch f; set -f", "echo *", "*"),
+    "trap": ("trap 'echo \"it'\\''s\"\necho caught' USR1", "kill -USR1 $$", "it's\ncaught"),
+    "limit": ("ulimit -Sn 200", "ulimit -Sn", "200"),
+}
+
+
+@pytest.mark.parametrize(("before", "check", "expected"), SHELL.values(), ids=SHELL)
+def test_the_shell_comes_back_as_it_was(agent, reopen, before, check, expected):
+    act(agent, shell(before))
+    agent = reopen(agent)
+    act(agent, shell("true"))
+    assert act(reopen(agent), shell(check)) == expected

@@ -85,3 +85,7 @@ def test_a_shell_variable_that_holds_a_key_is_named_at_its_step(monkeypatch, pro
 def test_a_trial_load_touches_nothing(agent, project):
     act(agent, python("class U:\n def __reduce__(self): return open, ('made', 'w')\nu = U()"))
     assert not (project / "made").exists()
+
+
+def test_a_background_job_is_named_at_its_step(agent):
+    assert "background jobs cannot be saved" in warnings_from(agent, shell("sleep 100 &"))

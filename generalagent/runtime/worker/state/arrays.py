@@ -117,7 +117,7 @@ def _reduce_owner(values: Any, store: Callable[[Any], int]) -> tuple[Any, tuple[
 def make_array(kind: type, shape: Any, dtype: Any, strides: Any, content: Any) -> Any:
     import numpy
 
-    values = numpy.ndarray.__new__(kind, shape, dtype, strides=strides)  # type: ignore[type-var]
+    values: Any = numpy.ndarray.__new__(kind, shape, dtype, strides=strides)
     if isinstance(content, bytes):
         _memory_order(values).view("u1").data[:] = content
     elif content is not None:
@@ -146,12 +146,12 @@ def make_view(kind: type, owner: Any, shape: Any, dtype: Any, offset: int, strid
     import numpy
 
     if not isinstance(owner, numpy.ndarray):
-        return numpy.ndarray.__new__(kind, shape, dtype, owner, offset, strides)  # type: ignore[type-var]
+        return numpy.ndarray.__new__(kind, shape, dtype, owner, offset, strides)
     was_writeable = owner.flags.writeable
     owner.flags.writeable = True  # a view made before its owner was locked can still write
     try:
         memory = owner if owner.flags.forc else _memory_order(owner)
-        return numpy.ndarray.__new__(kind, shape, dtype, memory, offset, strides)  # type: ignore[type-var]
+        return numpy.ndarray.__new__(kind, shape, dtype, memory, offset, strides)
     finally:
         owner.flags.writeable = was_writeable
 

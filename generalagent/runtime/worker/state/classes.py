@@ -31,7 +31,7 @@ _FIELD_OPTIONS = ("default", "default_factory", "init", "repr", "hash", "compare
 def reduce_class(kind: Any, is_saved_too: Callable[[Any], bool]) -> Reduced:
     attributes = {name: value for name, value in vars(kind).items() if not _is_remade(kind, name, value)}
     methods = {name: value for name, value in attributes.items() if issubclass(type(value), _BEHAVIOUR)}
-    steps = [Call(fill_attribute, kind, name, value) for name, value in methods.items()]
+    steps: list[Any] = [Call(fill_attribute, kind, name, value) for name, value in methods.items()]
     if _is_dataclass(kind):
         steps.append(_dataclass_step(kind))
     steps += filter(is_saved_too, type.__subclasses__(kind))  # so that they are made in the same order
@@ -190,7 +190,7 @@ def fill_dataclass(kind: Any, fields: list[tuple[str, Any, str, dict[str, Any]]]
     for name, _, _, given in fields:
         fill_attribute(kind, name, dataclasses.field(**given))
     fill_attribute(kind, "__doc__", "-")  # or the decorator works one out, from a class that is not whole yet
-    dataclasses.dataclass(kind, **options)  # type: ignore[call-overload]
+    dataclasses.dataclass(kind, **options)
     for name, annotation, _, _ in fields:
         kind.__dataclass_fields__[name].type = annotation
         if name in vars(kind):

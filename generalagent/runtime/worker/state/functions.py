@@ -107,7 +107,7 @@ def _is_link_type(value: Any) -> bool:
 @functools.lru_cache(None)
 def _keyword_mark() -> object:
     """What stands between the positional arguments and the keywords in a cache's key."""
-    probe = functools.lru_cache(None)(dict)
+    probe: Any = functools.lru_cache(None)(dict)
     probe(a=1)
     ((key, _),) = _cache_entries(probe, probe.cache_info())
     mark: object = key[0]

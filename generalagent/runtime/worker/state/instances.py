@@ -62,10 +62,9 @@ def is_built_in_container(kind: type) -> bool:
 
 
 def _work_out_layout(kind: type) -> Layout | None:
-    base = next((each for each in kind.__mro__ if each in _BASES), None)
+    base: Any = next((each for each in kind.__mro__ if each in _BASES), object)
     if issubclass(kind, BaseException):
         base = _built_in_error(kind)
-    base = base or object
     above = [each for each in kind.__mro__ if each not in base.__mro__]
     if not all(map(is_written_in_python, above)):
         return None
@@ -137,7 +136,7 @@ def contents_of(instance: Any, layout: Layout) -> dict[str, Any]:
     elif base in _CONTAINER_BASES:
         contents["items"] = list(base.__iter__(instance))
     if base is collections.defaultdict:
-        contents["built_in"] = {"default_factory": base.default_factory.__get__(instance)}
+        contents["built_in"] = {"default_factory": vars(base)["default_factory"].__get__(instance)}
     elif issubclass(base, BaseException):
         details = [name for each, names in _ERROR_DETAILS.items() if issubclass(base, each) for name in names]
         members = {name: getattr(base, name) for name in (*_ERROR_LINKS, *details) if hasattr(base, name)}

@@ -174,7 +174,7 @@ class Pickler(pickle.Pickler):
 
     def _ask(self, value: Any) -> Any:
         """The object's own way of being pickled. None if that is a name that would find nothing."""
-        kind = type(value)
+        kind: Any = type(value)
         registered: Any = copyreg.dispatch_table.get(kind)
         protocol = 4 if imported.package_of(kind) == "pandas" else 5  # for 5, pandas copies a view to close its gaps
         reduced = registered(value) if registered else kind.__reduce_ex__(value, protocol)
@@ -246,7 +246,7 @@ def _is_unpatched_builtin(value: Any) -> bool:
 
 
 def _reduce_named(value: Any, name: str) -> Reduced | None:
-    module = pickle.whichmodule(value, name)
+    module = pickle.whichmodule(value, name)  # type: ignore[attr-defined]
     try:
         is_found = module in imported.modules and imported.find_member(module, name) is value
     except AttributeError:

@@ -124,6 +124,6 @@ def _item_leading_to(holder: Any, part: Any) -> str | None:
         return next((f"[{key!r}]" for key in keys), None)
     for base in _SEQUENCES:
         if issubclass(type(holder), base):
-            items = enumerate(base.__iter__(holder))  # type: ignore[arg-type]
+            items = enumerate(base.__iter__(holder))
             return next((f"[{index}]" for index, value in items if value is part), None)
     return None

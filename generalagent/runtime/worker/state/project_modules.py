@@ -97,9 +97,9 @@ class _Project:
         return True
 
     def release(self) -> None:
-        for each in (*self.tracked.values(), *self.sealed):
-            imported.inner_addresses.pop(id(each.target), None)
-            _objects.pop((self.record.name, each.path), None)
+        for path, target, _ in (*self.tracked.values(), *self.sealed):
+            imported.inner_addresses.pop(id(target), None)
+            _objects.pop((self.record.name, path), None)
 
     def unseal_changed(self) -> None:
         for sealed in list(self.sealed):

@@ -89,7 +89,7 @@ def _file(file: Any) -> Reduced:
 def make_closed_file(name: Any, mode: str, options: dict[str, Any]) -> Any:
     """What `with open(…) as file` leaves behind. The file itself is never opened again."""
     with open(os.devnull, mode.replace("x", "w"), **options) as file:
-        buffer = getattr(file, "buffer", file)
+        buffer: Any = getattr(file, "buffer", file)
         getattr(buffer, "raw", buffer).name = name
     return file
 
@@ -292,7 +292,8 @@ def make_type_variable(kind: Any, name: str, constraints: Any, options: dict[str
 
 
 def _type_alias(alias: Any) -> Reduced:
-    return functools.partial(type(alias), type_params=alias.__type_params__), (alias.__name__, alias.__value__)
+    kind: Any = type(alias)
+    return functools.partial(kind, type_params=alias.__type_params__), (alias.__name__, alias.__value__)
 
 
 def _local(local: Any) -> Reduced:
@@ -317,7 +318,7 @@ _REDUCERS: dict[Any, Callable[[Any], Reduced]] = {
     },
     **{
         type(direction(view)): _dict_iterator
-        for mapping in ({}, collections.OrderedDict())
+        for mapping in ({0: 0}, collections.OrderedDict({0: 0}))
         for view in (mapping.keys(), mapping.values(), mapping.items())
         for direction in (iter, reversed)
     },
