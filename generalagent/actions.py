@@ -1,11 +1,11 @@
-"""Takes one action through the gate, runs it, and records its start, its result and the files that it changed."""
+"""Takes one action through the gate, runs it, and shows its result once the checkpoint has stored it."""
 
 import asyncio
 import secrets
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,18 +13,16 @@ from typing import Any
 
 from generalagent.approval import Action, Gate, gate_answer
 from generalagent.bus import resolved
+from generalagent.checkpoint import Checkpoint
 from generalagent.context import Context
 from generalagent.errors import AgentError, NobodyToAskError
-from generalagent.events import ActionFinished, ActionProposed, ActionStarted, Notice, Output, UsedTool
+from generalagent.events import ActionFinished, ActionProposed, ActionStarted, Output, UsedTool
 from generalagent.interpreter.base import Interpreter, name_of
-from generalagent.live import LiveState
 from generalagent.messages import Message, Status
-from generalagent.recovery import revive
 from generalagent.runtime import inline
 from generalagent.runtime.capture import Capture, capturing
 from generalagent.session import Session
-from generalagent.workspace.changes import Record
-from generalagent.workspace.workspace import HEARTBEAT, Workspace
+from generalagent.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -39,19 +37,27 @@ class Recording:
     """Set `message` to the action's result."""
 
     message: Message
+    finished: ActionFinished | None = None  # held back until the result is stored
 
 
 class Actions:
     def __init__(
-        self, workspace: Workspace, session: Session, context: Context, live: LiveState, gate: Gate, watch_files: bool
+        self,
+        workspace: Workspace,
+        session: Session,
+        context: Context,
+        checkpoint: Checkpoint,
+        gate: Gate,
+        watch_files: bool,
     ) -> None:
-        self._workspace, self._session, self._context, self._live = workspace, session, context, live
+        self._workspace = workspace
+        self._session = session
+        self._context = context
+        self._checkpoint = checkpoint
         self._emit = session.bus.emit
         self._watch_files = watch_files
-        self._said_huge = False
         self.gate = gate
         self.used: list[UsedTool] = []  # in this turn
-        self.changed: list[Record] = []
 
     async def perform(self, interpreter: Interpreter, text: str, call_id: str = "", approved: bool = False) -> Outcome:
         """Ask if need be, run, and record. Raises NobodyToAskError, or CancelledError once that is recorded."""
@@ -77,14 +83,12 @@ class Actions:
                 )
             if decision.edited is not None:
                 text, preface = decision.edited, f"The user edited it first. This is what ran:\n{decision.edited}\n\n"
-        await self._live.wait()
-        with self.recorded(replace(result, action=text), interpreter.changes_files) as recording:
-            outcome = await self.run(interpreter, text, None if asks or approved else action, limited=True)
+        async with self.recorded(replace(result, action=text), interpreter.changes_files) as recording:
+            outcome = await self.run(recording, interpreter, text, None if asks or approved else action, limited=True)
             content = preface + (outcome.output.strip("\n") or "(no output)")
             recording.message = replace(recording.message, content=content, status=outcome.status)
         if outcome.status == "interrupted":
             raise asyncio.CancelledError
-        await self._live.save_soon()
         return outcome
 
     def _not_run(self, result: Message, given: Any, outcome: Outcome) -> Outcome:
@@ -95,31 +99,36 @@ class Actions:
             self.used.append(UsedTool(result.name, given, entry.message.content, "failed"))
         return outcome
 
-    @contextmanager
-    def recorded(self, message: Message, changes_files: bool, begins_turn: bool = False) -> Iterator[Recording]:
+    @asynccontextmanager
+    async def recorded(
+        self, message: Message, changes_files: bool, begins_turn: bool = False
+    ) -> AsyncIterator[Recording]:
         """Stores that something is running before it runs, so that a crash is seen, and then its result."""
-        workspace, changes = self._workspace, self._workspace.changes
-        revive(workspace, self._session)
-        with workspace.database.explaining():
-            if watching := changes_files and self._watch_files:
-                changes.watch.begin(self._session.cwd)
-                self._say_coverage()
-        workspace.database.heartbeat()
-        entry = workspace.start_action(replace(message, status="running"), begins_turn, watching)
+        entry = await self._checkpoint.begin(message, changes_files and self._watch_files, begins_turn)
         recording = Recording(replace(message, status="interrupted"))
-
-        heart = asyncio.create_task(self._beat())
         try:
             yield recording
         finally:
-            heart.cancel()
-            revive(workspace, self._session)
-            workspace.database.heartbeat()
-            self._context.add(workspace.amend(entry, recording.message))
-            self.changed += filter(None, [workspace.collect_changes()])
+            result = self._workspace.cleaned(recording.message)
+            self._context.add(replace(entry, message=result))
+            try:
+                await self._checkpoint.finish(result)
+            finally:
+                self._show_result(recording)
 
-    async def run(self, interpreter: Interpreter, text: str, unasked: Action | None, limited: bool) -> Outcome:
+    def _show_result(self, recording: Recording) -> None:
+        finished = recording.finished
+        recording.finished = None
+        if finished:
+            self._emit(finished)
+
+    async def run(
+        self, recording: Recording, interpreter: Interpreter, text: str, unasked: Action | None, limited: bool
+    ) -> Outcome:
         """Call `parse`. However that ends, the outcome says so; an interruption too."""
+        if recording.finished:  # that of an earlier block in the same message of the user's
+            await self._checkpoint.save()
+            self._show_result(recording)
         session, name, given = self._session, name_of(interpreter), interpreter.input_of(text)
         seconds = session.settings.timeout if limited else None
         capture = Capture(session.secrets, lambda text: self._emit(Output(text)), self._output_file)
@@ -148,14 +157,9 @@ class Actions:
             inline.deadline.set(None)
         capture.write_line(last)
         output = capture.close()
-        self._emit(ActionFinished(name, given, output, status, time.monotonic() - began))
+        recording.finished = ActionFinished(name, given, output, status, time.monotonic() - began)
         self.used.append(UsedTool(name, given, output, status))
         return Outcome(output, status, bool(stop))
-
-    async def _beat(self) -> None:
-        while True:
-            await asyncio.sleep(HEARTBEAT)
-            self._workspace.database.heartbeat()
 
     def _confirm(self, action: Action) -> bool:
         try:
@@ -167,12 +171,6 @@ class Actions:
         folder = self._session.folder("outputs")
         folder.mkdir(exist_ok=True)
         return folder / f"{secrets.token_hex(4)}.txt"
-
-    def _say_coverage(self) -> None:
-        survey = self._workspace.changes.watch.survey
-        if survey.huge and not self._said_huge:
-            self._said_huge = True
-            self._emit(Notice(survey.coverage()))
 
 
 async def _preview(interpreter: Interpreter, text: str) -> Action:

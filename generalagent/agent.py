@@ -4,16 +4,17 @@ import asyncio
 import os
 import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from generalagent import prompts, recovery
+from generalagent import prompts
 from generalagent.actions import Actions
 from generalagent.approval import Approver, Gate, ask_on_terminal
 from generalagent.bus import EventStream, Listener
 from generalagent.callbacks import listeners_for
+from generalagent.checkpoint import Checkpoint
 from generalagent.context import Context
 from generalagent.errors import AgentError
 from generalagent.events import Event, Result
@@ -25,6 +26,7 @@ from generalagent.live import LiveState
 from generalagent.llm import Model, choose_model
 from generalagent.loop import Ending, Loop
 from generalagent.messages import Message
+from generalagent.notes import Notes
 from generalagent.printing import Printer, to_stdout
 from generalagent.scanner import Match, split
 from generalagent.session import Session
@@ -70,13 +72,22 @@ class Agent:
         session.storage = directory / FOLDER if directory else None
         self.workspace = Workspace(directory, session.folder, session.secrets)
         # Nothing below refers back to the Agent, so dropping it runs this at once and frees the lock.
-        self._close = weakref.finalize(self, _close, self.interpreters, session, self.workspace, os.getpid())
+        closing = ExitStack()
+        self._close = weakref.finalize(self, _close, closing, os.getpid())
+        closing.callback(session.family.close)
+        closing.callback(self.workspace.close)
         self._task: asyncio.Task[Any] | None = None
         self._streams: weakref.WeakSet[EventStream] = weakref.WeakSet()
         try:
             for interpreter in self.interpreters:
                 interpreter.session = session
-            self._live = LiveState(self.workspace, session, self.interpreters)
+            for interpreter in reversed(self.interpreters):
+                closing.callback(interpreter.close)
+            notes = Notes(self.workspace, session.bus)
+            session.keep_note = notes.add
+            self._live = LiveState(self.workspace, session, notes, self.interpreters)
+            self._checkpoint = Checkpoint(self.workspace, session, self._live, notes)
+            closing.callback(self._checkpoint.close)
             self.context = Context(self.workspace, session.bus, self._live.statuses)
             # AUTO_RUN speaks for the terminal's question. It does not overrule a program's own `approve`.
             unasked = self.settings.auto_run and approve is None if auto_run is None else auto_run
@@ -87,7 +98,9 @@ class Agent:
                 session,
                 self.context,
                 self._live,
-                Actions(self.workspace, session, self.context, self._live, self.gate, watch_files),
+                self._checkpoint,
+                notes,
+                Actions(self.workspace, session, self.context, self._checkpoint, self.gate, watch_files),
                 inputs,
                 outputs,
                 partial(_system_prompt, self.interpreters, outputs),
@@ -166,16 +179,16 @@ class Agent:
 
     async def undo(self) -> Moved | None:
         """Take back the last turn: its messages, its state and its files. None if there is no turn."""
-        return await self._move(self.workspace.undo)
+        return await self._move(backwards=True)
 
     async def redo(self) -> Moved | None:
-        return await self._move(self.workspace.redo)
+        return await self._move(backwards=False)
 
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
         target = Path(directory).expanduser().resolve()
         await self._idle()
-        await self._live.wait()
+        await self._checkpoint.settle()
         self.workspace.fork(target)
         return target
 
@@ -193,7 +206,6 @@ class Agent:
     def trust(self) -> None:
         """Load the saved state of someone else's workspace. Doing so can run their code."""
         self.workspace.trust()
-        self.session.notes.clear()
         self.session.bus.take_early()
         self._resume()
 
@@ -212,17 +224,19 @@ class Agent:
         await self.aclose()
 
     async def aclose(self) -> None:
-        """Stop the turn that is under way, if there is one, and close."""
-        self.interrupt()
-        await self._idle()
-        self.close()
+        """Stop the turn that is under way, if there is one, let its state be saved, and close."""
+        try:
+            self.interrupt()
+            await self._idle()
+            if self._close.alive:
+                await self._checkpoint.flush()
+        finally:
+            self.close()
 
     def _resume(self) -> None:
-        self.session.protect = self.workspace.changes.watch.protect
+        self.session.protect = self.workspace.changes.protect
         self.session.history = self.workspace.log.messages
-        recovery.describe_place(self.workspace, self.session)
-        self._live.restore()
-        recovery.recover(self.workspace, self.session)
+        self._checkpoint.recover()
 
     async def _turn(self, text: str, steps: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
         result: Result = await self._exclusively(lambda: self._loop.turn(text, steps), listener)
@@ -251,16 +265,11 @@ class Agent:
             await asyncio.wait([self._task])
             await asyncio.sleep(0)
 
-    async def _move(self, move: Callable[[], Moved | None]) -> Moved | None:
+    async def _move(self, backwards: bool) -> Moved | None:
         await self._idle()
-        await self._live.wait()
-        self.workspace.collect_changes(late=True)
-        if moved := move():
+        moved = await self._checkpoint.move(backwards)
+        if moved:
             self.context.reset()
-            self.session.notes.clear()
-            self._live.restore(files_changed=bool(moved.files))
-            if moved.kept:
-                self.session.notes.append(f"These files were changed by the user, and kept: {', '.join(moved.kept)}")
         return moved
 
 
@@ -290,12 +299,6 @@ def _system_prompt(interpreters: list[Interpreter], outputs: list[Interpreter], 
     return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
 
-def _close(interpreters: list[Interpreter], session: Session, workspace: Workspace, pid: int) -> None:
-    if os.getpid() != pid:  # a fork of the host must leave the parent's children alone
-        return
-    try:
-        for interpreter in interpreters:
-            interpreter.close()
-    finally:
-        workspace.close()
-        session.family.close()
+def _close(closing: ExitStack, pid: int) -> None:
+    if os.getpid() == pid:  # a fork of the host must leave the parent's children alone
+        closing.close()

@@ -27,6 +27,7 @@ class Bus:
         self._waiting: deque[Awaitable[object]] = deque()
         self._pump: asyncio.Task[None] | None = None
         self._context = contextvars.Context()
+        self._failure: Exception | None = None
 
     @contextmanager
     def listening(self, listeners: Sequence[Listener]) -> Iterator[None]:
@@ -36,6 +37,7 @@ class Bus:
             yield
         finally:
             self._listeners = ()
+            self._failure = None
             if self._pump:
                 self._pump.cancel()
                 self._pump = None
@@ -58,7 +60,17 @@ class Bus:
                 if self._pump is None:
                     self._pump = asyncio.create_task(self._deliver(), context=self._context.copy())
 
+    def emit_aside(self, event: Event) -> None:
+        """Emit from work that a listener's error must not stop, such as a save. The next `drain` raises the error."""
+        try:
+            self.emit(event)
+        except Exception as error:
+            self._failure = self._failure or error
+
     async def drain(self) -> None:
+        if failure := self._failure:
+            self._failure = None
+            raise failure
         if self._pump:
             try:
                 await asyncio.shield(self._pump)

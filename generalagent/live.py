@@ -1,4 +1,4 @@
-"""Keeps the interpreters' live state and the workspace in step."""
+"""The interpreters' live state: taken from them to be saved, and given back from the workspace."""
 
 import asyncio
 import copy
@@ -8,16 +8,21 @@ from typing import Any
 
 from generalagent.errors import WorkspaceError
 from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.notes import Notes
 from generalagent.session import Session
+from generalagent.workspace.states import Packed
 from generalagent.workspace.workspace import State, Workspace
 
-_PATIENCE = 0.1  # seconds; a save that takes longer goes on behind the model's next reply
 _UNKNOWN = object()  # an interpreter's state may differ from every stored one
 
 
 class LiveState:
-    def __init__(self, workspace: Workspace, session: Session, interpreters: Sequence[Interpreter]) -> None:
-        self._workspace, self._session = workspace, session
+    def __init__(
+        self, workspace: Workspace, session: Session, notes: Notes, interpreters: Sequence[Interpreter]
+    ) -> None:
+        self._workspace = workspace
+        self._session = session
+        self._notes = notes
         self.interpreters = interpreters
         self._parts: dict[str, Interpreter] = {}
         seen: Counter[str] = Counter()
@@ -29,61 +34,46 @@ class LiveState:
         # A state that need not be stored: the initial one, or what a failed load left, which must not replace it.
         self._idle: dict[str, Any] = {}
         self._loaded: dict[str, Any] = {}
-        self._saving: asyncio.Task[None] | None = None
 
     def restore(self, files_changed: bool = False) -> None:
         """Give each interpreter the state at the workspace's head. One that has it already may hold a file open."""
         state = self._workspace.state
         self._session.root = self._workspace.root
         self._session.cwd = self._workspace.root / state.cwd
-        self._session.check_cwd()
-        for name, interpreter in self._parts.items():
+        with self._notes.finding_out("working directory"):
+            self._session.check_cwd()
+        for name in self._parts:
             packed = state.parts.get(name)
             if name in self._loaded and packed == self._loaded[name] and not files_changed:
                 continue
-            self._idle.pop(name, None)
-            try:
-                if packed is not None:
-                    interpreter.load_state(self._workspace.parts.unpack(packed))
-                else:
-                    self._idle[name] = self._initial[name]
-                    if name in self._loaded:
-                        interpreter.load_state(copy.deepcopy(self._initial[name]))
-            except Exception as error:
-                self._idle[name] = self._state_of(name)
-                self._session.tell(f"Could not restore the state of {name}: {error!r}. What was saved is kept.")
-            self._loaded[name] = packed
+            with self._notes.finding_out(f"state of {name}"):
+                self._load(name, packed)
 
-    async def save_soon(self) -> None:
-        """Save, but wait only briefly."""
-        await self.wait()
-        self._saving = asyncio.create_task(self._save())
-        await asyncio.wait([self._saving], timeout=_PATIENCE)
-        if self._saving.done():
-            await self.wait()
-
-    async def save(self) -> None:
-        await self.wait()
-        await self._save()
-
-    async def wait(self) -> None:
-        """Let a save that is under way finish."""
-        if saving := self._saving:
-            if not saving.done():
-                self._session.progress("Saving state")
-                await asyncio.wait([saving])
-            self._saving = None
-            if not saving.cancelled():
-                saving.result()
+    def _load(self, name: str, packed: Packed | None) -> None:
+        interpreter = self._parts[name]
+        self._idle.pop(name, None)
+        try:
+            if packed is not None:
+                interpreter.load_state(self._workspace.parts.unpack(packed))
+            else:
+                self._idle[name] = self._initial[name]
+                if name in self._loaded:
+                    interpreter.load_state(copy.deepcopy(self._initial[name]))
+        except Exception as error:
+            self._idle[name] = self._state_of(name)
+            self._session.tell(f"Could not restore the state of {name}: {error!r}. What was saved is kept.")
+        self._loaded[name] = packed
 
     def statuses(self) -> list[str]:
         return list(dict.fromkeys(filter(None, (interpreter.status() for interpreter in self.interpreters))))
 
-    async def _save(self) -> None:
+    async def capture(self) -> State:
+        """The state as it is now. Its blobs are written, but nothing names them until it is stored."""
         workspace = self._workspace
         parts = dict(workspace.state.parts)
         for name, interpreter in self._parts.items():
-            loaded, self._loaded[name] = self._loaded[name], _UNKNOWN
+            loaded = self._loaded[name]
+            self._loaded[name] = _UNKNOWN
             try:
                 if type(interpreter).settle is not Interpreter.settle:
                     async with asyncio.timeout(max(self._session.settings.timeout, 120)):
@@ -98,7 +88,7 @@ class LiveState:
                 raise
             except Exception as error:
                 self._session.tell(f"The latest state of {name} could not be saved: {error!r}.")
-        workspace.save_state(State(workspace.changes.name(self._session.cwd), parts, workspace.state.held))
+        return State(workspace.changes.name(self._session.cwd), parts, workspace.state.held)
 
     def _state_of(self, name: str) -> Any:
         try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from generalagent import prompts, scanner
 from generalagent.actions import Actions
 from generalagent.bus import resolved
+from generalagent.checkpoint import Checkpoint
 from generalagent.context import Context
 from generalagent.errors import (
     AgentError,
@@ -36,7 +37,8 @@ from generalagent.interpreter.native import NativeTools
 from generalagent.live import LiveState
 from generalagent.llm.base import Model, Request, message_tokens
 from generalagent.messages import Message, Usage
-from generalagent.recovery import revive, unanswered
+from generalagent.notes import Notes
+from generalagent.recovery import unanswered
 from generalagent.reply import Reply, get_reply
 from generalagent.session import Session
 from generalagent.text import well_formed
@@ -53,6 +55,8 @@ class Loop:
     session: Session
     context: Context
     live: LiveState
+    checkpoint: Checkpoint
+    notes: Notes
     actions: Actions
     inputs: Sequence[Interpreter]
     outputs: Sequence[Interpreter]
@@ -92,7 +96,7 @@ class Loop:
                     why = "at its output limit (GENERALAGENT_MAX_TOKENS)" if cut else "without closing it clearly"
                     raise ModelError(f"The model keeps ending its reply inside a block, {why}. Nothing was run.")
                 self.session.bus.emit(Notice("The block was not finished, so it did not run. Asking again.", True))
-                self.session.notes.append(prompts.render("unfinished_block", cut=cut, problem=reply.problem))
+                self._add(Message("user", prompts.render("unfinished_block", cut=cut, problem=reply.problem), "note"))
                 continue
             elif cut:
                 self.session.bus.emit(Notice("The reply stopped at the model's output limit.", True))
@@ -111,15 +115,14 @@ class Loop:
         """Around the steps: however they end, the history is left valid and the state is saved."""
         bus = self.session.bus
         self._usage, self._said, self._stage = Usage(), [], "input"
-        self.actions.used, self.actions.changed = [], []
+        self.actions.used = []
         self.session.turn, self.session.request = self.session.turn + 1, self.session.secrets.mask(text)
         bus.emit(TurnStarted(text))
         for event in bus.take_early():
             bus.emit(event)
         try:
             try:
-                revive(self.workspace, self.session)
-                self.workspace.collect_changes(late=True)
+                self.checkpoint.begin_turn()
                 answer, reason = await steps()
             except NobodyToAskError:
                 self._close_step("It needed approval, and nobody could be asked. It did not run.")
@@ -149,13 +152,11 @@ class Loop:
         matches = [piece for piece in pieces if isinstance(piece, scanner.Match)]
         if matches:
             changes_files = any(interpreters[match.rule].changes_files for match in matches)
-            await self.live.wait()
-            with self.actions.recorded(message, changes_files, begins_turn=True) as recording:
+            async with self.actions.recorded(message, changes_files, begins_turn=True) as recording:
                 outcomes = []
                 for match in matches:  # the user wrote these, which is their approval
-                    outcomes.append(
-                        outcome := await self.actions.run(interpreters[match.rule], match.text, None, False)
-                    )
+                    outcome = await self.actions.run(recording, interpreters[match.rule], match.text, None, False)
+                    outcomes.append(outcome)
                     if outcome.status != "done":
                         recording.message = message
                         raise asyncio.CancelledError if outcome.status == "interrupted" else AgentError(outcome.output)
@@ -163,7 +164,6 @@ class Loop:
                 text = "".join(piece if isinstance(piece, str) else next(outputs) for piece in pieces)
                 answered = any(outcome.stop for outcome in outcomes)
                 recording.message = message = message if answered else replace(message, content=text)
-            await self.live.save()
             if answered:
                 return "\n".join(outcome.output for outcome in outcomes)
         else:
@@ -176,9 +176,8 @@ class Loop:
 
     async def _ask(self, model: Model, rules: Sequence[scanner.Rule]) -> Reply:
         bus, context, self._stage = self.session.bus, self.context, "llm"
-        if notes := self.session.notes:
-            self._add(Message("user", "\n".join(dict.fromkeys(notes)), "note"))
-            notes.clear()
+        if entry := self.notes.deliver():
+            context.add(entry)
 
         def show(event: Text | Reasoning) -> None:
             if isinstance(event, Text):
@@ -217,7 +216,7 @@ class Loop:
         for interpreter in self.live.interpreters:
             if text := await resolved(interpreter.follow_up(self.context.messages)):
                 self._add(Message("user", text, "follow_up", name=name_of(interpreter)))
-                await self.live.save()
+                await self.checkpoint.save()
                 return True
         return False
 
@@ -229,15 +228,10 @@ class Loop:
             self._add(message)
 
     async def _wrap_up(self) -> None:
-        try:
-            await self.live.wait()
-        except asyncio.CancelledError:
-            self.session.bus.emit(Notice("Still saving. Interrupt again to leave the last step's state unsaved.", True))
-        with suppress(asyncio.CancelledError):
-            await self.live.save()
-        if changed := self.actions.changed:
+        await self.checkpoint.end_turn()
+        if changed := self.checkpoint.changed:
             paths, outside = list(self.workspace.changes.net(changed)), outside_reach(changed)
             if paths or outside:
                 self.session.bus.emit(FilesChanged(paths, outside))
         if self.actions.used:
-            self.workspace.prune(self.session.settings.snapshot_mb * 1_000_000)
+            self.checkpoint.prune()

@@ -86,6 +86,9 @@ class Message:
             values["calls"] = [asdict(call) for call in self.calls]
         return values
 
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), ensure_ascii=False, separators=(",", ":"))
+
     @classmethod
     def from_json(cls, text: str) -> "Message":
         values = json.loads(text)

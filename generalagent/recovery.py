@@ -1,4 +1,4 @@
-"""Opening a workspace: says what is not as it was left, and mends what a crash cut short."""
+"""What is said and mended when a workspace is not as it was left. `checkpoint.py` decides when."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,11 +6,25 @@ from pathlib import Path
 from generalagent.events import Notice
 from generalagent.messages import Message
 from generalagent.session import Session
+from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
 
-_DIED = (
-    "The agent was killed while this ran. It may have done part of its work, and it was not run again. "
+STATE_NOT_SAVED = (
+    "The agent stopped before the state after its last result was saved. "
+    "Variables and shell state are as they were before that action."
+)
+DELETED = (
+    "The workspace in {directory} was deleted while in use. The conversation and what is live are saved there again, "
+    "but earlier turns can no longer be undone if they changed files or large values."
+)
+DELETED_DURING_SAVE = "That happened during a save, so values that the last action changed may be missing on resume."
+_KILLED_WHILE_RUNNING = (
+    "The agent was killed while this ran. It may have done part of its work, or all of it, and it was not run again. "
     "Variables and shell state are as they were before it."
+)
+_KILLED_AFTER_RUNNING = (
+    "The agent was killed just after this ran, before its variables were saved. It was not run again. What it did to "
+    "files and elsewhere stays done, but variables and shell state are as they were before it. Its output was:\n"
 )
 
 
@@ -26,40 +40,27 @@ def describe_place(workspace: Workspace, session: Session) -> None:
         session.bus.emit(Notice(f"Code runs in {workspace.root}, where this conversation began."))
 
 
-def recover(workspace: Workspace, session: Session) -> None:
-    workspace.collect_changes(late=True)
-    head, unsettled = workspace.log.head, workspace.unsettled
-    if head and unsettled:
-        if running := head.message.status == "running":
-            content = _DIED if head.message.kind == "result" else head.message.content
-            workspace.amend(head, replace(head.message, content=content, status="interrupted"))
-            session.bus.emit(Notice(f"The last {head.message.name} action was interrupted. It is not run again.", True))
-        if not running or unsettled != head.id:
-            session.tell(
-                "The agent stopped before the state after its last result was saved. "
-                "Variables and shell state are as they were before that action."
-            )
-        workspace.save_state(workspace.state)
-    for message in unanswered(workspace):
-        workspace.append(message)
-
-
-def revive(workspace: Workspace, session: Session) -> None:
-    if workspace.revive():
-        session.storage_losses += 1
-        session.tell(
-            f"The workspace in {workspace.directory} was deleted while in use. The conversation and what is live are "
-            "saved there again, but earlier turns' files can no longer be undone."
-        )
+def mark_interrupted(workspace: Workspace, session: Session, entry: Entry, output: str | None) -> None:
+    """Complete the entry of an action that a kill cut short. It has an `output` if it had run to its end."""
+    message = replace(entry.message, status="interrupted")
+    if message.kind == "message":
+        workspace.amend(entry, message)
+        session.tell("The agent was killed while it ran the blocks in the user's message. They were not run again.")
+        return
+    content = _KILLED_WHILE_RUNNING if output is None else _KILLED_AFTER_RUNNING + output
+    workspace.amend(entry, replace(message, content=content))
+    session.bus.emit(Notice(f"The last {message.name} action was interrupted. It is not run again.", warning=True))
 
 
 def unanswered(workspace: Workspace, why: str = "The turn ended before this could run.") -> list[Message]:
     """Results for the latest reply's actions that have none. Providers refuse a call without its result."""
     answered = set()
-    for entry in workspace.log.newest_first():
+    entry = workspace.log.head
+    while entry:
         message = entry.message
         if message.role == "tool":
             answered.add(message.call_id)
+            entry = workspace.log.entry(entry.parent)
         elif message.role == "assistant" and message.name:
             return [Message("user", why, "result", name=message.name, status="skipped")]
         else:

@@ -23,7 +23,8 @@ class Session:
         self.cwd = self.root  # the one working directory; an interpreter may move it
         self.storage: Path | None = None  # the workspace's private folder
         self.storage_losses = 0  # how often that was deleted, with all that interpreters had put there
-        self.notes: list[str] = []  # for the model's next request
+        # Keeps a text, which may be a warning, for the model's next request. Interpreters call `tell`.
+        self.keep_note: Callable[[str, bool], None] = lambda text, warning: None
         self.shared: dict[str, Any] = {}  # for instances of one interpreter that must agree
         self.turn = 0  # counts the turns of this process
         self.request = ""  # what the user typed to begin this turn
@@ -40,11 +41,11 @@ class Session:
     def tell(self, text: str, warning: bool = True) -> None:
         """Say something to both the user and the model."""
         text = self.secrets.mask(text)
-        self.bus.emit(Notice(text, warning))
-        self.notes.append(text)
+        self.keep_note(text, warning)
+        self.bus.emit_aside(Notice(text, warning))
 
     def progress(self, text: str) -> None:
-        self.bus.emit(Progress(text))
+        self.bus.emit_aside(Progress(text))
 
     def anchored(self, state: dict[str, Any]) -> dict[str, Any]:
         """Note the project's folder in a state whose strings mention it, such as a PATH with its virtualenv."""

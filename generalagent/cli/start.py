@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from generalagent.files import read_text
 from generalagent.interpreter import RoleInterpreter
 from generalagent.interpreter.defaults import built_in
 from generalagent.llm import Model, choose_model
+from generalagent.runtime import inline, termination
 from generalagent.settings import Settings
 from generalagent.tasks import project_around
 from generalagent.tools import Tool
@@ -41,9 +42,26 @@ def start(prompt: str, options: dict[str, Any]) -> int:
     if options["pick"] and not _is_interactive():
         raise click.UsageError("--resume needs a terminal. Use --workspace or -c.")
     settings, model = settings_and_model(options)
-    with ExitStack() as stack:
+    with ExitStack() as signals, ExitStack() as stack:
         launch = Launch(options, settings, model, is_chat, stack)
-        return asyncio.run(_chat(launch) if is_chat else _one_shot(launch, prompt, piped))
+        work = _chat(launch) if is_chat else _one_shot(launch, prompt, piped)
+        return asyncio.run(_until_terminated(work, signals))
+
+
+async def _until_terminated(work: Awaitable[int], signals: ExitStack) -> int:
+    """SIGTERM and SIGHUP cancel `work`, which saves and closes. The process dies of the signal as `signals` closes."""
+    loop = asyncio.get_running_loop()
+    task = asyncio.current_task()
+    assert task
+
+    def wind_up() -> None:
+        if not task.done():
+            task.cancel()
+            loop.call_soon_threadsafe(lambda: None)  # wakes the loop
+            inline.unwind()
+
+    signals.enter_context(termination.winding_up(wind_up))
+    return await work
 
 
 def _is_interactive() -> bool:
@@ -172,4 +190,6 @@ async def _one_shot(launch: Launch, prompt: str, piped: str) -> int:
 
     async with await launch.open(await launch.first_workspace()) as agent:
         launch.warm_up()
-        return await one_shot(agent, prompt, piped, launch.options["as_json"])
+        status = await one_shot(agent, prompt, piped, launch.options["as_json"])
+        agent.close()  # at once: a save that is still under way is one that the user has stopped waiting for
+        return status

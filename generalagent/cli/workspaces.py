@@ -53,7 +53,7 @@ def log(workspace: Path | None, kind: str, as_json: bool, debug: bool) -> None:
     from generalagent.workspace.log import Log
 
     with closing(Database(_existing(workspace), read_only=True)) as database:
-        entries = Log(database).all()
+        entries = Log(database).all_with_notes()
     text = (transcript.as_json if as_json or kind == "json" else transcript.as_markdown)(entries)
     click.echo(printable(text) if sys.stdout.isatty() else text, nl=False)
 

@@ -24,6 +24,15 @@ class _Unwind(BaseException):
     pass
 
 
+_running = 0  # sync functions that hold up the main thread's event loop
+
+
+def unwind() -> None:
+    """For a signal's handler: leave the sync function that is running, if one is, so that a cancellation can arrive."""
+    if _running:
+        raise _Unwind
+
+
 async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     if inspect.iscoroutinefunction(function) or threading.current_thread() is not threading.main_thread():
         return await resolved(function(*arguments, **keywords))
@@ -38,19 +47,22 @@ async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any
 
 @contextmanager
 def _signals() -> Iterator[None]:
+    global _running
     on_interrupt = signal.getsignal(signal.SIGINT)
 
-    def unwind(number: int, frame: FrameType | None) -> None:
+    def handle(number: int, frame: FrameType | None) -> None:
         if number == signal.SIGINT and callable(on_interrupt):
             on_interrupt(number, frame)
         raise _Unwind
 
     began, due = time.monotonic(), deadline.get()
-    previous = {number: signal.signal(number, unwind) for number in (signal.SIGINT, signal.SIGALRM)}
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGALRM)}
     outer_timer, interval = signal.setitimer(signal.ITIMER_REAL, max(due - began, 0.001) if due else 0)
+    _running += 1
     try:
         yield
     finally:
+        _running -= 1
         left = max(outer_timer - (time.monotonic() - began), 0.001) if outer_timer else 0
         signal.setitimer(signal.ITIMER_REAL, left, interval)
         for number, handler in previous.items():

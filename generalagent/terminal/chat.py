@@ -53,10 +53,15 @@ async def _handle(conversation: Conversation, text: str) -> None:
         block, typed = str(Block("shell", text[1:].strip())), "\n" not in text
         await conversation.watch(lambda listener: conversation.agent.run_block(block, listener, text, approved=typed))
     elif text:
-        head = conversation.agent.workspace.log.head
+        head = _head(conversation)
         try:
             await conversation.send(text)
         except AgentError:
-            if conversation.agent.workspace.log.head == head:  # it never reached the conversation
+            if _head(conversation) == head:  # it never reached the conversation
                 conversation.draft = text
             raise
+
+
+def _head(conversation: Conversation) -> int | None:
+    head = conversation.agent.workspace.log.head
+    return head.id if head else None

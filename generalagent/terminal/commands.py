@@ -91,7 +91,7 @@ async def redo(chat: Conversation, argument: str) -> None:
 @command
 async def rewind(chat: Conversation, argument: str) -> None:
     """[N]: Go back to just before a turn that you pick"""
-    turns = [entry.message.content for entry in chat.agent.workspace.log.newest_first() if entry.id == entry.turn]
+    turns = [entry.message.content for entry in reversed(chat.agent.workspace.log.all()) if entry.id == entry.turn]
     if not turns:
         raise AgentError("There is no turn to go back to.")
     chosen = await pick(chat.page, [one_line(text, 200) for text in turns], "Go back to before which?", argument)

@@ -24,13 +24,38 @@ class Changes:
         self, records: Records, root: Path, home: Path | None, folder: Callable[[str], Path], secrets: Secrets
     ) -> None:
         self._records, self._root, self._home = records, root, home
-        self.watch = Watch(root, folder, secrets)
+        self._watch = Watch(root, folder, secrets)
         self.history = FileHistory(lambda: folder("history.git"))
 
-    def collect(self, until: float | None = None) -> Record | None:
-        """Store the versions of what has changed since `watch.begin`."""
+    def begin(self, cwd: Path) -> str | None:
+        """Note how the files are, before an action. If only part of the folder is covered, says which."""
+        self._watch.begin(cwd)
+        survey = self._watch.survey
+        return survey.coverage() if survey.huge else None
+
+    def protect(self, path: Path) -> None:
+        """Cover one more file during this action, though it is ignored or lies elsewhere."""
+        self._watch.protect(path)
+
+    def collect(self) -> Record | None:
+        """Store the versions of what has changed since `begin`. It can be repeated until `release`."""
+        return self._collect(until=None)
+
+    def recover(self, cwd: Path, until: float) -> Record | None:
+        """`collect`, for an action that a crash or a full disk cut short. What changed after `until` is left out."""
+        return self._collect(until) if self._watch.recover(cwd) else None
+
+    def release(self) -> None:
+        """What was collected is committed, so the old copies are no longer the only ones."""
+        self._watch.needed = False
+
+    def close(self) -> None:
+        """Stop watching. The next `begin` starts afresh."""
+        self._watch.close()
+
+    def _collect(self, until: float | None) -> Record | None:
         files, outside = [], []
-        for change in self.watch.changes(until):
+        for change in self._watch.changes(until):
             name = self.name(Path(change.path))
             if change.covered:
                 files.append([name, self.history.store(change.before), self.history.store(change.after)])
@@ -41,7 +66,7 @@ class Changes:
         return {"files": files, "outside": outside} | ({} if self._root == self._home else {"root": str(self._root)})
 
     def add(self, record: Record) -> int:
-        number = self._records.add(record)
+        number = self._records.add("changes", record)
         if record["files"]:
             self.history.commit(number, record["files"])
         return number

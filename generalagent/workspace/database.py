@@ -1,31 +1,29 @@
 """The workspace's folder, lock and SQLite database, with errors that say what to do."""
 
 import fcntl
+import json
 import os
+import secrets
 import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from generalagent.errors import WorkspaceError
 from generalagent.files import cause, write_atomically
+from generalagent.workspace import schema
 
-FORMAT = 1
 FOLDER = ".generalagent"
 FILE = "workspace.db"
-_APPLICATION = 0x67656E61  # "gena"
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
-CREATE TABLE records (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL, signature TEXT NOT NULL);
-CREATE TABLE entries (
-    id INTEGER PRIMARY KEY, parent INTEGER, turn INTEGER NOT NULL, time REAL NOT NULL, message TEXT NOT NULL,
-    state INTEGER, changes INTEGER, keeps INTEGER
-);
-"""
+_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY", "SQLITE_PERM")
+_UNDECODABLE = (ValueError, TypeError, KeyError)
+
+T = TypeVar("T")
+
+
+class DamageError(WorkspaceError):
+    """Something that is stored cannot be read."""
 
 
 def exists(directory: Path) -> bool:
@@ -33,64 +31,56 @@ def exists(directory: Path) -> bool:
 
 
 class Database:
-    """With no `directory` it lives in memory. With `read_only` it takes no lock and writes nothing."""
+    """With no `directory` it lives in memory.
+
+    An older format is migrated as it is opened, and damage is repaired when a read meets it. With `read_only` both
+    happen to a copy in memory: it takes no lock and writes nothing.
+    """
 
     def __init__(self, directory: Path | None, read_only: bool = False) -> None:
         self.directory = directory
         self._lock: int | None = None
-        self.last_heartbeat: float | None = None  # at first, that of the process before this one
         self._connection: sqlite3.Connection | None = None
+        self._file = str(directory / FOLDER / FILE) if directory else ""
+        self._identity: os.stat_result | None = None  # of the file that is open
+        self._in_read = False
         try:
             with self.explaining():
-                self._connection = self._open(directory, read_only) if directory else _in_memory()
+                if directory is None:
+                    self._connection = schema.new_database()
+                elif read_only:
+                    self._open_to_read(directory)
+                else:
+                    self._open_to_write(directory)
         except BaseException:
             self.close()
             raise
 
-    def _open(self, directory: Path, read_only: bool, content: bytes = b"") -> sqlite3.Connection:
-        folder = directory / FOLDER
-        if read_only and not exists(directory):
+    def _open_to_read(self, directory: Path) -> None:
+        if not exists(directory):
             raise WorkspaceError(f"There is no workspace in {directory}.")
-        if not read_only:
-            directory.mkdir(parents=True, exist_ok=True)
-            folder.mkdir(mode=0o700, exist_ok=True)
-            refuse_links(folder, deep=False)
-            self._take_lock(folder)
-            if not exists(directory):
-                if (folder / f"{FILE}-wal").exists():
-                    raise self._damaged("its database is missing")
-                write_atomically(folder / ".gitignore", b"*\n")
-                with closing(_in_memory()) as empty:
-                    write_atomically(folder / FILE, content or empty.serialize(), 0o600)
-        connection = self._connection = sqlite3.connect(folder / FILE, isolation_level=None, check_same_thread=False)
-        application, version = (self.one(f"PRAGMA {name}") for name in ("application_id", "user_version"))
-        if version > FORMAT:
-            raise WorkspaceError(
-                f"The workspace in {directory} has format {version}, and this generalagent reads up to {FORMAT}. "
-                "Upgrade generalagent, or start another workspace with --new. Nothing was changed."
-            )
-        if application != _APPLICATION or not version:
-            raise self._damaged("its database is empty or is not ours")
-        if read_only:
-            connection.execute("PRAGMA query_only = ON")
-        else:
-            folder.chmod(0o700)
-            connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL")
-        return connection
+        version = self._connect()
+        self.connection.execute("PRAGMA query_only = ON")
+        if version < schema.FORMAT:
+            self._rebuild()
 
-    def revive(self) -> bool:
-        """If the folder has been deleted, as `git clean` would do, write the database again from the open file."""
-        if self.directory is None or exists(self.directory):
-            return False
-        with self.explaining():
-            content = self.connection.serialize()
-            self.close()
-            for suffix in ("-wal", "-shm"):
-                (self.directory / FOLDER / (FILE + suffix)).unlink(missing_ok=True)
-            self._open(self.directory, False, content)
-        return True
+    def _open_to_write(self, directory: Path) -> None:
+        self._take_folder(directory)
+        if not exists(directory):
+            if os.path.exists(f"{self._file}-wal"):
+                raise self._damaged("its database is missing")
+            with closing(schema.new_database()) as empty:
+                self._create(empty.serialize())
+        self._start_writing(directory)
 
-    def _take_lock(self, folder: Path) -> None:
+    def _take_folder(self, directory: Path) -> None:
+        folder = directory / FOLDER
+        directory.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        refuse_links(folder, deep=False)
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
         self._lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -100,31 +90,96 @@ class Database:
                 f"The workspace in {self.directory} is in use by process {holder if holder.isdigit() else '?'}. "
                 "Close it there, or start another with --new."
             ) from None
-        self.last_heartbeat = os.fstat(self._lock).st_mtime
-        os.write(self._lock, f"{os.getpid():<20}".encode())
 
-    def heartbeat(self) -> None:
-        if self._lock is not None:
-            os.utime(self._lock)
-            self.last_heartbeat = time.time()
+    def _create(self, content: bytes) -> None:
+        file = Path(self._file)
+        write_atomically(file.with_name(".gitignore"), b"*\n")
+        write_atomically(file, content, 0o600)
+
+    def _start_writing(self, directory: Path) -> None:
+        version = self._connect()
+        (directory / FOLDER).chmod(0o700)
+        self.connection.execute("PRAGMA journal_mode = WAL")
+        if version < schema.FORMAT:
+            self._rebuild()
+        assert self._lock is not None
+        os.write(self._lock, f"{os.getpid():<20}".encode())  # only now, as a migration reads the lock file's time
+
+    def _connect(self) -> int:
+        """Gives the file's format."""
+        self._connection = sqlite3.connect(self._file, isolation_level=None, check_same_thread=False)
+        self._identity = os.stat(self._file)
+        version: int = self.one("PRAGMA user_version")
+        if version > schema.FORMAT:
+            raise WorkspaceError(
+                f"The workspace in {self.directory} has format {version}, and this generalagent reads up to "
+                f"{schema.FORMAT}. Upgrade generalagent, or start another workspace with --new. Nothing was changed."
+            )
+        if self.one("PRAGMA application_id") != schema.APPLICATION or version < 1:
+            raise self._damaged("its database is empty or is not ours")
+        return version
+
+    def _rebuild(self) -> None:
+        from generalagent.workspace import rebuilding
+
+        connection = self.connection
+        with self.reading():
+            if self._lock is None:
+                self._connection = rebuilding.rebuilt_in_memory(connection)
+                connection.close()
+            else:
+                rebuilding.rebuild_in_place(connection, Path(self._file).parent, os.fstat(self._lock).st_mtime)
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the open file is no longer the one at its path."""
+        return self._identity is not None and not _is_at(self._file, self._identity)
+
+    @property
+    def was_moved(self) -> bool:
+        """Whether its folder lives on under another name."""
+        if self._lock is None:
+            return False
+        lock = os.fstat(self._lock)
+        return lock.st_nlink > 0 and not _is_at(Path(self._file).with_name("lock"), lock)
+
+    def write_again(self) -> None:
+        """Store the open database at its path once more. Another that has come to be there is moved aside."""
+        assert self.directory
+        with self.explaining():
+            content = self.connection.serialize()
+            self._take_folder(self.directory)
+            aside = Path(self._file).with_name(f"replaced-{secrets.token_hex(4)}.db")
+            is_replaced = exists(self.directory)
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(FileNotFoundError):
+                    if is_replaced:
+                        os.rename(self._file + suffix, f"{aside}{suffix}")
+                    else:
+                        os.unlink(self._file + suffix)
+            self._create(content)
+            self.connection.close()  # not sooner: until now it was the only copy
+            self._start_writing(self.directory)
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            name = getattr(error, "sqlite_errorname", "")
-            if isinstance(error, sqlite3.ProgrammingError):
-                raise
-            if isinstance(error, sqlite3.Error) and not name.startswith(_NOT_DAMAGE):
-                raise self._damaged(cause(error)) from error
-            raise WorkspaceError(
-                f"Cannot write to the workspace in {self.directory or 'the temporary folder'}: {cause(error)}. "
-                "What was saved is intact. Check the disk's free space and permissions, or use another --workspace."
-            ) from error
+            raise self._explained(error) from error
 
-    def _damaged(self, why: str) -> WorkspaceError:
+    def _explained(self, error: OSError | sqlite3.Error) -> Exception:
+        if isinstance(error, sqlite3.ProgrammingError):
+            return error
+        if isinstance(error, sqlite3.Error) and not getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+            return self._damaged(cause(error))
         return WorkspaceError(
+            f"Cannot write to the workspace in {self.directory or 'the temporary folder'}: {cause(error)}. "
+            "What was saved is intact. Check the disk's free space and permissions, or use another --workspace."
+        )
+
+    def _damaged(self, why: str) -> DamageError:
+        return DamageError(
             f"The workspace in {self.directory} is damaged: {why}. It was left as it is. "
             "Restore it from a backup, or start another with --new."
         )
@@ -132,11 +187,27 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Around code that decodes what is stored."""
-        with self.explaining():
-            try:
-                yield
-            except (ValueError, TypeError, KeyError) as error:
-                raise self._damaged(f"an entry cannot be read ({error!r})") from error
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            raise self._explained(error) from error
+        except _UNDECODABLE as error:
+            raise self._damaged(f"an entry cannot be read ({error!r})") from error
+
+    def read(self, work: Callable[[], T]) -> T:
+        """Do some reading of the database. If it meets damage, repair that and do it again."""
+        if self._in_read or self.connection.in_transaction:  # the outer one will see to it
+            with self.reading():
+                return work()
+        self._in_read = True
+        try:
+            with suppress(DamageError), self.reading():
+                return work()
+            self._rebuild()
+            with self.reading():
+                return work()
+        finally:
+            self._in_read = False
 
     @property
     def connection(self) -> sqlite3.Connection:
@@ -151,41 +222,56 @@ class Database:
         if connection.in_transaction:
             yield
             return
-        with self.explaining():
-            connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
-            connection.execute("BEGIN IMMEDIATE")
-            with connection:
-                yield
+        try:
+            with self.explaining():
+                connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                connection.execute("BEGIN IMMEDIATE")
+                with connection:
+                    yield
+        except DamageError as error:
+            self._rebuild()
+            raise WorkspaceError(
+                f"The workspace in {self.directory} was damaged, so the last change could not be stored. "
+                "It has been repaired. Try again."
+            ) from error
 
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
-        with self.explaining():
+        try:
             return self.connection.execute(sql, values)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
 
     def one(self, sql: str, *values: object) -> Any:
         row = self.execute(sql, *values).fetchone()
         return row[0] if row else None
 
     def get(self, key: str) -> Any:
-        return self.one("SELECT value FROM meta WHERE key = ?", key)
+        def read() -> Any:
+            row = self.execute("SELECT * FROM meta WHERE key = ?", key).fetchone()
+            if row is None:
+                raise KeyError(key)
+            _, value = schema.checked(row)
+            return json.loads(value)
+
+        return self.read(read)
 
     def put(self, key: str, value: object) -> None:
-        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+        self.execute(schema.PUT_META, *schema.with_checksum(key, json.dumps(value)))
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
         if self._lock is not None:
             os.close(self._lock)
-        self._connection = self._lock = None
+        self._connection = None
+        self._lock = None
 
 
-_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY", "SQLITE_PERM")
-
-
-def _in_memory() -> sqlite3.Connection:
-    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-    connection.executescript(_SCHEMA)
-    return connection
+def _is_at(path: str | Path, identity: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), identity)
+    except OSError:
+        return False
 
 
 def refuse_links(folder: Path, deep: bool) -> None:

@@ -101,6 +101,9 @@ class FileHistory:
             self.content(wanted[path])  # a damaged store must fail before anything is touched
         for path in reversed(todo):  # a folder's files go before the folder
             if (old := found[path]) and stat.S_IFMT(old[0]) != stat.S_IFMT((wanted[path] or [0])[0]):
+                if _is_behind_a_link(path):
+                    kept.add(path)
+                    continue
                 with suppress(OSError):  # such as a folder that has other files by now
                     (path.rmdir if stat.S_ISDIR(old[0]) else path.unlink)()
         for path in todo:
@@ -114,7 +117,7 @@ class FileHistory:
     def _write(self, path: Path, ref: Ref) -> None:
         if ref is None:
             return
-        if path.parent.resolve() != path.parent:  # a folder on the way has become a link to somewhere else
+        if _is_behind_a_link(path):
             raise NotADirectoryError
         if stat.S_ISDIR(ref[0]):
             path.mkdir(parents=True, exist_ok=True)
@@ -135,6 +138,9 @@ class FileHistory:
             labels = [f"{side}/{name}" if ref else "/dev/null" for side, ref in (("a", before), ("b", after))]
             yield from difflib.unified_diff(lines[0], lines[1], labels[0], labels[1], lineterm="")
 
+    def has(self, record: int) -> bool:
+        return (self._folder() / "refs" / "steps" / str(record)).exists()
+
     def objects_of(self, record: int) -> set[Path]:
         """The files that hold one step's history."""
         ref = self._folder() / "refs" / "steps" / str(record)
@@ -154,6 +160,11 @@ class FileHistory:
 
     def _object_path(self, name: bytes) -> Path:
         return self._folder() / "objects" / name[:2].decode() / name[2:].decode()
+
+
+def _is_behind_a_link(path: Path) -> bool:
+    """Whether a folder on the way has become a link to somewhere else."""
+    return path.parent.resolve() != path.parent
 
 
 def _current(path: Path) -> Ref:

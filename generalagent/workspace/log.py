@@ -2,20 +2,29 @@
 
 import json
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from generalagent.messages import Message
+from generalagent.workspace import schema
 from generalagent.workspace.database import Database
 
-_COLUMNS = "id, parent, turn, time, message, state, changes, keeps"
-_BACKWARDS = f"""
+_BACKWARDS = """
 WITH RECURSIVE path AS (
     SELECT * FROM entries WHERE id = ?
     UNION ALL SELECT entries.* FROM entries JOIN path ON entries.id = path.parent AND entries.id < path.id
-) SELECT {_COLUMNS} FROM path
+) SELECT * FROM path
 """
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that the model is to be told with its next request."""
+
+    text: str
+    warning: bool = False  # the user should know it too
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +37,12 @@ class Entry:
     state: int | None  # the record of the state after this entry
     changes: int | None  # the record of the files that it changed
     keeps: int | None  # for a summary: the oldest entry that it does not replace
+    notes: tuple[Note, ...]  # what the model has yet to be told, as of this entry
 
 
 class Log:
+    """A read that meets damage has the database repaired and starts again, so it never gives half of each."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -39,76 +51,163 @@ class Log:
         return self.entry(self._database.get("head"))
 
     def entry(self, number: int | None) -> Entry | None:
-        with closing(self.backwards(number)) as entries:
-            return next(entries, None)
+        def read() -> Entry:
+            row = self._database.execute("SELECT * FROM entries WHERE id = ?", number).fetchone()
+            if row is None:
+                raise ValueError(f"entry {number} is missing")
+            return _decode(row)
 
-    def backwards(self, start: int | None) -> Generator[Entry, None, None]:
-        """From an entry to the first one. Rows are read as they are asked for."""
-        with self._database.reading(), closing(self._database.execute(_BACKWARDS, start)) as rows:
-            for number, parent, turn, when, message, state, changes, keeps in rows:
-                yield Entry(number, parent, turn, when, Message.from_json(message), state, changes, keeps)
-
-    def newest_first(self) -> Iterator[Entry]:
-        return self.backwards(self._database.get("head"))
+        return None if number is None else self._database.read(read)
 
     def all(self) -> list[Entry]:
-        return list(self.newest_first())[::-1]
+        return self._database.read(lambda: list(self._backwards(self._database.get("head"))))[::-1]
+
+    def all_with_notes(self) -> list[Entry]:
+        """For a reader: the entries, and then the notes that wait, as the entry that they will become."""
+        entries = self.all()
+        notes = self.notes()
+        if not (entries and notes):
+            return entries
+        return [*entries, replace(entries[-1], id=0, message=as_message(notes))]
 
     def messages(self) -> list[Message]:
         return [entry.message for entry in self.all()]
 
     def turn_of(self, last: Entry) -> list[Entry]:
         """The entries of a turn, in order, up to `last`."""
-        entries = []
-        for entry in self.backwards(last.id):
-            entries.append(entry)
-            if entry.id == last.turn:
-                break
-        return entries[::-1]
+
+        def read() -> list[Entry]:
+            entries = []
+            with closing(self._backwards(last.id)) as backwards:
+                for entry in backwards:
+                    entries.append(entry)
+                    if entry.id <= last.turn:
+                        break
+            return entries[::-1]
+
+        return self._database.read(read)
+
+    def before_turn(self, entry: Entry) -> Entry | None:
+        """The last entry of the turn before this entry's."""
+        first = self.entry(entry.turn)
+        return self.entry(first.parent) if first else None
 
     def first_message(self) -> Message | None:
-        with self._database.reading():
-            entry = self.entry(self._database.get("first")) if self._database.get("head") else None
+        entry = self.entry(self._database.get("first")) if self._database.get("head") else None
         return entry.message if entry else None
-
-    def append(self, message: Message, state: int | None, begins_turn: bool, keeps: int | None = None) -> Entry:
-        database = self._database
-        with database.transaction():
-            parent = database.get("head")
-            number = (database.one("SELECT max(id) FROM entries") or 0) + 1
-            turn = (
-                number if begins_turn or not parent else database.one("SELECT turn FROM entries WHERE id = ?", parent)
-            )
-            row = (number, parent, turn, now := time.time(), _encode(message), state, None, keeps)
-            database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
-            database.put("head", number)
-            if begins_turn:
-                database.put("redo", "[]")
-            if not parent:
-                database.put("first", number)
-        return Entry(number, parent, turn, now, message, state, None, keeps)
-
-    def rewrite(self, number: int, message: Message) -> None:
-        self._database.execute("UPDATE entries SET message = ? WHERE id = ?", _encode(message), number)
 
     def window(self, characters: int) -> tuple[list[Entry], bool]:
         """The latest summary and what it does not replace, and whether that was cut off at about `characters`."""
+        return self._database.read(lambda: self._window(characters))
+
+    def append(self, message: Message, state: int | None, begins_turn: bool, keeps: int | None = None) -> Entry:
+        """The new entry takes over the notes that wait."""
+        database = self._database
+        parent = self.head
+        last = database.read(lambda: database.one("SELECT max(id) FROM entries"))
+        number = (last or 0) + 1
+        entry = Entry(
+            id=number,
+            parent=parent.id if parent else None,
+            turn=parent.turn if parent and not begins_turn else number,
+            time=time.time(),
+            message=message,
+            state=state,
+            changes=None,
+            keeps=keeps,
+            notes=parent.notes if parent else (),
+        )
+        with database.transaction():
+            self._put(entry)
+            database.put("head", number)
+            if begins_turn:
+                database.put("redo", [])
+            if not parent:
+                database.put("first", number)
+        return entry
+
+    def update(self, number: int, **fields: Any) -> Entry:
+        """Change some fields of a stored entry."""
+        entry = self.entry(number)
+        assert entry
+        entry = replace(entry, **fields)
+        with self._database.transaction():
+            self._put(entry)
+        return entry
+
+    def notes(self) -> list[Note]:
+        """What the model has yet to be told."""
+        head = self.head
+        return list(dict.fromkeys([*self._loose_notes(), *(head.notes if head else ())]))
+
+    def add_note(self, note: Note, loose: bool = False) -> None:
+        """A note belongs to the head, so undo takes it away and redo brings it back. A `loose` one always waits."""
+        head = self.head
+        if head and not loose:
+            if note not in head.notes:
+                self.update(head.id, notes=(*head.notes, note))
+            return
+        notes = dict.fromkeys([*self._loose_notes(), note])
+        with self._database.transaction():
+            self._database.put("notes", [asdict(each) for each in notes])
+
+    def clear_notes(self, told_in: Entry) -> None:
+        with self._database.transaction():
+            self.update(told_in.id, notes=())
+            self._database.put("notes", [])
+
+    def _loose_notes(self) -> list[Note]:
+        return self._database.read(lambda: [Note(**each) for each in self._database.get("notes")])
+
+    def _window(self, characters: int) -> tuple[list[Entry], bool]:
         summary: Entry | None = None
         kept: list[Entry] = []
         cut_off = False
-        for entry in self.newest_first():
-            if summary and entry.id < (summary.keeps or 0):
-                break
-            if entry.keeps is not None:
-                summary = summary or entry
-            elif characters < 0 and kept[-1].message.role != "tool":
-                cut_off = True
-                break
-            else:
-                kept.append(entry)
-                characters -= len(entry.message.content) + len(entry.message.attached) + 20
+        with closing(self._backwards(self._database.get("head"))) as backwards:
+            for entry in backwards:
+                if summary and entry.id < (summary.keeps or 0):
+                    break
+                if entry.keeps is not None:
+                    summary = summary or entry
+                elif characters < 0 and kept[-1].message.role != "tool":
+                    cut_off = True
+                    break
+                else:
+                    kept.append(entry)
+                    characters -= len(entry.message.content) + len(entry.message.attached) + 20
         return [*filter(None, [summary]), *reversed(kept)], cut_off
 
+    def _backwards(self, start: int | None) -> Generator[Entry, None, None]:
+        """From an entry to the first one. Rows are read as they are asked for."""
+        wanted = start
+        with closing(self._database.execute(_BACKWARDS, start)) as rows:
+            for row in rows:
+                entry = _decode(row)
+                yield entry
+                wanted = entry.parent
+        if wanted is not None:
+            raise ValueError(f"entry {wanted} is missing")
 
-def _encode(message: Message) -> str:
-    return json.dumps(message.to_dict(), ensure_ascii=False, separators=(",", ":"))
+    def _put(self, entry: Entry) -> None:
+        row = schema.with_checksum(
+            entry.id,
+            entry.parent,
+            entry.turn,
+            entry.time,
+            entry.message.to_json(),
+            entry.state,
+            entry.changes,
+            entry.keeps,
+            json.dumps([asdict(note) for note in entry.notes]),
+        )
+        self._database.execute(schema.PUT_ENTRY, *row)
+
+
+def as_message(notes: Sequence[Note]) -> Message:
+    return Message("user", "\n".join(dict.fromkeys(note.text for note in notes)), "note")
+
+
+def _decode(row: Sequence[Any]) -> Entry:
+    number, parent, turn, when, message, state, changes, keeps, notes = schema.checked(row)
+    waiting = () if notes == "[]" else tuple(Note(**each) for each in json.loads(notes))
+    return Entry(number, parent, turn, when, Message.from_json(message), state, changes, keeps, waiting)

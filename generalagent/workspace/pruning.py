@@ -1,58 +1,63 @@
 """Bounds the disk that old snapshots use. The conversation itself is never pruned."""
 
 import os
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from generalagent.workspace.database import Database
-from generalagent.workspace.history import FileHistory
+from generalagent.workspace.records import Records
 
-_HASH = re.compile(r'"([0-9a-f]{64})"')
-_JSON_PART = re.compile(r'"json":"([0-9a-f]{64})"')
 _FOLDERS = ("blobs", "history.git/objects", "history.git/refs", "outputs")
+_OUTPUTS_SHARE = 0.1  # of the limit, for long results that are kept in full
+
+FilesOf = Callable[[int], set[Path]]  # the files that a record needs
 
 
-def prune(database: Database, folder: Path, history: FileHistory, keep: Collection[int], limit: int) -> None:
+def prune(records: Records, folder: Path, files_of: FilesOf, keep: Collection[int], limit: int) -> None:
     """Drop the oldest records, and the files that only they need, until the rest beyond `keep` fits in `limit`."""
-    found = [file for name in _FOLDERS for file in _files(str(folder / name))]
+    found = [file for name in _FOLDERS for file in _files(os.path.join(folder, name))]
     if sum(size for _, size in found) <= limit:
         return
     sizes = {Path(path): size for path, size in found}
 
-    def files_of(record: int) -> set[Path]:
-        body = database.one("SELECT body FROM records WHERE id = ?", record) or ""
-        parts = [path for name in _JSON_PART.findall(body) if (path := folder / "blobs" / name) in sizes]
-        names = _HASH.findall(body + "".join(part.read_text(errors="replace") for part in parts))
-        return {folder / "blobs" / name for name in names} | history.objects_of(record)
+    outputs = _outputs_to_keep(sizes, limit * _OUTPUTS_SHARE)
+    needed = set(outputs)
+    for record in keep:
+        needed |= files_of(record)
 
-    needed = {path for record in keep for path in files_of(record)}
-    outputs = sorted((path for path in sizes if path.parent.name == "outputs"), key=os.path.getmtime, reverse=True)
-    room = limit
-    for index, path in enumerate(outputs):  # long outputs get a tenth, and the latest always stays
-        if index and limit - room + sizes[path] > limit // 10:
-            break
-        needed.add(path)
-        room -= sizes[path]
-    dropped: list[int] = []
-    for (record,) in database.execute("SELECT id FROM records ORDER BY id DESC").fetchall():
-        if record in keep:
-            continue
-        more = files_of(record) - needed if not dropped else set()
+    room = limit - sum(sizes[path] for path in outputs)
+    others = [record for record in records.newest_first() if record not in keep]
+    dropped = []
+    for position, record in enumerate(others):
+        more = files_of(record) - needed
         room -= sum(sizes.get(path, 0) for path in more)
-        if dropped or (room < 0 and more):
-            dropped.append(record)
-        else:
-            needed |= more
-    with database.transaction(synced=True):
-        database.connection.executemany("DELETE FROM records WHERE id = ?", [(record,) for record in dropped])
+        if more and room < 0:
+            dropped = others[position:]  # undo goes turn by turn, so it could never reach the older ones
+            break
+        needed |= more
+
+    records.remove(dropped)  # first, so that a crash leaves no record without its files
     for path in sizes.keys() - needed:
         path.unlink(missing_ok=True)
 
 
+def _outputs_to_keep(sizes: dict[Path, int], room: float) -> list[Path]:
+    """The newest that fit. The very newest stays whatever its size, as the model has just been told where it is."""
+    outputs = [path for path in sizes if path.parent.name == "outputs"]
+    kept: list[Path] = []
+    for path in sorted(outputs, key=lambda path: path.lstat().st_mtime, reverse=True):
+        room -= sizes[path]
+        if kept and room < 0:
+            break
+        kept.append(path)
+    return kept
+
+
 def _files(folder: str) -> Iterator[tuple[str, int]]:
-    for entry in os.scandir(folder) if os.path.isdir(folder) else ():
-        if not entry.is_dir(follow_symlinks=False):
+    """Each file's path and size."""
+    if os.path.islink(folder) or not os.path.isdir(folder):  # what a link leads to is not ours to delete
+        return
+    for entry in os.scandir(folder):
+        if not entry.is_dir():
             yield entry.path, entry.stat(follow_symlinks=False).st_size
         elif entry.name != "pack":  # made by the user's own `git gc`, and not ours to take apart
             yield from _files(entry.path)

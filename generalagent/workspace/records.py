@@ -1,35 +1,23 @@
 """Signed records. Loading saved state runs code, so it counts only if this user's key signed it."""
 
-import hashlib
-import hmac
 import json
-import os
 import secrets
-from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from generalagent.errors import WorkspaceError
-from generalagent.files import cause, write_atomically
-from generalagent.settings import data_folder
+from generalagent.workspace import schema
 from generalagent.workspace.database import Database
+from generalagent.workspace.signing import same_signature, sign, user_key
+
+Kind = Literal["root", "state", "changes"]
 
 
-def user_key() -> bytes:
-    path = data_folder() / "signing-key"
-    try:
-        if not path.exists():
-            draft = path.with_name(f"signing-key-{os.getpid()}")
-            write_atomically(draft, secrets.token_hex(32).encode(), 0o600)
-            with suppress(FileExistsError):  # another process was first, and its key stands
-                os.link(draft, path)
-            draft.unlink()
-        return path.read_bytes()
-    except OSError as error:
-        raise WorkspaceError(
-            f"Cannot use the key that signs your workspaces, {path}: {cause(error)}. "
-            "Point XDG_DATA_HOME at a folder that you can write to."
-        ) from error
+@dataclass(frozen=True)
+class Stored:
+    kind: str
+    body: str
+    signature: str
 
 
 class Records:
@@ -40,28 +28,55 @@ class Records:
     def _key(self) -> bytes:
         return user_key() if self._database.directory else secrets.token_bytes(32)
 
-    def _sign(self, body: str) -> str:
-        return hmac.new(self._key, str(body).encode(), hashlib.sha256).hexdigest()
+    def add(self, kind: Kind, value: dict[str, Any]) -> int:
+        last: int | None = self._database.one("SELECT seq FROM sqlite_sequence WHERE name = 'records'")
+        record = (last or 0) + 1  # never that of a pruned record, which entries may still name
+        self._put(record, kind, json.dumps(value, separators=(",", ":")))
+        return record
 
-    def add(self, value: dict[str, Any]) -> int:
-        body = json.dumps(value, separators=(",", ":"))
-        row = self._database.execute("INSERT INTO records (body, signature) VALUES (?, ?)", body, self._sign(body))
-        assert row.lastrowid
-        return row.lastrowid
-
-    def exists(self, record: int) -> bool:
-        return self._database.one("SELECT 1 FROM records WHERE id = ?", record) is not None
-
-    def get(self, record: int | None) -> dict[str, Any] | None:
-        """None if there is no such record, or if someone else signed it."""
-        row = self._database.execute("SELECT body, signature FROM records WHERE id = ?", record).fetchone()
-        if row is None or not hmac.compare_digest(self._sign(row[0]).encode(), str(row[1]).encode()):
+    def get(self, kind: Kind, record: int | None) -> dict[str, Any] | None:
+        """None unless there is such a record, and this user signed it as one of that kind."""
+        stored = self.stored(record)
+        if stored is None or not same_signature(stored.signature, sign(self._key, kind, stored.body)):
             return None
         with self._database.reading():
-            value: dict[str, Any] = json.loads(row[0])
+            value: dict[str, Any] = json.loads(stored.body)
         return value
 
+    def stored(self, record: int | None) -> Stored | None:
+        """A record as it stands, whoever signed it."""
+
+        def read() -> Stored | None:
+            row = self._database.execute("SELECT * FROM records WHERE id = ?", record).fetchone()
+            return Stored(*schema.checked(row)[1:]) if row else None
+
+        return self._database.read(read)
+
+    def exists(self, record: int) -> bool:
+        return self.stored(record) is not None
+
+    def newest_first(self) -> list[int]:
+        rows = self._database.read(lambda: self._database.execute("SELECT id FROM records ORDER BY id DESC").fetchall())
+        return [record for (record,) in rows]
+
+    def remove(self, records: list[int]) -> None:
+        with self._database.transaction(synced=True):
+            for record in records:
+                self._database.execute("DELETE FROM records WHERE id = ?", record)
+
     def adopt_all(self) -> None:
-        for record, body, signature in self._database.execute("SELECT id, body, signature FROM records").fetchall():
-            if signature != (ours := self._sign(body)):
-                self._database.execute("UPDATE records SET signature = ? WHERE id = ?", ours, record)
+        """Sign every record with this user's key."""
+        with self._database.transaction(synced=True):
+            for record in self.newest_first():
+                stored = self.stored(record)
+                assert stored
+                self._put(record, stored.kind, stored.body)
+
+    def check_all(self) -> None:
+        """Read every record, and so have any damage repaired. That cannot be done inside a transaction."""
+        for record in self.newest_first():
+            self.stored(record)
+
+    def _put(self, record: int, kind: str, body: str) -> None:
+        row = schema.with_checksum(record, kind, body, sign(self._key, kind, body))
+        self._database.execute(schema.PUT_RECORD, *row)

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,8 @@ from generalagent.files import write_atomically
 from generalagent.masking import Secrets
 
 _INLINE = 4000
+_HASH = re.compile(r"\b[0-9a-f]{64}\b")
+_JSON_PART = re.compile(r'"json":"([0-9a-f]{64})"')
 Packed = dict[str, Any]  # {"value": …}, or {"json": hash} or {"bytes": hash}
 
 
@@ -38,6 +42,14 @@ class Parts:
         if hashlib.sha256(data).hexdigest() != content:
             raise ValueError(f"the blob {content[:12]} is damaged")
         return data if kind == "bytes" else json.loads(data)
+
+    def blobs_named_in(self, body: str) -> set[str]:
+        """The hashes in a record, and in those of its parts that are blobs of JSON. Not all need be blobs."""
+        names = set(_HASH.findall(body))
+        for part in _JSON_PART.findall(body):
+            with suppress(FileNotFoundError):
+                names.update(_HASH.findall((self._blobs() / part).read_text(errors="replace")))
+        return names
 
 
 def merged(theirs: Any, ours: Any) -> Any:

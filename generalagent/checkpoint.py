@@ -1,0 +1,324 @@
+"""The save protocol: the one place that decides when a step's result, files and state are written.
+
+The workspace's `step` says how far the latest action has come. Each move to another stage is one transaction.
+
+    no step ──begin──▶ running ──finish──▶ ended ──────── a quick save ────────▶ no step
+                                             └──a slow save──▶ stored ──its end──▶ no step
+
+| Stage   | The result         | After a crash, `recover`                                                      |
+|---------|--------------------|-------------------------------------------------------------------------------|
+| running | there is none yet  | marks the action interrupted                                                  |
+| ended   | is not shown yet   | marks it interrupted, and says that it ran to its end, and with what output   |
+| stored  | is shown           | leaves it, and warns that the state is from before it                         |
+
+The action's changes to files are committed with its result, or else by `recover`. A failed save leaves the step at
+`stored`, and the next save finishes it. Old snapshots are pruned only while there is no step and no save.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from generalagent import recovery
+from generalagent.errors import WorkspaceError
+from generalagent.events import Notice
+from generalagent.live import LiveState
+from generalagent.messages import Message
+from generalagent.notes import Notes
+from generalagent.runtime import termination
+from generalagent.session import Session
+from generalagent.workspace.changes import Record
+from generalagent.workspace.log import Entry
+from generalagent.workspace.workspace import Moved, State, Workspace
+
+QUICK = 1.0  # seconds; a save that takes longer goes on behind the model's next reply
+_HEARTBEAT = 0.1  # seconds between the signs of life that are stored while an action runs
+_PLACE = "place"  # a topic of notes
+
+
+@dataclass(frozen=True)
+class Step:
+    """An action of which something is not stored yet."""
+
+    stage: Literal["running", "ended", "stored"]
+    entry: int
+    unsaved_since: int | None  # the oldest entry whose state is not stored; this one's, unless a save has failed
+    files_owed: bool  # its changes to files are watched, and not stored
+    alive: float  # when it was last known to run; a file that changed later was changed by someone else
+    output: str = ""  # while it is `ended`
+
+
+class Checkpoint:
+    def __init__(self, workspace: Workspace, session: Session, live: LiveState, notes: Notes) -> None:
+        self._workspace = workspace
+        self._session = session
+        self._live = live
+        self._notes = notes
+        self._step: Step | None = None
+        self._result: Message | None = None  # while the step is `ended`
+        self._collected: Record | None = None  # the action's changes to files, once they have been looked at
+        self._has_collected = False
+        self._heartbeat: asyncio.TimerHandle | None = None
+        self._saving: asyncio.Task[None] | None = None
+        self._coverage: str | None = None  # the last that was said
+        self.changed: list[Record] = []  # by the actions of this turn
+
+    # Opening and closing
+
+    def recover(self) -> None:
+        """Load the saved state, say what is not as it was left, and finish the step that a crash cut short."""
+        workspace = self._workspace
+        self._notes.forget_shown()
+        with self._notes.finding_out(_PLACE):
+            recovery.describe_place(workspace, self._session)
+        self._live.restore()
+        with workspace.database.reading():
+            stored = workspace.database.get("step")
+            self._step = Step(**stored) if stored else None
+        self._recover_files()
+        if step := self._step:
+            self._report_crash(step)
+        for message in recovery.unanswered(workspace):
+            workspace.append(message)
+        self._notes.show_warnings()
+
+    def _report_crash(self, step: Step) -> None:
+        workspace = self._workspace
+        entry = workspace.log.entry(step.entry)
+        assert entry
+        was_shown = step.stage == "stored" or step.unsaved_since != step.entry
+        with workspace.transaction(synced=True):
+            if step.stage != "stored":
+                output = step.output if step.stage == "ended" else None
+                recovery.mark_interrupted(workspace, self._session, entry, output)
+            if was_shown and step.unsaved_since:
+                self._session.tell(recovery.STATE_NOT_SAVED)
+            workspace.database.put("step", None)
+        self._step = None
+
+    def close(self) -> None:
+        """Give up a save that is under way, and make sure that what is stored is on the disk."""
+        if self._saving and not self._saving.done():
+            with suppress(RuntimeError):  # its event loop is closed
+                self._saving.cancel()
+        workspace = self._workspace
+        if workspace.directory is None or workspace.database.was_moved:
+            return
+        is_in_project = workspace.directory.is_relative_to(workspace.root) and workspace.root.is_dir()
+        if is_in_project or workspace.directory.parent.is_dir():  # otherwise all around it was deleted too
+            self._revive(thorough=True)
+        self._notes.store_refused()
+
+    # A turn
+
+    def begin_turn(self) -> None:
+        self.changed = []
+        self._catch_up()
+        self._notes.store_findings(besides=_PLACE)
+
+    async def end_turn(self) -> None:
+        """Save. It takes two interruptions to stop waiting for that, and even then the save goes on."""
+        try:
+            await self.save()
+        except asyncio.CancelledError:
+            self._session.bus.emit_aside(Notice("Still saving. Interrupt again to stop waiting for it.", warning=True))
+            with suppress(asyncio.CancelledError):
+                await self.save()
+
+    def prune(self) -> None:
+        # A save that is under way, or has failed, has written chunks that no record names yet.
+        if self._step is None and self._saving is None:
+            self._workspace.prune(self._session.settings.snapshot_mb * 1_000_000)
+
+    # An action
+
+    async def begin(self, placeholder: Message, watch_files: bool, begins_turn: bool) -> Entry:
+        """Record that an action is about to run. Call `finish` however it ends."""
+        await self.wait()
+        self._revive()
+        workspace = self._workspace
+        if watch_files:
+            with workspace.database.explaining():
+                self._say_coverage(workspace.changes.begin(self._session.cwd))
+        earlier = self._step.unsaved_since if self._step else None
+        with workspace.transaction():
+            entry = workspace.append(replace(placeholder, status="running"), begins_turn)
+            step = Step("running", entry.id, earlier or entry.id, watch_files, time.time())
+            self._put(step)
+        self._step = step
+        self._has_collected = False
+        self._beat_later()
+        return entry
+
+    async def finish(self, result: Message) -> None:
+        """Store a cleaned result, with the state after it if that is quick. Show the result only after this."""
+        assert self._step and self._heartbeat
+        self._heartbeat.cancel()
+        self._result = result
+        self._step = replace(self._step, stage="ended", alive=time.time(), output=result.content)
+        saving = self._start_saving()  # it gets going at the first `await`
+        try:
+            self._revive()
+            with self._workspace.transaction():
+                self._put(self._step)
+            self._collect_files()
+            await asyncio.wait([saving], timeout=QUICK)
+        finally:
+            if self._result:
+                self._commit(state=None)
+        if saving.done():
+            await self.wait()
+
+    def _beat_later(self) -> None:
+        self._heartbeat = asyncio.get_running_loop().call_later(_HEARTBEAT, self._beat)
+
+    def _beat(self) -> None:
+        if self._step and self._step.files_owed:
+            self._step = replace(self._step, alive=time.time())
+            with suppress(WorkspaceError), self._workspace.transaction():  # `finish` will meet the same, and say so
+                self._put(self._step)
+            self._beat_later()
+
+    def _say_coverage(self, coverage: str | None) -> None:
+        if coverage and coverage != self._coverage:
+            self._coverage = coverage
+            self._session.bus.emit(Notice(coverage))
+
+    # Saving the state
+
+    async def save(self) -> None:
+        await self.wait()
+        await asyncio.wait([self._start_saving()], timeout=QUICK)
+        await self.wait()
+
+    async def wait(self) -> None:
+        """Let a save that is under way finish, and raise its error if it had one."""
+        saving = self._saving
+        if saving is None:
+            return
+        if not saving.done():
+            self._session.progress("Saving state")
+            await asyncio.wait([saving])
+        self._saving = None
+        if not saving.cancelled():
+            saving.result()
+
+    async def flush(self) -> None:
+        """Between turns: bring the workspace up to date with what is live, if the disk allows."""
+        with suppress(WorkspaceError):  # the turn has reported it, and the step stays on record
+            await self.wait()
+            if self._step and self._step.unsaved_since:
+                await self.save()
+
+    def _start_saving(self) -> asyncio.Task[None]:
+        self._saving = asyncio.create_task(self._save())
+        termination.postpone(self._saving)
+        self._saving.add_done_callback(termination.release)
+        return self._saving
+
+    async def _save(self) -> None:
+        self._revive()  # an interpreter may count on the blobs that it stored before
+        state = await self._live.capture()
+        if self._revive():
+            self._session.tell(recovery.DELETED_DURING_SAVE)
+        self._commit(state)
+
+    def _commit(self, state: State | None) -> None:
+        """Store in one transaction all that is at hand: the result, the changes to files, and the state."""
+        workspace = self._workspace
+        step = self._step
+        if step is None and state == workspace.state:
+            return
+        following = self._step_after_commit(has_state=state is not None)
+        with workspace.transaction(synced=state is not None):
+            if step and self._result:
+                workspace.log.update(step.entry, message=self._result)
+            if step and self._collected:
+                workspace.store_changes(step.entry, self._collected)
+            if state is not None:
+                workspace.store_state(state, since=step.unsaved_since if step else None)
+            self._put(following)
+        if self._has_collected:
+            workspace.changes.release()
+        if self._collected:
+            self.changed.append(self._collected)
+        self._step = following
+        self._result = None
+        self._collected = None
+        self._has_collected = False
+        self._notes.store_refused()
+
+    def _step_after_commit(self, has_state: bool) -> Step | None:
+        step = self._step
+        if step is None:
+            return None
+        if self._has_collected:
+            step = replace(step, files_owed=False)
+        if self._result:
+            step = replace(step, stage="stored", output="")
+        if has_state:
+            step = replace(step, unsaved_since=None if step.stage == "stored" else step.entry)
+        is_finished = step.stage == "stored" and not step.unsaved_since and not step.files_owed
+        return None if is_finished else step
+
+    def _put(self, step: Step | None) -> None:
+        self._workspace.database.put("step", vars(step) if step else None)
+
+    # Changes to files
+
+    def _collect_files(self) -> None:
+        if self._step and self._step.files_owed:
+            with self._workspace.database.explaining():
+                self._collected = self._workspace.changes.collect()
+            self._has_collected = True
+
+    def _recover_files(self) -> None:
+        """Store the changes that a crash or a full disk kept from being stored at the time."""
+        workspace = self._workspace
+        step = self._step
+        if step is None or not step.files_owed:
+            return
+        if workspace.trusted and not self._has_collected:
+            cwd = workspace.root / workspace.state.cwd
+            with workspace.database.explaining():
+                self._collected = workspace.changes.recover(cwd, until=step.alive + 2 * _HEARTBEAT)
+        self._has_collected = True
+        self._commit(state=None)
+        workspace.changes.close()
+        self.changed = []  # they are an earlier turn's
+
+    # Between turns
+
+    async def move(self, backwards: bool) -> Moved | None:
+        """Undo or redo a turn, and give the interpreters the state at the new head."""
+        await self.settle()
+        if self._step:  # its state cannot be saved, which a redo must not hide
+            self._report_crash(self._step)
+        moved = self._workspace.undo() if backwards else self._workspace.redo()
+        if moved:
+            self._live.restore(files_changed=bool(moved.files))
+            if moved.kept:
+                text = f"These files were changed by the user, and kept: {', '.join(moved.kept)}"
+                self._notes.add(self._session.secrets.mask(text), warning=False, loose=True)
+            self._notes.show_warnings()
+        return moved
+
+    async def settle(self) -> None:
+        """Leave the workspace whole and up to date, so that it can be copied or moved through."""
+        await self.flush()
+        self._revive(thorough=True)
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        self._revive()
+        if self._result:
+            self._commit(state=None)
+        self._recover_files()
+
+    def _revive(self, thorough: bool = False) -> bool:
+        was_deleted = self._workspace.revive(thorough)
+        if was_deleted:
+            self._session.tell(recovery.DELETED.format(directory=self._workspace.directory))
+        return was_deleted
