@@ -1,7 +1,8 @@
 """Kills the agent with SIGKILL at random instants, and checks that no finished step is lost and none runs twice.
 
 Step N writes N to a ledger outside the project, then adds it to a Python list or a shell variable, and to a file in
-the project. After each kill the workspace is opened and its live state is compared with the log and the ledger.
+the project. The victim notes each result as it is shown. After each kill the workspace is opened, and its live state is
+compared with the log, the ledger and what was shown.
 """
 
 import argparse
@@ -9,18 +10,56 @@ import os
 import random
 import re
 import signal
-import subprocess
 import sys
 import time
+import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 
+import dulwich.index  # noqa: F401 - loaded once, not by each victim
 import psutil
 
-from benchmarks.common import heading, scratch
+from benchmarks.common import heading, report, scratch
+from generalagent.recovery import STATE_NOT_SAVED
 from generalagent.testing import ScriptedModel
-from tests.support import REPOSITORY, act, alive, eventually, make_agent, python, shell
+from tests.support import alive, eventually, make_agent, python, shell, turn
 
 KILLS_PER_WORKSPACE = 25
+STEPS_PER_TURN = 3
+# One kill in five is timed from the start, so that it can land in the opening or while Python and bash start.
+# The others are timed from the end of the first turn, so that waiting for those does not flatter the figures.
+EARLY_SHARE = 0.2
+LATEST_EARLY_KILL = 0.2
+LATEST_KILL = 0.1
+
+WINDOW = "Kills after a result was shown and before its state was saved"
+RUNNING = "Kills while an action ran, which was marked interrupted"
+ENDED = "Kills after an action and before its result was shown, likewise"
+FAULTS = LOST, RERUN, UNRECORDED, MISREPORTED, INVALID = (
+    "Finished steps lost",
+    "Steps that ran twice",
+    "Steps that ran with no record",
+    "Interrupted steps whose state was kept, against what was said",
+    "Actions with no result in the history",
+)
+
+
+@dataclass
+class Scene:
+    """One workspace, and what is known of it from outside."""
+
+    workspace: Path
+    ledger: Path
+    shown: Path
+    excused: set[int] = field(default_factory=set)  # reported to the user and the model as not saved
+    accounted_for: set[int] = field(default_factory=set)  # steps that an earlier check has seen
+
+
+def open_agent(scene):
+    return make_agent(scene.workspace, model=ScriptedModel(context_tokens=10**8))
 
 
 def block(number, ledger):
@@ -32,63 +71,135 @@ def block(number, ledger):
     )
 
 
-def victim(workspace, ledger, first):
-    print(flush=True)
-    agent = make_agent(workspace, model=ScriptedModel(context_tokens=10**8))
-    for number in range(first, first + 9_000, 3):
-        act(agent, *(block(number + step, ledger) for step in range(3)))
+def number_in(action):
+    return int(re.search(r"\d+", action)[0])
 
 
-def check(workspace, ledger, tally, excused):
-    agent = make_agent(workspace, model=ScriptedModel(context_tokens=10**8))
-    state_missing = any("before the state" in note for note in agent.session.notes)
-    messages = [entry.message for entry in agent.workspace.log.all()]
-    for message, following in zip(messages, [*messages[1:], None], strict=False):
-        assert not (message.role == "assistant" and message.name) or following.kind == "result", "invalid history"
-    steps = {int(re.search(r"\d+", m.action)[0]): m.status for m in messages if str(ledger) in m.action}
-    assert set(steps.values()) <= {"done", "interrupted"}, steps
-    done = [number for number, status in steps.items() if status == "done"]
-    if state_missing and done:  # reported to the user and the model as unfinished
-        excused.add(done[-1])
-    printed = act(agent, python("print(*globals().get('seen', ()))")) + " " + act(agent, shell("echo $seen"))
+def numbers_in(text):
+    return Counter(map(int, text.split()))
+
+
+class Witness:
+    """Takes the victim's events, and notes each result that it shows."""
+
+    def __init__(self, path):
+        self._file = os.open(path, os.O_WRONLY | os.O_APPEND)
+
+    def append(self, event):
+        if event.type == "action_finished":
+            os.write(self._file, b"%d\n" % number_in(event.input))
+
+
+def be_victim(scene, first, warm):
+    agent = open_agent(scene)
+    witness = Witness(scene.shown)
+    for number in range(first, first + 9_000, STEPS_PER_TURN):
+        blocks = [block(number + step, scene.ledger) for step in range(STEPS_PER_TURN)]
+        turn(agent, *blocks, "Done.", events=witness)
+        if number == first:
+            os.write(warm, b"!")
+
+
+def kill_one(scene, first, chance):
+    """The victim is a fork, which spares it the imports."""
+    is_warm, warm = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            be_victim(scene, first, warm)
+        except BaseException:
+            traceback.print_exc()
+        os._exit(1)
+    os.close(warm)
+    children = []
+    if chance.random() < EARLY_SHARE:
+        time.sleep(chance.uniform(0, LATEST_EARLY_KILL))
+        children = psutil.Process(pid).children(recursive=True)
+    else:
+        os.read(is_warm, 1)
+        with suppress(psutil.Error):
+            children = psutil.Process(pid).children(recursive=True)
+        time.sleep(chance.uniform(0, LATEST_KILL))
+    os.kill(pid, signal.SIGKILL)
+    _, status = os.waitpid(pid, 0)
+    os.close(is_warm)
+    assert os.waitstatus_to_exitcode(status) == -signal.SIGKILL, "the victim failed by itself"
+    eventually(lambda: not any(alive(child.pid) for child in children))
+
+
+def check(scene):
+    """Counts what this kill did."""
+    agent = open_agent(scene)
+    messages = agent.workspace.log.messages()
+    events = []
+    probes = [python("print(*globals().get('seen', ()))"), shell("echo $seen")]
+    used = turn(agent, *probes, "Done.", events=events).used_tools
+    sent_now = agent.model.requests[0].messages[len(messages) :]
     agent.close()
-    live, ran = Counter(map(int, printed.split())), Counter(map(int, ledger.read_text().split()))
-    tally["lost"] += len(set(done) - excused - set(live))
-    tally["rerun"] += sum(count > 1 for count in (ran | live).values())
-    tally["ran with no record"] += len(set(ran) - set(steps))
-    tally["kills between a result and its state"] += state_missing
-    return steps
+
+    live = numbers_in(" ".join(each.output for each in used))
+    ran = numbers_in(scene.ledger.read_text())
+    shown = set(numbers_in(scene.shown.read_text()))
+    results = {number_in(message.action): message for message in messages if str(scene.ledger) in message.action}
+    done = {number for number, message in results.items() if message.status == "done"}
+    interrupted = {number for number, message in results.items() if message.status == "interrupted"}
+    assert done | interrupted == results.keys()
+    new = (results.keys() | ran.keys() | shown) - scene.accounted_for
+    scene.accounted_for |= new
+
+    told_user = any(event.type == "notice" and STATE_NOT_SAVED in event.text for event in events)
+    told_model = any(STATE_NOT_SAVED in message.content for message in sent_now)
+    if told_user and told_model and done:
+        scene.excused.add(max(done))
+    lost = (done | shown) - scene.excused - live.keys()
+    scene.excused |= lost  # so that each is counted once
+
+    tally = Counter()
+    tally["steps"] = len(new & done)
+    tally[LOST] = len(lost)
+    tally[RERUN] = sum(count > 1 for count in (ran | live).values())
+    tally[UNRECORDED] = len(new - results.keys())
+    tally[MISREPORTED] = len(new & interrupted & live.keys())
+    for message, following in zip(messages, [*messages[1:], None], strict=False):
+        is_action = message.role == "assistant" and bool(message.name)
+        tally[INVALID] += is_action and (following is None or following.kind != "result")
+    # Whatever the log says: it is enough that the user saw the result, or could have read it there.
+    tally[WINDOW] = int(bool((new & (shown | done)) - live.keys()))
+    for number in new & interrupted:
+        tally[ENDED if "just after" in results[number].content else RUNNING] += 1
+    return tally
 
 
-def soak(kills):
-    chance, tally = random.Random(0), Counter()
-    for batch in range(0, kills, KILLS_PER_WORKSPACE):
-        with scratch() as base:
-            (ledger := base / "ledger").touch()
-            excused = set()
-            for kill in range(min(KILLS_PER_WORKSPACE, kills - batch)):
-                arguments = ["-m", "benchmarks.soak", "--victim", base / "w", ledger, str(kill * 10_000)]
-                env = os.environ | {"PYTHONPATH": str(REPOSITORY)}
-                with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, env=env) as child:
-                    child.stdout.readline()
-                    time.sleep(chance.uniform(0, 0.6))
-                    children = [process.pid for process in psutil.Process(child.pid).children(recursive=True)]
-                    child.kill()
-                assert child.returncode == -signal.SIGKILL
-                eventually(lambda children=children: not any(map(alive, children)))
-                steps = check(base / "w", ledger, tally, excused)
-            tally.update(f"steps {status}" for status in steps.values())
-    for name, count in tally.items():
-        print(f"  {name}: {count}")
-    return tally["lost"] + tally["rerun"] + tally["ran with no record"]
+def soak_one_workspace(seed, kills):
+    chance = random.Random(seed)
+    tally = Counter()
+    with scratch() as base:
+        scene = Scene(base / "w", base / "ledger", base / "shown")
+        scene.ledger.touch()
+        scene.shown.touch()
+        for kill in range(kills):
+            kill_one(scene, kill * 10_000, chance)
+            tally += check(scene)
+    return tally
+
+
+def soak(kills, jobs):
+    seeds = range(0, kills, KILLS_PER_WORKSPACE)
+    counts = [min(KILLS_PER_WORKSPACE, kills - seed) for seed in seeds]
+    with ProcessPoolExecutor(jobs) as pool:
+        tally = sum(pool.map(soak_one_workspace, seeds, counts), Counter())
+    print(f"  Steps that ran to their result: {tally['steps']}")
+    for name in (*FAULTS, RUNNING, ENDED, WINDOW):
+        print(f"  {name}: {tally[name]}")
+    share = 100 * tally[WINDOW] / kills
+    report("Percent of kills in that last window", share, 5)
+    return share < 5 and not any(tally[name] for name in FAULTS)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=500)
-    parser.add_argument("--victim", nargs=3, help=argparse.SUPPRESS)
+    parser.add_argument("--kills", type=int, default=2000)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="workspaces that are soaked at once")
     options = parser.parse_args()
-    if options.victim:
-        victim(options.victim[0], options.victim[1], int(options.victim[2]))
     heading(f"{options.kills} kills")
-    sys.exit(1 if soak(options.kills) else 0)
+    sys.exit(0 if soak(options.kills, options.jobs) else 1)

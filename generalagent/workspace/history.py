@@ -10,7 +10,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -73,7 +73,8 @@ class FileHistory:
     def content(self, ref: Ref) -> bytes:
         if ref is None:
             return b""
-        data: bytes = self._objects[ref[1].encode()].as_raw_string()
+        with _decoding(ref[1]):
+            data: bytes = self._objects.get_raw(ref[1].encode())[1]
         if ref_of(Version(ref[0], data)) != ref:
             raise ValueError(f"the saved file {ref[1][:12]} is damaged")
         return data
@@ -150,7 +151,11 @@ class FileHistory:
         while pending:
             name = pending.pop()
             found.add(self._object_path(name))
-            item = self._objects[name]
+            try:
+                with _decoding(name.decode(errors="replace")):
+                    item = self._objects[name]
+            except ValueError:  # there is no telling which files it names, so it may need any
+                return found | set(self._folder().glob("objects/*/*"))
             if item.type_name == b"commit":
                 pending += [item.tree, *item.parents]
             else:
@@ -160,6 +165,17 @@ class FileHistory:
 
     def _object_path(self, name: bytes) -> Path:
         return self._folder() / "objects" / name[:2].decode() / name[2:].decode()
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    """Dulwich has many errors for an object that is missing or damaged."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise ValueError(f"the saved file {name[:12]} is damaged") from error
 
 
 def _is_behind_a_link(path: Path) -> bool:

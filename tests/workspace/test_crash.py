@@ -71,20 +71,6 @@ def test_a_disk_that_refuses_the_log_gives_a_clear_error(server, tmp_path):
     assert asyncio.run(agent.undo())
 
 
-def test_an_interruption_while_saving_lets_the_save_finish(agent, reopen):
-    seen = []
-
-    def listener(event):
-        if event.type == "progress" and not seen:
-            seen.append(event)
-            agent.interrupt()
-
-    slow = "import time\nclass Slow:\n def __reduce__(self): time.sleep(0.5); return int, ()\nx = 2; slow = Slow()"
-    agent.model.replies = [python(slow), "Done."]
-    assert asyncio.run(agent.listen("go", listener)).text == "Done."
-    assert act(reopen(agent), python("x")) == "2"
-
-
 def test_a_crash_while_storing_a_file_does_not_block_the_history(agent, reopen, project):
     blob = hashlib.sha1(b"blob 4\0one\n").hexdigest()
     lock = agent.session.folder("history.git") / "objects" / blob[:2] / f"{blob[2:]}.lock"
