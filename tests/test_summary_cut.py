@@ -143,6 +143,22 @@ def test_the_user_is_told_when_the_oldest_messages_were_not_even_read():
     assert any("too many to include" in event.text for event in seen if event.type == "notice")
 
 
+def test_a_log_that_was_cut_off_is_summarised_even_if_what_was_read_fits():
+    class Roomy(ScriptedModel):
+        default_context = 500  # decides how much is read, before the real limit is known
+
+        async def context_limit(self, needed):
+            return 5000
+
+    agent = opened(context=1_000_000)
+    for number in range(30):
+        chat(agent, f"Question {number}.", say(100))
+    agent.close()
+    agent = make_agent("w", model=Roomy())
+    chat(agent, "And now?", "ok")
+    assert "Question 0." in sent(agent)
+
+
 def test_the_request_in_hand_is_carried_over_a_cut_inside_its_turn():
     agent = opened()
     chat(agent, "Hello.", "Hello.")

@@ -31,7 +31,7 @@ def prune(records: Records, folder: Path, files_of: FilesOf, keep: Collection[in
         more = files_of(record) - needed
         room -= sum(sizes.get(path, 0) for path in more)
         if more and room < 0:
-            dropped = others[position:]  # undo goes turn by turn, so it could never reach the older ones
+            dropped = others[position:]
             break
         needed |= more
 

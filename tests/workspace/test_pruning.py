@@ -141,10 +141,13 @@ def test_undo_refuses_a_turn_whose_file_history_is_gone(agent):
         undo(agent)
 
 
-def test_a_state_that_undo_can_no_longer_reach_goes_too(agent):
-    for seed, size in enumerate([1000, LARGE, LARGE, LARGE]):
-        act(agent, hold(seed, size))
-    assert noise(0, 1000) not in stored_bytes(BLOBS)
+def test_states_older_than_one_that_does_not_fit_go_with_it(agent):
+    act(agent, hold(0, 1000))
+    act(agent, hold(1, 600_000), hold(2))
+    act(agent, hold(3, 600_000), hold(4))
+    undo(agent)
+    with pytest.raises(WorkspaceError, match="SNAPSHOT_MB"):
+        undo(agent)
 
 
 def test_data_that_the_present_shares_is_not_charged_to_an_older_state(agent):
