@@ -190,6 +190,7 @@ class Checkpoint:
 
     async def save(self) -> None:
         await self.wait()
+        self._revive()  # an interpreter may count on the blobs that it stored before
         await asyncio.wait([self._start_saving()], timeout=QUICK)
         await self.wait()
 
@@ -219,7 +220,6 @@ class Checkpoint:
         return self._saving
 
     async def _save(self) -> None:
-        self._revive()  # an interpreter may count on the blobs that it stored before
         state = await self._live.capture()
         if self._revive():
             self._session.tell(recovery.DELETED_DURING_SAVE)
@@ -254,17 +254,18 @@ class Checkpoint:
         step = self._step
         if step is None:
             return None
-        if self._has_collected:
-            step = replace(step, files_owed=False)
+        files_owed = step.files_owed and not self._has_collected
+        if step.stage == "running":  # between two blocks of one message, or after a crash
+            return replace(step, files_owed=files_owed, unsaved_since=step.entry if has_state else step.unsaved_since)
+        unsaved_since = None if has_state else step.unsaved_since
+        if not (files_owed or unsaved_since):
+            return None
         if self._result:
             step = replace(step, stage="stored", output="")
-        if has_state:
-            step = replace(step, unsaved_since=None if step.stage == "stored" else step.entry)
-        is_finished = step.stage == "stored" and not step.unsaved_since and not step.files_owed
-        return None if is_finished else step
+        return replace(step, files_owed=files_owed, unsaved_since=unsaved_since)
 
     def _put(self, step: Step | None) -> None:
-        self._workspace.database.put("step", vars(step) if step else None)
+        self._workspace.database.put("step", dict(vars(step)) if step else None)
 
     # Changes to files
 

@@ -81,13 +81,13 @@ class Message:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that differ from their defaults, as JSON values."""
-        values = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+        values = {name: getattr(self, name) for name, default in _DEFAULTS.items() if getattr(self, name) != default}
         if self.calls:
             values["calls"] = [asdict(call) for call in self.calls]
         return values
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), ensure_ascii=False, separators=(",", ":"))
+        return _ENCODER.encode(self.to_dict())
 
     @classmethod
     def from_json(cls, text: str) -> "Message":
@@ -95,3 +95,7 @@ class Message:
         if "calls" in values:
             values["calls"] = tuple(ToolCall(**call) for call in values["calls"])
         return cls(**values)
+
+
+_DEFAULTS = {field.name: field.default for field in fields(Message)}
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))

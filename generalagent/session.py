@@ -22,7 +22,6 @@ class Session:
         self.root = Path.cwd()  # where the conversation began
         self.cwd = self.root  # the one working directory; an interpreter may move it
         self.storage: Path | None = None  # the workspace's private folder
-        self.storage_losses = 0  # how often that was deleted, with all that interpreters had put there
         # Keeps a text, which may be a warning, for the model's next request. Interpreters call `tell`.
         self.keep_note: Callable[[str, bool], None] = lambda text, warning: None
         self.shared: dict[str, Any] = {}  # for instances of one interpreter that must agree

@@ -72,6 +72,8 @@ class Changes:
         return number
 
     def name(self, path: Path) -> str:
+        if path == self._root:  # the usual working directory, which is named at every step
+            return "."
         return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
     def edits(self, records: Sequence[Record]) -> Iterator[Edit]:

@@ -44,6 +44,9 @@ class Database:
         self._file = str(directory / FOLDER / FILE) if directory else ""
         self._identity: os.stat_result | None = None  # of the file that is open
         self._in_read = False
+        self._synced: bool | None = None  # the connection's setting
+        self._meta: dict[str, Any] = {}  # what has been read or written; nobody else writes meanwhile
+        self.version = 0  # changes when rows may no longer be as they were last read or written
         try:
             with self.explaining():
                 if directory is None:
@@ -109,6 +112,7 @@ class Database:
         """Gives the file's format."""
         self._connection = sqlite3.connect(self._file, isolation_level=None, check_same_thread=False)
         self._identity = os.stat(self._file)
+        self._synced = None
         version: int = self.one("PRAGMA user_version")
         if version > schema.FORMAT:
             raise WorkspaceError(
@@ -123,6 +127,8 @@ class Database:
         from generalagent.workspace import rebuilding
 
         connection = self.connection
+        self._forget()
+        self._synced = None
         with self.reading():
             if self._lock is None:
                 self._connection = rebuilding.rebuilt_in_memory(connection)
@@ -223,17 +229,28 @@ class Database:
             yield
             return
         try:
-            with self.explaining():
-                connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            try:
+                if synced != self._synced:
+                    connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                    self._synced = synced
                 connection.execute("BEGIN IMMEDIATE")
                 with connection:
                     yield
+            except (OSError, sqlite3.Error) as error:
+                raise self._explained(error) from error
         except DamageError as error:
             self._rebuild()
             raise WorkspaceError(
                 f"The workspace in {self.directory} was damaged, so the last change could not be stored. "
                 "It has been repaired. Try again."
             ) from error
+        except BaseException:
+            self._forget()
+            raise
+
+    def _forget(self) -> None:
+        self._meta.clear()
+        self.version += 1
 
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
         try:
@@ -253,10 +270,14 @@ class Database:
             _, value = schema.checked(row)
             return json.loads(value)
 
-        return self.read(read)
+        if key not in self._meta:
+            self._meta[key] = self.read(read)
+        return self._meta[key]
 
     def put(self, key: str, value: object) -> None:
+        """Call it in a `transaction`."""
         self.execute(schema.PUT_META, *schema.with_checksum(key, json.dumps(value)))
+        self._meta[key] = value
 
     def close(self) -> None:
         if self._connection:
@@ -265,6 +286,7 @@ class Database:
             os.close(self._lock)
         self._connection = None
         self._lock = None
+        self._forget()
 
 
 def _is_at(path: str | Path, identity: os.stat_result) -> bool:

@@ -45,6 +45,9 @@ class Log:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        # The entry that was last written, which each step reads several times, and the database's version then.
+        self._latest: Entry | None = None
+        self._latest_version = 0
 
     @property
     def head(self) -> Entry | None:
@@ -57,6 +60,8 @@ class Log:
                 raise ValueError(f"entry {number} is missing")
             return _decode(row)
 
+        if self._latest and self._latest.id == number and self._latest_version == self._database.version:
+            return self._latest
         return None if number is None else self._database.read(read)
 
     def all(self) -> list[Entry]:
@@ -157,7 +162,7 @@ class Log:
             self._database.put("notes", [])
 
     def _loose_notes(self) -> list[Note]:
-        return self._database.read(lambda: [Note(**each) for each in self._database.get("notes")])
+        return [Note(**each) for each in self._database.get("notes")]
 
     def _window(self, characters: int) -> tuple[list[Entry], bool]:
         summary: Entry | None = None
@@ -198,9 +203,11 @@ class Log:
             entry.state,
             entry.changes,
             entry.keeps,
-            json.dumps([asdict(note) for note in entry.notes]),
+            json.dumps([asdict(note) for note in entry.notes]) if entry.notes else "[]",
         )
         self._database.execute(schema.PUT_ENTRY, *row)
+        self._latest = entry
+        self._latest_version = self._database.version
 
 
 def as_message(notes: Sequence[Note]) -> Message:

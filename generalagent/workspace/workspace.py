@@ -304,7 +304,8 @@ class Workspace:
 
         calls = tuple(ToolCall(call.id, clean(call.name), clean(call.arguments)) for call in message.calls)
         texts: dict[str, Any] = {name: clean(getattr(message, name)) for name in ("content", "attached", "action")}
-        return replace(message, calls=calls, **texts)
+        is_clean = calls == message.calls and all(text == getattr(message, name) for name, text in texts.items())
+        return message if is_clean else replace(message, calls=calls, **texts)
 
 
 def _set_home(store: Database, records: Records, home: Path) -> None:
