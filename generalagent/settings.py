@@ -27,6 +27,11 @@ def data_folder() -> Path:
     return platformdirs.user_data_path("generalagent")
 
 
+def copies_folder() -> Path:
+    """Where undo keeps its copies of projects' files."""
+    return platformdirs.user_cache_path("generalagent") / "copies"
+
+
 def _yes_or_no(text: str) -> bool:
     if text.lower() in ("y", "yes", "true", "on", "1"):
         return True
@@ -97,6 +102,8 @@ class Settings:
     timeout: float = _setting("GENERALAGENT_TIMEOUT", default=300, parse=_number(float, 0.01))
     python: str | None = _setting("PYTHON_CMD")
     snapshot_mb: int = _setting("GENERALAGENT_SNAPSHOT_MB", default=2000, parse=_number(int, 0))
+    undo_mb: int = _setting("GENERALAGENT_UNDO_MB", default=2000, parse=_number(int, 0))
+    cache_mb: int = _setting("GENERALAGENT_CACHE_MB", default=5000, parse=_number(int, 0))
     serper_key: str | None = _setting("SERPER_API_KEY", parse=_key)
     token: str | None = _setting("GENERALAGENT_TOKEN", parse=_key)
 
