@@ -3,7 +3,7 @@
 import asyncio
 import os
 import weakref
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -31,9 +31,13 @@ from generalagent.printing import Printer, to_stdout
 from generalagent.scanner import Match, split
 from generalagent.session import Session
 from generalagent.settings import Settings
+from generalagent.text import listed
 from generalagent.tools import Tools
-from generalagent.workspace import Moved, Workspace
+from generalagent.workspace import restoring
 from generalagent.workspace.database import FOLDER
+from generalagent.workspace.files.changes import Storage
+from generalagent.workspace.moving import Moved, Mover
+from generalagent.workspace.workspace import Workspace
 
 StrPath = str | os.PathLike[str]
 
@@ -70,7 +74,14 @@ class Agent:
         session.secrets.add(model.keys if isinstance(model, Model) else ())
         directory = None if workspace is None else Path(workspace).expanduser().resolve()
         session.storage = directory / FOLDER if directory else None
-        self.workspace = Workspace(directory, session.folder, session.secrets)
+        storage = Storage(
+            folder=session.folder,
+            scratch=lambda: session.family.scratch,
+            is_temporary=directory is None,
+            undo_bytes=self.settings.undo_mb * 1_000_000,
+            cache_bytes=self.settings.cache_mb * 1_000_000,
+        )
+        self.workspace = Workspace(directory, storage, session.secrets)
         # Nothing below refers back to the Agent, so dropping it runs this at once and frees the lock.
         closing = ExitStack()
         self._close = weakref.finalize(self, _close, closing, os.getpid())
@@ -177,12 +188,48 @@ class Agent:
         if self._task:
             self._task.cancel()
 
-    async def undo(self) -> Moved | None:
-        """Take back the last turn: its messages, its state and its files. None if there is no turn."""
-        return await self._move(backwards=True)
+    async def undo(self, keep: Collection[str] = ()) -> Moved | None:
+        """Take back the last turn: its messages, its state, its files and git. None if there is no turn.
+
+        `keep` names files or folders to leave as they are, relative to the project's folder.
+        """
+        if isinstance(keep, str):
+            raise TypeError("keep takes a list of names, not a string.")
+        return await self._move(lambda mover: mover.undo(keep))
 
     async def redo(self) -> Moved | None:
-        return await self._move(backwards=False)
+        return await self._move(Mover.redo)
+
+    async def return_to(self, turn: int) -> Moved:
+        """Go to the end of a turn that was undone. `turn` is its number in `log --all --json`."""
+        moved = await self._move(lambda mover: mover.return_to(turn))
+        assert moved
+        return moved
+
+    def files_in_doubt(self) -> list[str]:
+        """What the last turn's slow blocks changed. The user may have saved some of them in an editor meanwhile."""
+        return Mover(self.workspace).files_in_doubt()
+
+    async def restore(self, path: StrPath, version: int | None = None) -> restoring.Restored:
+        """Bring back a file or folder as an undo last took it away, or as its numbered `version`."""
+        await self._idle()
+        await self._checkpoint.settle()
+        restored = restoring.restore(self.workspace, self.locate(path), version)
+        if restored.files:
+            self._checkpoint.note(f"The user restored earlier versions of: {listed(restored.files, 100)}")
+        return restored
+
+    def versions(self, path: StrPath) -> list[restoring.Version]:
+        """The stored versions of a file or folder. `restore` numbers them from 1."""
+        return restoring.versions_of(self.workspace, self.locate(path))
+
+    def locate(self, path: StrPath, folder: Path | None = None) -> Path:
+        """The file that a name given to `restore` means: in the working directory, or as undo names it."""
+        return restoring.locate(self.workspace, os.path.expanduser(path), folder or self.session.cwd)
+
+    def taken_away(self) -> list[str]:
+        """The files of which an undo or a restore has taken a version away, latest first."""
+        return restoring.taken_away(self.workspace)
 
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
@@ -234,7 +281,8 @@ class Agent:
             self.close()
 
     def _resume(self) -> None:
-        self.session.protect = self.workspace.changes.protect
+        workspace = self.workspace
+        self.session.protect = lambda path: workspace.changes.protect(path)
         self.session.history = self.workspace.log.messages
         self._checkpoint.recover()
 
@@ -265,9 +313,9 @@ class Agent:
             await asyncio.wait([self._task])
             await asyncio.sleep(0)
 
-    async def _move(self, backwards: bool) -> Moved | None:
+    async def _move(self, go: Callable[[Mover], Moved | None]) -> Moved | None:
         await self._idle()
-        moved = await self._checkpoint.move(backwards)
+        moved = await self._checkpoint.move(go)
         if moved:
             self.context.reset()
         return moved

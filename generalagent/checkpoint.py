@@ -17,6 +17,7 @@ The action's changes to files are committed with its result, or else by `recover
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -29,9 +30,11 @@ from generalagent.messages import Message
 from generalagent.notes import Notes
 from generalagent.runtime import termination
 from generalagent.session import Session
-from generalagent.workspace.changes import Record
+from generalagent.text import listed
+from generalagent.workspace.files.changes import Record
 from generalagent.workspace.log import Entry
-from generalagent.workspace.workspace import Moved, State, Workspace
+from generalagent.workspace.moving import Moved, Mover
+from generalagent.workspace.workspace import State, Workspace
 
 QUICK = 1.0  # seconds; a save that takes longer goes on behind the model's next reply
 _HEARTBEAT = 0.1  # seconds between the signs of life that are stored while an action runs
@@ -117,6 +120,7 @@ class Checkpoint:
         self.changed = []
         self._catch_up()
         self._notes.store_findings(besides=_PLACE)
+        self._workspace.changes.begin_turn()
 
     async def end_turn(self) -> None:
         """Save. It takes two interruptions to stop waiting for that, and even then the save goes on."""
@@ -126,6 +130,7 @@ class Checkpoint:
             self._session.bus.emit_aside(Notice("Still saving. Interrupt again to stop waiting for it.", warning=True))
             with suppress(asyncio.CancelledError):
                 await self.save()
+        self._store_late_changes()
 
     def prune(self) -> None:
         # A save that is under way, or has failed, has written chunks that no record names yet.
@@ -140,8 +145,7 @@ class Checkpoint:
         self._revive()
         workspace = self._workspace
         if watch_files:
-            with workspace.database.explaining():
-                self._say_coverage(workspace.changes.begin(self._session.cwd))
+            await self._begin_watching(placeholder.action or placeholder.content)
         earlier = self._step.unsaved_since if self._step else None
         with workspace.transaction():
             entry = workspace.append(replace(placeholder, status="running"), begins_turn)
@@ -181,7 +185,13 @@ class Checkpoint:
                 self._put(self._step)
             self._beat_later()
 
-    def _say_coverage(self, coverage: str | None) -> None:
+    async def _begin_watching(self, block: str) -> None:
+        remark = asyncio.get_running_loop().call_later(QUICK, self._session.progress, "Copying files for undo")
+        try:
+            with self._workspace.database.explaining():
+                coverage = await self._workspace.changes.begin(self._session.cwd, block)
+        finally:
+            remark.cancel()
         if coverage and coverage != self._coverage:
             self._coverage = coverage
             self._session.bus.emit(Notice(coverage))
@@ -282,29 +292,43 @@ class Checkpoint:
         if step is None or not step.files_owed:
             return
         if workspace.trusted and not self._has_collected:
-            cwd = workspace.root / workspace.state.cwd
             with workspace.database.explaining():
-                self._collected = workspace.changes.recover(cwd, until=step.alive + 2 * _HEARTBEAT)
+                self._collected = workspace.changes.collect(until=step.alive + 2 * _HEARTBEAT)
         self._has_collected = True
         self._commit(state=None)
-        workspace.changes.close()
         self.changed = []  # they are an earlier turn's
+
+    def _store_late_changes(self) -> None:
+        """Some writes are found only by looking at every file, which is done once a turn."""
+        if self._step is not None:
+            return
+        workspace = self._workspace
+        with workspace.database.explaining():
+            late = workspace.changes.end_turn(self._session.family.leaders)
+        if late:
+            workspace.add_changes_to_head(late)
+            self.changed.append(late)
 
     # Between turns
 
-    async def move(self, backwards: bool) -> Moved | None:
-        """Undo or redo a turn, and give the interpreters the state at the new head."""
+    async def move(self, go: Callable[[Mover], Moved | None]) -> Moved | None:
+        """Undo, redo or rewind, and give the interpreters the state at the new head."""
         await self.settle()
         if self._step:  # its state cannot be saved, which a redo must not hide
             self._report_crash(self._step)
-        moved = self._workspace.undo() if backwards else self._workspace.redo()
+        moved = go(Mover(self._workspace, ending=self._session.family.leaders))
         if moved:
             self._live.restore(files_changed=bool(moved.files))
             if moved.kept:
-                text = f"These files were changed by the user, and kept: {', '.join(moved.kept)}"
-                self._notes.add(self._session.secrets.mask(text), warning=False, loose=True)
+                self.note(f"These files were kept as they were, and not undone: {listed(moved.kept, 100)}")
+            if moved.git_kept:
+                self.note(f"In git, these were kept as they were, and not undone: {listed(moved.git_kept, 30)}")
             self._notes.show_warnings()
         return moved
+
+    def note(self, text: str) -> None:
+        """Tell the model of something that the user did between turns."""
+        self._notes.add(self._session.secrets.mask(text), warning=False, loose=True)
 
     async def settle(self) -> None:
         """Leave the workspace whole and up to date, so that it can be copied or moved through."""
@@ -317,6 +341,9 @@ class Checkpoint:
         if self._result:
             self._commit(state=None)
         self._recover_files()
+        if self._workspace.follow_project():
+            self._live.restore(files_changed=True)
+            self._session.tell(f"The project's folder is now {self._workspace.root}.", warning=False)
 
     def _revive(self, thorough: bool = False) -> bool:
         was_deleted = self._workspace.revive(thorough)

@@ -42,7 +42,7 @@ from generalagent.recovery import unanswered
 from generalagent.reply import Reply, get_reply
 from generalagent.session import Session
 from generalagent.text import well_formed
-from generalagent.workspace.changes import outside_reach
+from generalagent.workspace.files.changes import outside_reach
 from generalagent.workspace.workspace import Workspace
 
 Ending = tuple[str, StopReason]
@@ -108,7 +108,7 @@ class Loop:
 
     async def run_typed(self, text: str, interpreter: Interpreter, block: str, approved: bool) -> Ending:
         """A turn in which the user runs a block, and the model only sees it later."""
-        self._add(Message("user", text), begins_turn=True)
+        self.context.add(self.workspace.append(Message("user", text), begins_turn=True, ends_redo=False))
         return (await self.actions.perform(interpreter, block, approved=approved)).output, "stopped"
 
     async def turn(self, text: str, steps: Callable[[], Awaitable[Ending]]) -> Result:

@@ -4,8 +4,7 @@ import sys
 from collections.abc import Callable
 
 from generalagent import events
-from generalagent.text import listed, one_line, printable
-from generalagent.workspace import Moved
+from generalagent.text import listed, printable
 
 
 def remark(event: events.Event) -> str:
@@ -21,24 +20,6 @@ def remark(event: events.Event) -> str:
                 changed + (f"Changed beyond undo's reach: {listed(event.outside)}." if event.outside else "")
             ).strip()
     return ""
-
-
-def describe_move(moved: Moved | None, verb: str) -> str:
-    """What an undo or a redo did, and what it could not do."""
-    if moved is None:
-        return f"There is nothing to {verb}."
-    lines = [f"{verb.capitalize()}ne: {one_line(moved.text, 70)}"]
-    if restored := sorted(set(moved.files) - set(moved.removed)):
-        lines.append(f"Put back: {listed(restored, 30)}")
-    if moved.removed:
-        lines.append(f"Removed (a copy stays in the workspace's history): {listed(moved.removed, 30)}")
-    if moved.kept:
-        lines.append(f"Kept, because they were changed since: {listed(moved.kept, 100)}")
-    if moved.outside:
-        lines.append(f"Beyond its reach (ignored, oversized, moved in, or holding a key): {listed(moved.outside, 30)}")
-    if moved.acted and verb == "undo":
-        lines.append("Anything done in other folders or over the network stays done.")
-    return "\n".join(lines)
 
 
 class Printer:

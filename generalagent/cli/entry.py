@@ -18,7 +18,7 @@ from generalagent.cli.config import config
 from generalagent.cli.projects import export, init, module, serve
 from generalagent.cli.run import run
 from generalagent.cli.tasks import task
-from generalagent.cli.workspaces import fork, log, redo, undo, workspaces
+from generalagent.cli.workspaces import fork, log, redo, restore, undo, workspaces
 from generalagent.errors import AgentError, NobodyToAskError
 from generalagent.text import printable
 
@@ -68,7 +68,7 @@ def _first_word(args: list[str]) -> int | None:
 
 @click.group(
     cls=Commands,
-    commands=[run, log, undo, redo, fork, workspaces, config, completion, init, task, module, serve, export],
+    commands=[run, log, undo, redo, restore, fork, workspaces, config, completion, init, task, module, serve, export],
     subcommand_metavar="[PROMPT | COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 step limit, 130 interrupted.",

@@ -1,5 +1,6 @@
 """The commands that look at a workspace or move it through time, with no model."""
 
+import os
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -43,8 +44,9 @@ def _with_agent(options: dict[str, Any], work: "Callable[[Agent], Awaitable[Any]
 @workspace_option
 @click.option("--format", "kind", type=click.Choice(["markdown", "json"]), default="markdown")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option("--all", "with_undone", is_flag=True, help="Undone turns too.")
 @debug_option
-def log(workspace: Path | None, kind: str, as_json: bool, debug: bool) -> None:
+def log(workspace: Path | None, kind: str, as_json: bool, with_undone: bool, debug: bool) -> None:
     """Print a workspace's conversation."""
     from contextlib import closing
 
@@ -54,15 +56,20 @@ def log(workspace: Path | None, kind: str, as_json: bool, debug: bool) -> None:
 
     with closing(Database(_existing(workspace), read_only=True)) as database:
         entries = Log(database).all_with_notes()
-    text = (transcript.as_json if as_json or kind == "json" else transcript.as_markdown)(entries)
+        undone = Log(database).abandoned() if with_undone else []
+    entries = sorted([*entries, *undone], key=lambda entry: entry.id or sys.maxsize)  # the notes that wait have no id
+    render = transcript.as_json if as_json or kind == "json" else transcript.as_markdown
+    text = render(entries, {entry.id for entry in undone})
     click.echo(printable(text) if sys.stdout.isatty() else text, nl=False)
 
 
 @click.command()
+@click.option("--keep", multiple=True, metavar="PATH", help="Leave this file or folder as it is.")
 @_opening
-def undo(**options: Any) -> int:
-    """Take back the last turn: messages, variables, shell state and files."""
-    return _report(_with_agent(options, lambda agent: agent.undo()), "undo")
+def undo(keep: tuple[str, ...], **options: Any) -> int:
+    """Take back the last turn: messages, variables, shell state, files and git."""
+    paths = [os.path.abspath(path) for path in keep]
+    return _report(_with_agent(options, lambda agent: agent.undo(paths)), "undo")
 
 
 @click.command()
@@ -73,10 +80,35 @@ def redo(**options: Any) -> int:
 
 
 def _report(moved: Any, verb: str) -> int:
-    from generalagent.printing import describe_move
+    from generalagent.workspace.reports import describe_move
 
     click.echo(printable(describe_move(moved, verb)))
     return 0 if moved else 1
+
+
+@click.command()
+@click.argument("path", required=False, type=click.Path(readable=False))
+@click.option("--list", "lists", is_flag=True, help="Show the stored versions of PATH.")
+@click.option("--number", type=int, metavar="N", help="Bring back the Nth of them.")
+@_opening
+def restore(path: str | None, lists: bool, number: int | None, **options: Any) -> int:
+    """Bring back the version of PATH that an undo last took away."""
+    from generalagent.workspace import reports
+
+    async def work(agent: "Agent") -> int:
+        if path is None:
+            click.echo(printable(reports.describe_taken(agent.taken_away())))
+            return 0
+        place = agent.locate(path, Path.cwd())
+        if lists:
+            click.echo(printable(reports.describe_versions(agent.versions(place))))
+            return 0
+        restored = await agent.restore(place, number)
+        click.echo(printable(reports.describe_restore(restored)))
+        return 1 if restored.reasons else 0
+
+    status: int = _with_agent(options, work)
+    return status
 
 
 @click.command()

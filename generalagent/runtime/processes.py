@@ -47,6 +47,11 @@ class Family:
     def scratch(self) -> Path:
         return self._scratch or self._guard()
 
+    @property
+    def leaders(self) -> list[int]:
+        """The ids of the running processes that were started directly, such as Python and bash."""
+        return [child.pid for child in self._children if child.returncode is None]
+
     def _guard(self) -> Path:
         self._scratch = Path(tempfile.mkdtemp(prefix="generalagent-"))
         reaper = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), self._marker, str(self._scratch)]

@@ -13,13 +13,15 @@ from generalagent.fences import Block
 from generalagent.files import cause, write_atomically
 from generalagent.interpreter import PlanInterpreter, PythonInterpreter
 from generalagent.llm import choose_model
-from generalagent.printing import describe_move
 from generalagent.settings import PROVIDERS
+from generalagent.terminal import undoing
 from generalagent.terminal.code import Code
 from generalagent.terminal.conversation import Conversation, short
-from generalagent.terminal.picker import pick, pick_workspace
-from generalagent.text import counted, one_line
+from generalagent.terminal.picker import pick_workspace
+from generalagent.text import counted
 from generalagent.workspace import registry, transcript
+from generalagent.workspace.files import diffs
+from generalagent.workspace.reports import describe_move
 
 Command = Callable[[Conversation, str], Awaitable[None]]
 COMMANDS: dict[str, Command] = {}
@@ -72,14 +74,10 @@ async def help_(chat: Conversation, argument: str) -> None:
 
 @command
 async def undo(chat: Conversation, argument: str) -> None:
-    """[N]: Take back the last turn or N, with variables and files"""
+    """[N]: Take back the last turn or N, with variables, files and git"""
     if argument and not argument.isdecimal():
         raise AgentError("/undo takes a number of turns, or nothing.")
-    for remaining in reversed(range(int(argument or 1))):
-        moved = await chat.agent.undo()
-        chat.page.paragraph(describe_move(moved and replace(moved, acted=moved.acted and not remaining), "undo"))
-        if moved is None:
-            break
+    await undoing.undo_turns(chat, int(argument or 1))
 
 
 @command
@@ -90,14 +88,14 @@ async def redo(chat: Conversation, argument: str) -> None:
 
 @command
 async def rewind(chat: Conversation, argument: str) -> None:
-    """[N]: Go back to just before a turn that you pick"""
-    turns = [entry.message.content for entry in reversed(chat.agent.workspace.log.all()) if entry.id == entry.turn]
-    if not turns:
-        raise AgentError("There is no turn to go back to.")
-    chosen = await pick(chat.page, [one_line(text, 200) for text in turns], "Go back to before which?", argument)
-    if chosen is not None:
-        await undo(chat, str(chosen + 1))
-        chat.draft = turns[chosen]
+    """[N]: Go to before a turn that you pick, or back to an undone one"""
+    await undoing.rewind(chat, argument)
+
+
+@command
+async def restore(chat: Conversation, argument: str) -> None:
+    """[PATH]: Bring back a file that an undo took away"""
+    await undoing.restore(chat, _words(argument))
 
 
 @command
@@ -107,11 +105,12 @@ async def diff(chat: Conversation, argument: str) -> None:
     entries = [entry for entry in workspace.log.all() if entry.changes]
     if argument != "all":
         entries = [entry for entry in entries if entry.turn == entries[-1].turn]
-    versions = workspace.changes.net(workspace.changes_in(entries))
-    for name, (before, after) in versions.items():
-        lines = "\n".join(workspace.changes.history.diff(name, before, after))
+    changes = workspace.changes.net(workspace.changes_in(entries))
+    for name, change in changes.items():
+        with workspace.database.reading():
+            lines = "\n".join(diffs.diff(workspace.changes.store, name, change.before, change.after))
         Code(chat.page, "diff").write(lines or f"--- {name}: no lines differ")
-    if not versions:
+    if not changes:
         chat.page.line("No files were changed.")
 
 

@@ -67,6 +67,36 @@ class Log:
     def all(self) -> list[Entry]:
         return self._database.read(lambda: list(self._backwards(self._database.get("head"))))[::-1]
 
+    def everything(self) -> list[Entry]:
+        """Undone entries too, in the order in which they were made."""
+        query = "SELECT * FROM entries ORDER BY id"
+        return self._database.read(lambda: [_decode(row) for row in self._database.execute(query)])
+
+    def abandoned(self) -> list[Entry]:
+        """The entries that were undone."""
+        present = {entry.id for entry in self.all()}
+        return [entry for entry in self.everything() if entry.id not in present]
+
+    def abandoned_turns(self) -> list[list[Entry]]:
+        """The entries of each turn that was undone, oldest turn first."""
+        turns: dict[int, list[Entry]] = {}
+        for entry in self.abandoned():
+            turns.setdefault(entry.turn, []).append(entry)
+        return [entries for turn, entries in turns.items() if entries[0].id == turn]
+
+    def between(self, start: Entry | None, end: Entry | None) -> tuple[list[Entry], list[Entry]]:
+        """The entries that lead only to `start`, and those that lead only to `end`. Each has its oldest first."""
+        left: list[Entry] = []
+        entered: list[Entry] = []
+        while (start and start.id) != (end and end.id):
+            if start and (end is None or start.id > end.id):
+                left.append(start)
+                start = self.entry(start.parent)
+            elif end:
+                entered.append(end)
+                end = self.entry(end.parent)
+        return left[::-1], entered[::-1]
+
     def all_with_notes(self) -> list[Entry]:
         """For a reader: the entries, and then the notes that wait, as the entry that they will become."""
         entries = self.all()
@@ -105,7 +135,9 @@ class Log:
         """The latest summary and what it does not replace, and whether that was cut off at about `characters`."""
         return self._database.read(lambda: self._window(characters))
 
-    def append(self, message: Message, state: int | None, begins_turn: bool, keeps: int | None = None) -> Entry:
+    def append(
+        self, message: Message, state: int | None, begins_turn: bool, keeps: int | None = None, ends_redo: bool = True
+    ) -> Entry:
         """The new entry takes over the notes that wait."""
         database = self._database
         parent = self.head
@@ -125,7 +157,7 @@ class Log:
         with database.transaction():
             self._put(entry)
             database.put("head", number)
-            if begins_turn:
+            if begins_turn and ends_redo:
                 database.put("redo", [])
             if not parent:
                 database.put("first", number)

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from generalagent.workspace.records import Records
 
-_FOLDERS = ("blobs", "history.git/objects", "history.git/refs", "outputs")
+_FOLDERS = ("blobs", "history.git/objects", "history.git/refs", "history.git/large", "outputs")
 _OUTPUTS_SHARE = 0.1  # of the limit, for long results that are kept in full
 
 FilesOf = Callable[[int], set[Path]]  # the files that a record needs
+ToKeep = Callable[[], Collection[int]]  # the records that stay whatever their size; slow to work out
 
 
-def prune(records: Records, folder: Path, files_of: FilesOf, keep: Collection[int], limit: int) -> None:
-    """Drop the oldest records, and the files that only they need, until the rest beyond `keep` fits in `limit`."""
+def prune(records: Records, folder: Path, files_of: FilesOf, to_keep: ToKeep, limit: int) -> None:
+    """Drop the oldest records, and the files that only they need, until those that need not be kept fit in `limit`."""
     found = [file for name in _FOLDERS for file in _files(os.path.join(folder, name))]
     if sum(size for _, size in found) <= limit:
         return
@@ -21,6 +22,7 @@ def prune(records: Records, folder: Path, files_of: FilesOf, keep: Collection[in
 
     outputs = _outputs_to_keep(sizes, limit * _OUTPUTS_SHARE)
     needed = set(outputs)
+    keep = to_keep()
     for record in keep:
         needed |= files_of(record)
 

@@ -10,7 +10,7 @@ from generalagent.workspace import schema
 from generalagent.workspace.database import Database
 from generalagent.workspace.signing import same_signature, sign, user_key
 
-Kind = Literal["root", "state", "changes"]
+Kind = Literal["root", "state", "changes", "taken"]
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ class Records:
     def exists(self, record: int) -> bool:
         return self.stored(record) is not None
 
-    def newest_first(self) -> list[int]:
-        rows = self._database.read(lambda: self._database.execute("SELECT id FROM records ORDER BY id DESC").fetchall())
+    def newest_first(self, kind: Kind | None = None) -> list[int]:
+        query = "SELECT id FROM records WHERE kind = coalesce(?, kind) ORDER BY id DESC"
+        rows = self._database.read(lambda: self._database.execute(query, kind).fetchall())
         return [record for (record,) in rows]
 
     def remove(self, records: list[int]) -> None:

@@ -1,7 +1,7 @@
 """A conversation as Markdown, as JSON or as a Jupyter notebook."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,25 +12,27 @@ from generalagent.workspace.log import Entry
 _NOT_RUN = ("declined", "skipped")
 
 
-def as_markdown(entries: Sequence[Entry]) -> str:
-    return "\n\n".join(_section(entry.message) for entry in entries) + "\n" if entries else ""
+def as_markdown(entries: Sequence[Entry], undone: Collection[int] = ()) -> str:
+    sections = [_section(entry.message, " (undone)" if entry.id in undone else "") for entry in entries]
+    return "\n\n".join(sections) + "\n" if entries else ""
 
 
-def _section(message: Message) -> str:
+def _section(message: Message, mark: str = "") -> str:
     if message.kind == "result":
-        return f"**{message.name}: {message.status}**\n\n{Block('text', message.content)}"
+        return f"**{message.name}: {message.status}{mark}**\n\n{Block('text', message.content)}"
     if message.kind != "message":
-        return f"**{message.kind.replace('_', '-').capitalize()}**\n\n{message.content}"
-    parts = [f"## {message.role.capitalize()}", message.content]
+        return f"**{message.kind.replace('_', '-').capitalize()}{mark}**\n\n{message.content}"
+    parts = [f"## {message.role.capitalize()}{mark}", message.content]
     parts += [str(Block("text", message.attached))] if message.attached else []
     parts += [f"Calls `{call.name}`:\n\n{Block('json', call.arguments)}" for call in message.calls]
     return "\n\n".join(filter(None, parts))
 
 
-def as_json(entries: Sequence[Entry]) -> str:
+def as_json(entries: Sequence[Entry], undone: Collection[int] = ()) -> str:
     rows = [
         {"turn": entry.turn, "time": datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds")}
         | {"kind": entry.message.kind}
+        | ({"undone": True} if entry.id in undone else {})
         | {name: value for name, value in entry.message.to_dict().items() if name != "native"}
         for entry in entries
     ]

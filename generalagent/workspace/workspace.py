@@ -1,8 +1,10 @@
 """The workspace as the loop uses it: append messages, store state, and move the head."""
 
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,16 +13,18 @@ from typing import Any
 from generalagent.errors import WorkspaceError
 from generalagent.masking import Secrets
 from generalagent.messages import Message, ToolCall
-from generalagent.text import well_formed
-from generalagent.workspace import database
-from generalagent.workspace.changes import Changes, Record, outside_reach
+from generalagent.text import one_line, well_formed
+from generalagent.workspace import database, home
 from generalagent.workspace.database import Database
-from generalagent.workspace.history import FileHistory
+from generalagent.workspace.files.changes import Changes, Record, Storage, joined
+from generalagent.workspace.files.git_store import Ref
 from generalagent.workspace.holding import HeldBlobs
 from generalagent.workspace.log import Entry, Log, Note
 from generalagent.workspace.pruning import prune
 from generalagent.workspace.records import Records
 from generalagent.workspace.states import Packed, Parts, merged
+
+_VERSION_ID = re.compile(r'"([0-9a-f]{40})"')
 
 
 @dataclass(frozen=True)
@@ -30,28 +34,18 @@ class State:
     held: int | None = None  # someone else's state, kept until it is trusted
 
 
-@dataclass(frozen=True)
-class Moved:
-    """What an undo or a redo did."""
-
-    text: str  # the user's message that began the turn
-    files: list[str]  # changed back
-    removed: list[str]  # those of them that no longer exist
-    kept: list[str]  # left alone, because they have changed since
-    outside: list[str]  # changed by the turn, beyond undo's reach
-    acted: bool  # the turn ran something
-
-
 class Workspace:
-    """With no `directory`, the database is in memory and files go to `folder`'s temporary place."""
+    """With no `directory`, the database is in memory and files go to a temporary place."""
 
-    def __init__(self, directory: Path | None, folder: Callable[[str], Path], secrets: Secrets) -> None:
+    def __init__(self, directory: Path | None, storage: Storage, secrets: Secrets) -> None:
         self.directory = directory
         self.database = Database(directory)
-        self._folder, self._secrets = folder, secrets
-        self._records = Records(self.database)
+        self.secrets = secrets
+        self.records = Records(self.database)
         self.log = Log(self.database)
-        self.parts = Parts(lambda: folder("blobs"), secrets)
+        self.parts = Parts(lambda: storage.folder("blobs"), secrets)
+        self._storage = storage
+        self._folder = storage.folder
         self._held = HeldBlobs(directory / database.FOLDER / "blobs") if directory else None
         self._blob_names: dict[int, set[str]] = {}  # by record, for those whose blobs are held
         try:
@@ -64,11 +58,12 @@ class Workspace:
         is_new = self.database.read(lambda: self.database.one("SELECT 1 FROM entries")) is None
         with self.database.reading():
             if is_new:
-                _set_home(self.database, self._records, Path.cwd())
-            origin = self._records.get("root", self.database.get("root")) or self._replace_lost_root()
-            self.home = Path(os.path.normpath((self.directory or Path()) / origin["root"])) if origin else None
+                _set_home(self.database, self.records, Path.cwd())
+            origin = self.records.get("root", self.database.get("root")) or self._replace_lost_root()
+            self.home = home.locate(origin, self.directory) if origin else None
+            self._origin = origin
             self.root = self.home if self.home and self.home.is_dir() else Path.cwd()
-            self.changes = Changes(self._records, self.root, self.home, self._folder, self._secrets)
+            self.changes = Changes(self.records, self.root, self.home, self._storage, self.secrets)
             self._load_state()
             if self.directory and (is_new or not self.trusted):
                 database.refuse_links(self.directory / database.FOLDER, deep=True)
@@ -77,15 +72,33 @@ class Workspace:
     def _replace_lost_root(self) -> dict[str, Any] | None:
         """After damage to the root record, a signed state still shows that the workspace is ours."""
         head = self.log.head
-        if self._has_root() or not (head and self._records.get("state", head.state)):
+        if self._has_root() or not (head and self.records.get("state", head.state)):
             return None
-        _set_home(self.database, self._records, Path.cwd())
+        _set_home(self.database, self.records, Path.cwd())
         text = f"The record of where this conversation began is lost. Code runs in {Path.cwd()}."
         self.log.add_note(Note(well_formed(text), warning=True), loose=True)
-        return self._records.get("root", self.database.get("root"))
+        return self.records.get("root", self.database.get("root"))
+
+    def follow_project(self) -> bool:
+        """If the project's folder has been renamed, go on in the new one, and say so. Store where it is."""
+        if self._origin is None or self.home is None:
+            return False
+        found = home.locate(self._origin, self.directory)
+        if not found.is_dir():
+            return False
+        has_moved = found != self.root
+        if has_moved and self.root != self.home:  # it is back, but this agent has begun to work elsewhere
+            return False
+        if home.describe(found, self.directory) != self._origin:
+            _set_home(self.database, self.records, found)
+            self._origin = home.describe(found, self.directory)
+        if has_moved:
+            self.changes.close()
+            self._load()
+        return has_moved
 
     def _has_root(self) -> bool:
-        return self._records.exists(self.database.get("root"))
+        return self.records.exists(self.database.get("root"))
 
     def _load_state(self) -> None:
         def read() -> None:
@@ -93,9 +106,9 @@ class Workspace:
             before = self.log.before_turn(head) if head else None
             self._state_record = head.state if head else None
             self._state_before_turn = before.state if before else None
-            if self._state_record and not self._records.exists(self._state_record):
+            if self._state_record and not self.records.exists(self._state_record):
                 raise ValueError("the present state is missing")
-            saved = self._records.get("state", self._state_record)
+            saved = self.records.get("state", self._state_record)
             self.state = State(**saved) if saved else State(held=self._state_record)
 
         self.database.read(read)
@@ -109,15 +122,15 @@ class Workspace:
         if self.trusted:
             return
         self.changes.close()
-        self._records.check_all()
+        self.records.check_all()
         with self.transaction(synced=True), self.database.reading():
-            self._records.adopt_all()
+            self.records.adopt_all()
             if not self._has_root():
-                _set_home(self.database, self._records, Path.cwd())
+                _set_home(self.database, self.records, Path.cwd())
             self._load()
             state = self.state
             while state.held:
-                theirs = State(**self._records.get("state", state.held) or {})
+                theirs = State(**self.records.get("state", state.held) or {})
                 parts = theirs.parts | state.parts
                 for name in theirs.parts.keys() & state.parts.keys():
                     both = (self.parts.unpack(each.parts[name]) for each in (theirs, state))
@@ -140,8 +153,10 @@ class Workspace:
         if self._state_record != record:
             self._hold_blobs()
 
-    def append(self, message: Message, begins_turn: bool = False, keeps: int | None = None) -> Entry:
-        entry = self.log.append(self.cleaned(message), self._state_record, begins_turn, keeps)
+    def append(
+        self, message: Message, begins_turn: bool = False, keeps: int | None = None, ends_redo: bool = True
+    ) -> Entry:
+        entry = self.log.append(self.cleaned(message), self._state_record, begins_turn, keeps, ends_redo)
         if begins_turn:
             self._state_before_turn = entry.state
         return entry
@@ -154,7 +169,7 @@ class Workspace:
         """Make this the state of the head, and of the entries from `since` on. Call it in a `transaction`."""
         if state == self.state:
             return
-        record = self._records.add("state", vars(state))
+        record = self.records.add("state", vars(state))
         number = self.database.get("head")
         while number:
             parent = self.log.update(number, state=record).parent
@@ -163,10 +178,27 @@ class Workspace:
         self._state_record = record
 
     def store_changes(self, entry: int, changes: Record) -> None:
-        self.log.update(entry, changes=self.changes.add(changes))
+        self.log.update(entry, changes=self.changes.add("changes", changes))
+
+    def add_changes_to_head(self, changes: Record) -> None:
+        head = self.log.head
+        assert head
+        earlier = self.records.get("changes", head.changes)
+        with self.transaction(synced=True):
+            self.store_changes(head.id, joined(earlier, changes) if earlier else changes)
+
+    def store_taken(self, versions: Mapping[str, Ref], by: str, text: str = "") -> None:
+        """Record the versions of files that an undo or a restore is about to take away. They are kept for good."""
+        if not versions:
+            return
+        rows = [[self.changes.name(Path(path)), version, None] for path, version in versions.items()]
+        record = self.changes.placed({"files": rows, "by": by, "text": one_line(text, 70), "time": time.time()})
+        assert record
+        with self.transaction(synced=True):
+            self.changes.add("taken", record)
 
     def changes_in(self, entries: list[Entry]) -> list[Record]:
-        found = (self._records.get("changes", entry.changes) for entry in entries if entry.changes)
+        found = (self.records.get("changes", entry.changes) for entry in entries if entry.changes)
         return [record for record in found if record]
 
     def revive(self, thorough: bool = False) -> bool:
@@ -183,16 +215,15 @@ class Workspace:
             with self.database.explaining():
                 self._held.restore()
         if was_deleted:
-            self.changes.history = FileHistory(lambda: self._folder("history.git"))
-            self._records.remove([record for record in self._records.newest_first() if self._has_lost_files(record)])
+            self.records.remove([record for record in self.records.newest_first() if self._has_lost_files(record)])
         return was_deleted
 
     def _has_lost_files(self, record: int) -> bool:
-        stored = self._records.stored(record)
+        stored = self.records.stored(record)
         if stored is None or record in self._blob_names:
             return False
-        if stored.kind == "changes":
-            return not self.changes.history.has(record)
+        if stored.kind in ("changes", "taken"):
+            return not self.changes.store.ref_path(record).exists()
         return not all((self._folder("blobs") / name).exists() for name in self.parts.blobs_named_in(stored.body))
 
     def _hold_blobs(self) -> None:
@@ -205,50 +236,16 @@ class Workspace:
         self._held.hold_only(set().union(*self._blob_names.values()))
 
     def _blobs_of(self, record: int) -> set[str]:
-        stored = self._records.stored(record)
+        stored = self.records.stored(record)
         with self.database.explaining():
             return self.parts.blobs_named_in(stored.body) if stored else set()
 
-    def undo(self) -> Moved | None:
-        head = self.log.head
-        if head is None:
-            return None
-        turn = self.log.turn_of(head)
-        redo = [*self.database.get("redo"), head.id]
-        return self._move(turn, self.log.entry(turn[0].parent), redo, backwards=True)
-
-    def redo(self) -> Moved | None:
-        *stack, last = self.database.get("redo") or [None]
-        target = self.log.entry(last)
-        return self._move(self.log.turn_of(target), target, stack, backwards=False) if target else None
-
-    def _move(self, turn: list[Entry], target: Entry | None, redo: list[Any], backwards: bool) -> Moved:
-        state = target.state if target else None
-        changed = [entry.changes for entry in turn if entry.changes]
-        if not all(map(self._records.exists, [*changed, *filter(None, [state])])):
-            raise WorkspaceError(
-                "That turn's snapshot is no longer kept, so nothing was changed. "
-                "GENERALAGENT_SNAPSHOT_MB sets how much disk old snapshots get."
-            )
-        records = self.changes_in(turn)
-        if len(records) < len(changed):
-            raise WorkspaceError("That turn's file history is someone else's, so nothing was changed. Use --trust.")
-        edits = list(self.changes.edits(records))
-        if backwards:
-            edits = [(path, after, before) for path, before, after in reversed(edits)]
-        with self.database.reading():
-            done, kept = self.changes.history.apply(edits)
+    def set_head(self, target: Entry | None, redo: list[int]) -> None:
         with self.database.transaction(synced=True):
             self.database.put("head", target.id if target else None)
             self.database.put("redo", redo)
         self._load_state()
         self._hold_blobs()
-        name = self.changes.name
-        removed = [name(path) for path in done if not os.path.lexists(path)]
-        acted = any(entry.message.status not in (None, "declined", "skipped") for entry in turn)
-        return Moved(
-            turn[0].message.content, [*map(name, done)], removed, [*map(name, kept)], outside_reach(records), acted
-        )
 
     def fork(self, directory: Path) -> None:
         if os.path.lexists(directory / database.FOLDER):
@@ -256,7 +253,7 @@ class Workspace:
         copy = Database(directory)
         try:
             with copy.explaining():
-                for name in ("blobs", "history.git"):
+                for name in ("blobs", "history.git", "git"):
                     if (source := self._folder(name)).exists():
                         shutil.copytree(source, directory / database.FOLDER / name, symlinks=True)
                 if (index := self._folder("index.db")).exists():  # it may hold pages that were fetched
@@ -275,20 +272,28 @@ class Workspace:
             copy.close()
 
     def prune(self, limit: int) -> None:
-        """Keep the present state and all that undoing the last turn needs, and `limit` bytes of older snapshots."""
+        """Keep `limit` bytes of old snapshots, besides those that are always kept."""
+        if self.log.head and self.trusted:
+            with self.database.reading():
+                prune(self.records, self._folder(""), self._files_of, self._always_kept, limit)
+
+    def _always_kept(self) -> set[int]:
+        """The present state, all that undoing the last turn needs, and all that an undo has taken away."""
         head = self.log.head
-        if head is None or not self.trusted:
-            return
+        assert head
         before = self.log.before_turn(head)
-        keep = [self.database.get("root"), head.state]
-        keep += [before.state] if before else []
+        keep = [self.database.get("root"), head.state, before.state if before else None]
         keep += [entry.changes for entry in self.log.turn_of(head)]
-        with self.database.reading():
-            prune(self._records, self._folder(""), self._files_of, set(filter(None, keep)), limit)
+        keep += self.records.newest_first("taken")
+        abandoned = self.log.abandoned()
+        keep += [entry.changes for entry in abandoned]
+        keep += {entry.turn: entry.state for entry in abandoned}.values()  # the state at the end of each turn
+        return set(filter(None, keep))
 
     def _files_of(self, record: int) -> set[Path]:
+        stored = self.records.stored(record)
         blobs = {self._folder("blobs") / name for name in self._blobs_of(record)}
-        return blobs | self.changes.history.objects_of(record)
+        return blobs | self.changes.store.files_of(record, _VERSION_ID.findall(stored.body) if stored else ())
 
     def close(self) -> None:
         self.changes.close()
@@ -300,7 +305,7 @@ class Workspace:
         """A message as it is stored: well formed, and without the agent's keys."""
 
         def clean(text: str) -> str:
-            return self._secrets.mask(well_formed(text))
+            return self.secrets.mask(well_formed(text))
 
         calls = tuple(ToolCall(call.id, clean(call.name), clean(call.arguments)) for call in message.calls)
         texts: dict[str, Any] = {name: clean(getattr(message, name)) for name in ("content", "attached", "action")}
@@ -308,10 +313,6 @@ class Workspace:
         return message if is_clean else replace(message, calls=calls, **texts)
 
 
-def _set_home(store: Database, records: Records, home: Path) -> None:
-    """Relative if the workspace is inside it, so that a copied or moved project never acts on the original."""
-    inside = store.directory and store.directory.is_relative_to(home)
+def _set_home(store: Database, records: Records, folder: Path) -> None:
     with store.transaction():
-        store.put(
-            "root", records.add("root", {"root": os.path.relpath(home, store.directory) if inside else str(home)})
-        )
+        store.put("root", records.add("root", home.describe(folder, store.directory)))

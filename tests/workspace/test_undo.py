@@ -1,5 +1,4 @@
 import asyncio
-import os
 import shutil
 import subprocess
 import time
@@ -7,24 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from generalagent import events
 from generalagent.errors import WorkspaceError
 from generalagent.settings import Settings
 from tests.support import act, command, make_agent, python, sent, shell, stored_bytes, turn
-
-
-def undo(agent):
-    return asyncio.run(agent.undo())
-
-
-def tree(folder):
-    return {
-        str(path.relative_to(folder)): (
-            path.lstat().st_mode,
-            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
-        )
-        for path in folder.rglob("*")
-    }
+from tests.support.undoing import tree, undo
 
 
 def test_undo_takes_back_messages_objects_shell_and_files_together(agent, project):
@@ -76,23 +61,6 @@ def test_a_change_that_keeps_size_and_time_is_seen(agent, project):
     assert (project / "a").read_text() == "1"
 
 
-def test_what_lies_outside_is_named_and_left(agent, project):
-    (project / ".gitignore").write_text("*.log\nbuild/\n")
-    (project / "build").mkdir()
-    (project / "build/kept").write_text("precious")
-    seen = []
-    act(
-        agent,
-        shell("echo 1 > a.log; truncate -s 60M huge 2>/dev/null || mkfile 60m huge; touch a build/b"),
-        events=seen,
-    )
-    assert events.FilesChanged(["a"], ["a.log", "build/", "huge"]) in seen
-    act(agent, shell("rm .gitignore"))
-    undo(agent)
-    assert undo(agent).outside == ["a.log", "build/", "huge"]
-    assert set(tree(project)) == {".gitignore", "a.log", "huge", "build", "build/kept", "build/b"}
-
-
 def test_the_users_repository_is_untouched_and_git_can_read_the_history(agent, project):
     subprocess.run("git init -q; echo one > a; git add a", shell=True, check=True)
     before = tree(project / ".git")
@@ -102,20 +70,6 @@ def test_the_users_repository_is_untouched_and_git_can_read_the_history(agent, p
     history = agent.session.folder("history.git")
     log = subprocess.run(["git", "--git-dir", history, "log", "--all", "-p"], capture_output=True, text=True)
     assert "-one\n+two" in log.stdout
-
-
-def test_a_huge_folder_says_what_is_covered(agent, project, monkeypatch):
-    monkeypatch.setattr("generalagent.workspace.scan.MOST_ENTRIES", 50)
-    monkeypatch.setattr("generalagent.workspace.scan.MOST_ENTRIES_WHEN_HUGE", 25)
-    for number in range(100):
-        (project / f"d{number % 10}").mkdir(exist_ok=True)
-        (project / f"d{number % 10}/{number}").write_text("old")
-    seen = []
-    act(agent, shell("cd d7"), shell("echo new > 7; rm -r ../d[0-5]; echo new > ../top"), events=seen)
-    assert any("large folder" in event.text for event in seen if isinstance(event, events.Notice))
-    moved = undo(agent)
-    assert (project / "d7/7").read_text() == "old" and not (project / "top").exists() and moved.outside
-    assert len(list(project.glob("d[6-9]/*"))) == 40
 
 
 def test_a_copied_project_acts_on_the_copy(project, tmp_path, monkeypatch):
@@ -186,12 +140,12 @@ def test_undo_leaves_nothing_behind_in_python(agent):
     assert act(agent, python("hasattr(string, 'mark')")) == "False" and "could not be kept: gen" in sent(agent)
 
 
-def test_changes_that_a_full_disk_kept_from_being_recorded_are_recorded_later(agent, reopen, project, monkeypatch):
-    def full(*arguments):
-        raise OSError(28, "No space left on device")
-
+def test_changes_that_could_not_be_recorded_are_recorded_later(agent, reopen, project):
     (project / "a").write_text("one")
-    with monkeypatch.context() as patch, pytest.raises(WorkspaceError, match="No space"):
-        patch.setattr("generalagent.workspace.history.FileHistory.store", full)
+    obstacle = agent.session.folder("history.git")
+    obstacle.touch()
+    with pytest.raises(WorkspaceError, match="Cannot write"):
         act(agent, shell("echo two > a"))
-    assert undo(reopen(agent)).files == ["a"] and (project / "a").read_text() == "one"
+    obstacle.unlink()
+    undo(reopen(agent))
+    assert (project / "a").read_text() == "one"

@@ -1,6 +1,5 @@
 """What undo checks before it touches a file: that the store is sound, and that no folder has become a link."""
 
-import asyncio
 import hashlib
 import shutil
 import zlib
@@ -10,10 +9,7 @@ import pytest
 
 from generalagent.errors import WorkspaceError
 from tests.support import act, make_agent, shell
-
-
-def undo(agent):
-    return asyncio.run(agent.undo())
+from tests.support.undoing import undo
 
 
 def as_git_object(content):

@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import itertools
 import json
 import os
 import shutil
@@ -48,30 +47,35 @@ def action_in(folder: Path) -> dict[str, Any] | None:
     return action
 
 
-def take_free(cache: Path, project: Path) -> Slot:
-    """The project's first slot that is not in use, and that no crashed action needs."""
+def take_free(cache: Path, project: Path, workspace: str) -> Slot:
+    """The project's first slot that is not in use, and that no other workspace's crashed action needs."""
     home = _home_of(cache, project)
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     home.mkdir(mode=0o700, exist_ok=True)
     (home / "project").write_bytes(os.fsencode(project))
-    for number in itertools.count():
+    number = 0
+    while True:
         with suppress(BlockingIOError):
             slot = Slot(home / str(number))
-            if not _is_awaited(slot.folder):
+            if _awaited_by(slot.folder) in (None, workspace):
                 slot.note_action(None)
                 return slot
             slot.close()
-    raise AssertionError("the count has no end")
+        number += 1
 
 
-def take_back(cache: Path, project: Path, token: str) -> Slot | None:
-    """The slot in which the action with this token was watched."""
+def take_back(cache: Path, project: Path, workspace: str) -> Slot | None:
+    """The slot in which a workspace's latest action was watched."""
+    began: dict[Path, float] = {}
     for folder in _home_of(cache, project).glob("[0-9]*"):
-        deadline = time.monotonic() + _WAIT_FOR_A_DYING_KEEPER
-        while (action_in(folder) or {}).get("token") == token and time.monotonic() < deadline:
-            with suppress(BlockingIOError):
-                return Slot(folder)
-            time.sleep(0.01)
+        action = action_in(folder)
+        if action and action["workspace"] == workspace:
+            began[folder] = action["began"]
+    deadline = time.monotonic() + _WAIT_FOR_A_DYING_KEEPER
+    while began and time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return Slot(max(began, key=began.__getitem__))
+        time.sleep(0.01)
     return None
 
 
@@ -101,11 +105,12 @@ def _home_of(cache: Path, project: Path) -> Path:
     return cache / hashlib.sha256(os.fsencode(project)).hexdigest()[:24]
 
 
-def _is_awaited(folder: Path) -> bool:
+def _awaited_by(folder: Path) -> str | None:
+    """The workspace that needs a slot when it is resumed."""
     action = action_in(folder)
     if action is None or time.time() - action["began"] > _LONGEST_WAIT_FOR_A_RESUME:
-        return False
-    return os.path.exists(action["workspace"])
+        return None
+    return str(action["workspace"]) if os.path.exists(action["workspace"]) else None
 
 
 def _delete(folder: Path) -> bool:
@@ -114,7 +119,7 @@ def _delete(folder: Path) -> bool:
     except OSError:
         return False
     try:
-        if _is_awaited(folder):
+        if _awaited_by(folder):
             return False
         shutil.rmtree(folder, ignore_errors=True)
     finally:

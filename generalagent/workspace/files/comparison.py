@@ -1,0 +1,233 @@
+"""Turns the differences between the mirror and the folder into a record of what an action did."""
+
+import os
+import stat
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from generalagent.workspace.files import databases
+from generalagent.workspace.files.copying import Copy, open_plainly, take_copy
+from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, Ref
+from generalagent.workspace.files.identity import born
+from generalagent.workspace.files.mirror import Mirror
+from generalagent.workspace.files.stamps import ABSENT, REBUILDABLE, REPOSITORY, Disk, Listing, Stamp, changed_at
+
+_CLOCK_SLACK = 0.02  # seconds by which a file's time may lag
+
+
+class NotCoveredError(Exception):
+    """A version of a file cannot be stored."""
+
+
+class Comparison:
+    """All paths are absolute. `protected` has the versions of files that the mirror does not cover."""
+
+    def __init__(self, mirror: Mirror, store: GitStore, protected: Mapping[str, Ref], began: float) -> None:
+        self._mirror = mirror
+        self._store = store
+        self._protected = protected
+        self._began = began
+        self._disk = Disk()
+        self._differences: Listing = {}
+        self._room = mirror.budget  # for new versions
+        self.versions: dict[str, tuple[Ref, Ref]] = {}  # before and after
+        self.outside: set[str] = set()  # changed, and cannot be taken back
+        self.lost: set[str] = set()  # those of them that were removed or cut short
+        self.in_place: set[str] = set()  # written through a hard link
+        self.links: dict[str, str] = {}  # another name of the same file
+
+    def compare(self, differences: Listing, until: float | None = None) -> None:
+        """A change later than `until` was not the action's, and is left out."""
+        self._differences = differences
+        paths = differences.keys() | self._mirror.recent | self._protected.keys()
+        for path in sorted(paths):
+            holds_key = any(key in os.fsencode(path) for key in self._mirror.keys)
+            if not holds_key and (until is None or changed_at(path) <= until):
+                self._compare(path)
+        for main in {databases.main_of(path) for path in [*self.versions, *self.outside]}:
+            self._complete_database(main)
+
+    def as_record(self, root: str) -> dict[str, Any]:
+        def named(path: str) -> str:
+            is_folder = self._old(path).is_folder or os.path.isdir(path)
+            return name_of(path, root) + "/" * is_folder
+
+        return {
+            "files": [[name_of(path, root), *self.versions[path]] for path in sorted(self.versions)],
+            "outside": sorted(map(named, self.outside)),
+            "lost": sorted(map(named, self.lost)),
+            "in_place": sorted(name_of(path, root) for path in self.in_place),
+            "links": {name_of(path, root): name_of(other, root) for path, other in self.links.items()},
+        }
+
+    def _old(self, path: str) -> Stamp:
+        return self._mirror.listing.get(path, ABSENT)
+
+    def _new(self, path: str) -> Stamp:
+        stamp = self._differences.get(path, ABSENT)
+        if stamp != ABSENT:
+            return stamp
+        # A path that is no longer listed may still be there, in a folder that is no longer looked into.
+        stamp = self._disk.stamp(path)
+        return stamp._replace(closed=self._old(path).closed) if stamp != ABSENT else ABSENT
+
+    def _compare(self, path: str) -> None:
+        old = self._old(path)
+        try:
+            new = self._new(path)
+        except OSError:
+            return
+        if path in self._protected:
+            self._compare_contents(path, old, new)
+        elif old == ABSENT and (new == ABSENT or not self._was_watched(path)):
+            return
+        elif old.is_folder and new.is_folder:
+            self._compare_folders(path, old, new)
+        elif old == ABSENT and self._was_moved_in(path, new):
+            self.outside.add(path)  # it may be the only copy
+        elif old != new or path in self._mirror.recent:
+            self._compare_contents(path, old, new)
+
+    def _compare_folders(self, path: str, old: Stamp, new: Stamp) -> None:
+        if old.mode != new.mode and not old.closed:
+            self.versions[path] = ([old.mode, NO_CONTENT], [new.mode, NO_CONTENT])
+        has_changed_inside = old.closed not in ("", REPOSITORY) and new.closed and old.modified != new.modified
+        has_become_rebuildable = new.closed == REBUILDABLE and not old.closed
+        if has_changed_inside or has_become_rebuildable:
+            self.outside.add(path)
+
+    def _compare_contents(self, path: str, old: Stamp, new: Stamp) -> None:
+        try:
+            self._store_versions(path, old, new)
+        except NotCoveredError:
+            # A new link to a file, or a rename of it, changes only the time of its last change.
+            if (old.mode, old.size, old.modified, old.inode) == (new.mode, new.size, new.modified, new.inode):
+                return
+            self.outside.add(path)
+            could_matter = old.closed != REBUILDABLE and (old.is_file or old.is_folder)
+            is_gone = stat.S_IFMT(old.mode) != stat.S_IFMT(new.mode) or new.size < old.size / 2
+            if could_matter and is_gone:
+                self.lost.add(path)
+
+    def _store_versions(self, path: str, old: Stamp, new: Stamp, even_if_same: bool = False) -> None:
+        before = self._protected[path] if path in self._protected else self._version_before(path, old)
+        copy = self._copy_now(path, new) if new != ABSENT and not new.is_open_folder else None
+        after = None if new == ABSENT else [new.mode, copy.id if copy else NO_CONTENT]
+        if before == after and not even_if_same:
+            return
+        if before and path not in self._protected and not old.is_folder:
+            old_copy = self._mirror.copy_of(path)
+            if old_copy is None:
+                raise NotCoveredError
+            self._store.add(old_copy)
+        if copy:
+            self._store.add(copy)
+            self._room -= new.size
+        self.versions[path] = (before, after)
+        self._note_links(path, old, new)
+
+    def _version_before(self, path: str, old: Stamp) -> Ref:
+        if old == ABSENT:
+            return None
+        name = NO_CONTENT if old.is_open_folder else self._mirror.id_of(path)
+        if name is None:
+            raise NotCoveredError
+        return [old.mode, name]
+
+    def _copy_now(self, path: str, stamp: Stamp) -> Copy:
+        mirror = self._mirror
+        fits = stamp.has_content and stamp.size <= min(mirror.largest, self._room)
+        copy = take_copy(path, stamp, mirror.keys, mirror.large_copies) if fits else None
+        if copy is None:
+            raise NotCoveredError
+        return copy
+
+    def _note_links(self, path: str, old: Stamp, new: Stamp) -> None:
+        is_same_file = old.inode == new.inode or (path in self._protected and old == ABSENT)
+        if new.is_file and new.links > 1 and is_same_file:
+            self.in_place.add(path)
+            return
+        for stamp in (old, new):
+            if stamp.is_file and stamp.links > 1:
+                names = self._names_by_inode.get(stamp.inode, [])
+                other = next((name for name in names if name != path), None)
+                if other:
+                    self.links[path] = other
+
+    @cached_property
+    def _names_by_inode(self) -> dict[int, list[str]]:
+        names: dict[int, list[str]] = {}
+        for path, stamp in sorted([*self._mirror.listing.items(), *self._differences.items()]):
+            if stamp.is_file and stamp.links > 1:
+                names.setdefault(stamp.inode, []).append(path)
+        return names
+
+    def _was_watched(self, path: str) -> bool:
+        """Whether `path` is known not to have existed: the nearest thing above it that did exist was looked into."""
+        while path != os.path.dirname(path):
+            path = os.path.dirname(path)
+            stamp = self._old(path)
+            if stamp != ABSENT:
+                return not stamp.closed
+        return False
+
+    def _was_moved_in(self, path: str, new: Stamp) -> bool:
+        """Whether a new file is older than the action, and is not one of the covered files under a new name."""
+        if not new.is_file or new.inode in self._inodes_of_copied_files:
+            return False
+        try:
+            return born(path) < self._began - _CLOCK_SLACK
+        except OSError:
+            return False
+
+    @cached_property
+    def _inodes_of_copied_files(self) -> set[int]:
+        return {self._old(path).inode for path in self._differences if self._mirror.has_copy(path)}
+
+    def _complete_database(self, main: str) -> None:
+        """If a part of a database has changed, record all of its parts, or none."""
+        sides = databases.sides_of(main)
+        shared_memory = main + databases.SHARED_MEMORY
+        listed = [path for path in [*sides, shared_memory] if path in self._mirror.listing or path in self._differences]
+        if not listed or not self._is_or_was_database(main):
+            return
+        self._forget(shared_memory)
+        members = [main, *(side for side in sides if side in listed)]
+        for side in members[1:]:
+            if not (self._old(side).size or self._new(side).size):  # readers leave empty ones behind
+                self._forget(side)
+        if not any(path in self.versions or path in self.outside for path in members):
+            return
+        try:
+            for path in members:
+                if path in self.outside:
+                    raise NotCoveredError
+                if path not in self.versions:
+                    self._store_versions(path, self._old(path), self._new(path), even_if_same=True)
+        except NotCoveredError:
+            was_lost = main in self.lost or (self._old(main) != ABSENT and self._new(main) == ABSENT)
+            for path in members:
+                self._forget(path)
+            self.outside.add(main)
+            if was_lost:
+                self.lost.add(main)
+
+    def _is_or_was_database(self, main: str) -> bool:
+        if databases.is_database(main):
+            return True
+        copy = self._mirror.copy_of(main)
+        if copy and copy.file:
+            with open_plainly(str(copy.file)) as file:
+                return databases.is_header(file.read(databases.HEADER_SIZE))
+        return copy is not None and databases.is_header(copy.content)
+
+    def _forget(self, path: str) -> None:
+        self.versions.pop(path, None)
+        self.outside.discard(path)
+        self.lost.discard(path)
+
+
+def name_of(path: str, root: str) -> str:
+    """Relative to the root if it lies inside it, so that in a copied project undo acts on the copy."""
+    return "." if path == root else path.removeprefix(os.path.join(root, ""))

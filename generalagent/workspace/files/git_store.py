@@ -1,0 +1,180 @@
+"""Versions of files, in a private git directory.
+
+No git program reads or writes it, so undo needs none, and no hook or setting in a cloned workspace can run. Each record
+that names files has a ref, `refs/steps/RECORD`, whose commit and parent hold those files after and before. A large
+version is not a git object, but a plain file in `large/`, which can share its blocks with the original.
+"""
+
+import io
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from generalagent.workspace.files.copying import Copy, clone, id_of, id_of_file
+
+Ref = list[Any] | None  # a version: [mode, id]. None is a path that does not exist
+Row = list[Any]  # [name, ref before, ref after]
+NO_CONTENT = id_of(b"")
+_LARGEST_OBJECT = 2_000_000
+_LARGEST_IN_FORMAT_1 = 50_000_000
+
+
+def is_folder(ref: Ref) -> bool:
+    return ref is not None and stat.S_ISDIR(ref[0])
+
+
+def has_content(ref: Ref) -> bool:
+    return ref is not None and not stat.S_ISDIR(ref[0])
+
+
+class GitStore:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._opened: Any = None
+        self._has_written = False
+
+    def add(self, copy: Copy) -> None:
+        if copy.file and copy.file.stat().st_size > _LARGEST_OBJECT:
+            self._add_large(copy.file, copy.id)
+            return
+        from dulwich.objects import Blob
+
+        self._writable().add_object(Blob.from_string(copy.file.read_bytes() if copy.file else copy.content))
+
+    def commit(self, rows: Sequence[Row]) -> str:
+        """Make the two commits of a record, and give the id of the later one."""
+        from dulwich.index import cleanup_mode, commit_tree
+        from dulwich.objects import Commit
+
+        objects = self._writable()
+        large = self._large_names()
+        parents: list[Any] = []
+        for side, message in ((1, b"Before the step\n"), (2, b"After the step\n")):
+            versions = {row[0]: row[side] for row in rows if has_content(row[side]) and row[side][1] not in large}
+            blobs = [
+                (os.fsencode(name.lstrip("/")), version.encode(), cleanup_mode(mode))
+                for name, (mode, version) in versions.items()
+            ]
+            commit = Commit()
+            commit.tree = commit_tree(objects, blobs)
+            commit.parents = parents
+            commit.message = message
+            commit.author = commit.committer = b"generalagent <>"
+            commit.author_time = commit.commit_time = int(time.time())
+            commit.author_timezone = commit.commit_timezone = 0
+            objects.add_object(commit)
+            parents = [commit.id]
+        return str(parents[0].decode())
+
+    def ref_path(self, record: int) -> Path:
+        return self.folder / "refs" / "steps" / str(record)
+
+    def open(self, version: str) -> IO[bytes]:
+        """Raises ValueError if the version is missing or damaged."""
+        large = self.folder / "large" / version
+        if not large.is_file():
+            with _decoding(version):
+                content: bytes = self._objects().get_raw(version.encode())[1]
+            if id_of(content) != version:
+                raise _damaged(version)
+            return io.BytesIO(content)
+        with large.open("rb") as file:
+            if id_of_file(file) != version:
+                raise _damaged(version)
+        return large.open("rb")
+
+    def is_large(self, version: str) -> bool:
+        return (self.folder / "large" / version).exists()
+
+    def largest_size(self) -> int:
+        """No stored version is larger."""
+        return max([_LARGEST_IN_FORMAT_1, *(path.stat().st_size for path in self.folder.glob("large/*"))])
+
+    def flush(self, versions: Iterable[str]) -> None:
+        """Make sure that these would survive a power cut."""
+        for version in set(versions):
+            path = self.folder / "large" / version if self.is_large(version) else self._object_path(version)
+            if path.exists():  # unless the user's `git gc` has packed it
+                with path.open("rb") as file:
+                    os.fsync(file.fileno())
+
+    def files_of(self, record: int, versions: Iterable[str]) -> set[Path]:
+        """The files that hold one record's history. `versions` are the ids that it names."""
+        ref = self.ref_path(record)
+        if not ref.exists():
+            return set()
+        found = {ref, *(self.folder / "large" / name for name in self._large_names().intersection(versions))}
+        pending = [ref.read_bytes().strip().decode(errors="replace")]
+        while pending:
+            name = pending.pop()
+            found.add(self._object_path(name))
+            try:
+                with _decoding(name):
+                    item = self._objects()[name.encode()]
+            except ValueError:  # there is no telling which files it names, so it may need any
+                return found | set(self.folder.glob("objects/*/*"))
+            if item.type_name == b"commit":
+                pending += [each.decode() for each in (item.tree, *item.parents)]
+            else:
+                pending += [entry.sha.decode() for entry in item.items() if stat.S_ISDIR(entry.mode)]
+                found.update(self._object_path(entry.sha.decode()) for entry in item.items())
+        return found
+
+    def _objects(self) -> Any:
+        if self._opened is None:
+            from dulwich.object_store import DiskObjectStore
+
+            self._opened = DiskObjectStore(self.folder / "objects", loose_compression_level=1)
+        return self._opened
+
+    def _writable(self) -> Any:
+        if not self._has_written:
+            self._has_written = True
+            for stale in self.folder.glob("objects/*/*.lock"):  # left by a crash, as only one process writes
+                stale.unlink()
+        if not (self.folder / "HEAD").exists():
+            self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for name in ("objects/pack", "refs/steps", "large"):
+                (self.folder / name).mkdir(parents=True, exist_ok=True)
+            (self.folder / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+        return self._objects()
+
+    def _add_large(self, source: Path, version: str) -> None:
+        self._writable()
+        target = self.folder / "large" / version
+        if target.exists():
+            return
+        target.parent.mkdir(exist_ok=True)
+        try:
+            os.link(source, target)
+        except OSError:  # such as on another file system
+            draft = target.with_name("draft")
+            draft.unlink(missing_ok=True)
+            with source.open("rb") as file:
+                clone(file, draft)
+            draft.rename(target)
+
+    def _large_names(self) -> set[str]:
+        return {path.name for path in self.folder.glob("large/*")}
+
+    def _object_path(self, name: str) -> Path:
+        return self.folder / "objects" / name[:2] / name[2:]
+
+
+def _damaged(name: str) -> ValueError:
+    return ValueError(f"the saved file {name[:12]} is damaged")
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    """Dulwich has many errors for an object that is missing or damaged."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise _damaged(name) from error

@@ -1,0 +1,32 @@
+"""The folder where a conversation began: how it is recorded, and how it is found again after a rename."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from generalagent.workspace.files.identity import identity_of
+
+GONE = "The project's folder {folder} is gone, so nothing was changed. If it was moved, try again from inside it."
+
+
+def describe(home: Path, directory: Path | None) -> dict[str, Any]:
+    """Relative if the workspace is inside it, so that a copied or moved project never acts on the original."""
+    if directory and directory.is_relative_to(home):
+        return {"root": os.path.relpath(home, directory)}
+    return {"root": str(home), "identity": identity_of(home)}
+
+
+def locate(record: dict[str, Any], directory: Path | None) -> Path:
+    """Where it is now; where it was, if it cannot be found."""
+    home = Path(os.path.realpath(os.path.normpath((directory or Path()) / record["root"])))
+    identity = record.get("identity")
+    if identity is None or identity_of(home) == identity:
+        return home
+    candidates: list[Path] = []
+    with suppress(OSError):
+        candidates += [Path.cwd(), *Path.cwd().parents]
+    if not home.exists():  # otherwise a fresh copy has taken its place, and the old one may be just a backup
+        with suppress(OSError):
+            candidates += home.parent.iterdir()
+    return next((folder for folder in candidates if identity_of(folder) == identity), home)
