@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from generalagent.files import access
+
 _KEY_FILE = re.compile(
     r"^id_(rsa|dsa|ecdsa|ed25519)|^(shadow|auth\.json)$"
     r"|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|ovpn|tfstate|tfvars|env)($|[.~])"
@@ -66,9 +68,10 @@ class Ignores:
     def within(self, folder: str, name: str = ".gitignore") -> "Ignores":
         path = Path(folder, name)
         try:
-            rules = path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
+            content = access.read_bytes(path) if path.is_file() else b""
         except OSError:
             return self
+        rules = content.decode("utf-8-sig", errors="surrogateescape")
         return Ignores(self, folder, rules) if rules else self
 
     def match(self, path: str, is_folder: bool) -> bool:

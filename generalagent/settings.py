@@ -12,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from generalagent.errors import SettingsError
-from generalagent.files import cause, decode
+from generalagent.files import access, cause, decode, read_input
 from generalagent.masking import Secrets
 
 PROVIDERS = ("openai", "azure", "anthropic", "ollama", "local")
@@ -155,7 +155,8 @@ def read_env_file(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:
-        text = decode(path.read_bytes())[0]
+        content = path.read_bytes() if path == config_file() else read_input(path)
+        text = decode(content)[0]
     except (OSError, ValueError) as error:
         raise SettingsError(f"Cannot read {path}: {cause(error)}.") from error
     # No interpolation: a `$` in a key is a `$`, and a file cannot copy the environment's keys into a URL.
@@ -174,7 +175,7 @@ class LocalEnv:
     def find(cls) -> "LocalEnv | None":
         try:
             path = Path(".env").absolute()
-            content = path.read_bytes() if path.is_file() else None
+            content = access.read_bytes(path) if path.is_file() else None
         except OSError:
             return None
         if content is None or path == config_file():

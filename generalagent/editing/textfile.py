@@ -1,5 +1,6 @@
 """A text file that is written back the way it was found: encoding, BOM, line ends, owner and permissions."""
 
+import io
 import os
 import stat
 from contextlib import suppress
@@ -7,9 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.errors import ActionError
-from generalagent.files import MARKS, decode, write_atomically
+from generalagent.files import MARKS, access, cause, decode, write_atomically
+from generalagent.rewriting import replace_file
 
 LARGEST = 50_000_000
+
+
+class PartlyWrittenError(ActionError):
+    """A write in place failed, and the old content could not be put back."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class TextFile:
             raise ValueError("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
         if status.st_size > LARGEST:
             raise ValueError(f"it is over {LARGEST // 10**6} MB; use Python or the shell")
-        data = path.read_bytes()
+        data = access.read_bytes(path)
         text, encoding = decode(data)
         return cls(text, encoding, next((mark for mark in MARKS if data.startswith(mark)), b""), data)
 
@@ -56,17 +62,17 @@ def replace_content(path: Path, data: bytes) -> None:
     if not os.access(path, os.W_OK) or not status.st_mode & 0o222:
         raise ActionError(f"{path} is read-only.")
     if status.st_nlink > 1:
-        with path.open("r+b") as file:
-            file.write(data)
-            file.truncate()
-        return
+        _overwrite(path, data)
+    else:
+        replace_file(path, io.BytesIO(data), stat.S_IMODE(status.st_mode))
 
-    def copy_properties(descriptor: int) -> None:
+
+def _overwrite(path: Path, data: bytes) -> None:
+    old = access.read_bytes(path)
+    try:
+        access.overwrite(path, data)
+    except OSError as error:
         with suppress(OSError):
-            os.fchown(descriptor, -1, status.st_gid)
-            os.fchown(descriptor, status.st_uid, -1)
-        for name in os.listxattr(path) if hasattr(os, "listxattr") else ():
-            with suppress(OSError):
-                os.setxattr(descriptor, name, os.getxattr(path, name))
-
-    write_atomically(path, data, stat.S_IMODE(status.st_mode), copy_properties)
+            if access.read_bytes(path) == old:
+                raise ActionError(f"{cause(error)}.") from error
+        raise PartlyWrittenError(f"{cause(error)}.") from error

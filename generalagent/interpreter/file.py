@@ -9,7 +9,7 @@ from pathlib import Path
 
 from generalagent import prompts
 from generalagent.editing import edits
-from generalagent.editing.textfile import TextFile, replace_content
+from generalagent.editing.textfile import PartlyWrittenError, TextFile, replace_content
 from generalagent.errors import ActionError
 from generalagent.fences import Block, template_for
 from generalagent.files import cause
@@ -119,6 +119,8 @@ def _explaining(command: Command) -> Iterator[None]:
         yield
     except (OSError, ValueError, ActionError) as error:
         outcome = "" if command.verb == "read" else "\nThe file is untouched."
+        if isinstance(error, PartlyWrittenError):
+            outcome = "\nThe file may be partly written. Read it again."
         stop = "" if isinstance(error, ActionError) else "."
         raise ActionError(f"Cannot {command.verb} {command.name}: {cause(error)}{stop}{outcome}") from error
 

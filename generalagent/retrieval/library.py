@@ -135,6 +135,8 @@ class Library:
             index.rollback()
             if not is_url(name):  # a page that cannot be fetched now keeps its last copy
                 index.remove(name)
+            if isinstance(error, ChildProcessError):  # no fault of the file, so it is tried again
+                stamp = ""
             index.note(name, stamp, cause(error).rstrip("."))
         index.commit()
 

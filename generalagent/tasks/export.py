@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from generalagent import prompts
-from generalagent.files import cause
+from generalagent.files import access, cause
 from generalagent.ignore import is_private
 from generalagent.masking import Secrets
 from generalagent.settings import Settings
@@ -66,10 +66,16 @@ def _copy_project(project: Project, draft: Path) -> list[str]:
     present = [name for name in (*_FOLDERS, *_FILES) if (project.folder / name).exists()]
     for name in set(present) - set(unwanted(str(project.folder), present)):
         if name in _FOLDERS:
-            shutil.copytree(project.folder / name, draft / name, ignore=unwanted)
+            shutil.copytree(project.folder / name, draft / name, ignore=unwanted, copy_function=_copy_file)
         else:
-            shutil.copy(project.folder / name, draft / name)
+            _copy_file(project.folder / name, draft / name)
     return sorted(left_out)
+
+
+def _copy_file(source: str | Path, target: str | Path) -> None:
+    with access.open_stream(Path(source)) as original, open(target, "wb") as copy:
+        shutil.copyfileobj(original, copy)
+    shutil.copystat(source, target)
 
 
 def _add_instructions(project: Project, draft: Path) -> None:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from generalagent.files import cause
+from generalagent.files import access, cause
 from generalagent.tasks.errors import ProjectError
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -92,7 +92,7 @@ class Catalogue:
         problems = []
         for path in sorted(folder.glob("[!._]*.py")):
             try:
-                found = _in_source(path.read_bytes(), path.stem)
+                found = _in_source(access.read_bytes(path), path.stem)
             except SyntaxError as error:
                 problems.append(f"functions/{path.name}, line {error.lineno}: {error.msg}.")
             except (OSError, ValueError) as error:

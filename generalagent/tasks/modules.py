@@ -5,12 +5,15 @@ import re
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 
+from generalagent.files import read_text
 from generalagent.runtime.python import users_python
 from generalagent.settings import Settings
 from generalagent.tasks.errors import ProjectError
 from generalagent.tasks.project import Project
 
+_RECORDS = (".dist-info", ".egg-info")
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:[\[<>=!~;@(].*)?")
 
 
@@ -25,6 +28,18 @@ def python_for(project: Project, settings: Settings) -> list[str]:
     return [str(own)] if own.exists() else users_python(settings.python)
 
 
+class _ProjectDistribution(metadata.PathDistribution):
+    """A package in the project's `.venv`, whose files the host must not open."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._folder = folder
+
+    def read_text(self, filename: str | os.PathLike[str]) -> str | None:
+        path = self._folder / filename
+        return read_text(path) if path.is_file() else None
+
+
 class Modules:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -34,8 +49,10 @@ class Modules:
         return [line.strip() for line in self._project.text(self._file.name).splitlines() if package_of(line)]
 
     def installed(self) -> dict[str | None, metadata.Distribution]:
-        folders = [str(folder) for folder in self._venv.glob("lib/*/site-packages")] or sys.path
-        return {package_of(each.name or ""): each for each in metadata.distributions(path=folders)}
+        folders = list(self._venv.glob("lib/*/site-packages"))
+        records = [path for folder in folders for path in folder.glob("*-info") if path.suffix in _RECORDS]
+        distributions = map(_ProjectDistribution, records) if folders else metadata.distributions()
+        return {package_of(each.name or ""): each for each in distributions}
 
     def import_names(self) -> set[str]:
         packages = list(filter(None, map(package_of, self.requirements())))

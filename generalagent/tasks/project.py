@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
-from generalagent.files import cause, read_text, write_atomically
+from generalagent.files import access, cause, read_text, write_atomically
 from generalagent.settings import read_env_file
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.code import Code, Origin
@@ -41,11 +41,7 @@ class Project:
             for name, content in starters.items():
                 if not (folder / name).exists():
                     write_atomically(folder / name, content, 0o600 if name == ".env" else None)
-            with (folder / ".gitignore").open("a+b") as file:
-                file.seek(0)
-                had = file.read()
-                missing = [line.encode() + b"\n" for line in _IGNORED if line.encode() not in had.splitlines()]
-                file.write(b"\n" * bool(missing and had and not had.endswith(b"\n")) + b"".join(missing))
+            _add_ignore_rules(folder / ".gitignore")
         except OSError as error:
             raise ProjectError(f"Cannot make a project in {folder}: {cause(error)}.") from error
         return cls(folder)
@@ -53,7 +49,7 @@ class Project:
     @cached_property
     def options(self) -> Options:
         try:
-            values = tomllib.loads((self.folder / SETTINGS).read_text(encoding="utf-8-sig"))
+            values = tomllib.loads(access.read_bytes(self.folder / SETTINGS).decode("utf-8-sig"))
         except (OSError, ValueError) as error:
             raise ProjectError(f"Cannot read {SETTINGS}: {cause(error)}.") from error
         known = [each.name for each in fields(Options)]
@@ -159,3 +155,11 @@ class Project:
             write_atomically(path, text.encode(errors="replace"))
         except OSError as error:
             raise ProjectError(f"Cannot write {path}: {cause(error)}.") from error
+
+
+def _add_ignore_rules(path: Path) -> None:
+    had = access.read_bytes(path) if path.exists() else b""
+    missing = [line.encode() + b"\n" for line in _IGNORED if line.encode() not in had.splitlines()]
+    if missing:
+        line_end = b"\n" if had and not had.endswith(b"\n") else b""
+        access.append(path, line_end + b"".join(missing))

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
-from generalagent.files import decode, encoding_of
+from generalagent.files import access, decode, encoding_of
 
 LARGEST_TEXT = 500_000_000
 LARGEST_DOCUMENT = 200_000_000
@@ -42,7 +42,7 @@ def from_file(path: Path, as_written: bool = False) -> Document:
     if status.st_size > limit:
         raise ValueError(f"it is over {limit // 10**6} MB")
     if kind in _HTML or kind in _PACKED or status.st_size <= _READ_WHOLE:
-        return from_bytes(path.read_bytes(), kind)
+        return from_bytes(access.read_bytes(path), kind)
     return _text(_streamed_lines(path), kind)
 
 
@@ -71,11 +71,11 @@ def _text(lines: Iterator[Piece], kind: str) -> Document:
 
 
 def _streamed_lines(path: Path) -> Iterator[Piece]:
-    with path.open("rb") as file:
+    with access.open_stream(path) as file:
         chunks = iter(lambda: file.read(200_000) + file.readline(10_000), b"")
         encoding = encoding_of(next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b""))
     number = 1
-    with path.open(encoding=encoding, errors="replace") as text:
+    with io.TextIOWrapper(access.open_stream(path), encoding, errors="replace") as text:
         while line := text.readline(1_000_000):
             yield number, line.strip("\n\ufeff")
             number += line.endswith("\n")

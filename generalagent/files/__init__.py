@@ -2,12 +2,13 @@
 
 import codecs
 import os
+import re
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from generalagent.errors import AgentError
+from generalagent.files import access
 
 MARKS = {"\ufeff".encode(name): name for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")}
 
@@ -38,10 +39,24 @@ def decode(data: bytes, declared: str | None = None) -> tuple[str, str]:
     return data.decode(encoding, errors="replace").removeprefix("\ufeff"), encoding
 
 
+def read_input(path: Path) -> bytes:
+    """A user's file, or what a shell hands over in its place: `/dev/stdin`, `<(command)` or `/dev/null`."""
+    if str(path) == os.devnull:
+        return b""
+    inherited = re.fullmatch(r"/dev/stdin|(?:/dev|/proc/self)/fd/(\d{1,9})", str(path))
+    if not inherited:
+        return access.read_bytes(path)
+    # A child lacks this descriptor. Nothing is opened or closed here, so no lock is lost.
+    with open(int(inherited[1] or 0), "rb", closefd=False) as file:
+        if file.seekable():  # a redirected file: read it from its start, and leave its position alone
+            return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
+        return file.read()
+
+
 def read_text(path: Path) -> str:
     """A user's text file, whatever its encoding and line ends."""
     try:
-        return decode(path.read_bytes())[0].replace("\r\n", "\n")
+        return decode(read_input(path))[0].replace("\r\n", "\n")
     except (OSError, ValueError) as error:
         raise AgentError(f"Cannot read {path}: {cause(error)}.") from error
 
@@ -51,13 +66,8 @@ def cause(error: Exception) -> str:
     return (error.strerror if isinstance(error, OSError) else None) or str(error) or type(error).__name__
 
 
-def write_atomically(
-    path: Path, data: bytes, mode: int | None = None, adjust: Callable[[int], None] | None = None
-) -> None:
-    """Replace `path`, making its folders. Without `mode`, the permissions are those of any new file.
-
-    `adjust` gets the new file's descriptor before it takes the old one's place.
-    """
+def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Replace `path`, making its folders. Without `mode`, the permissions are those of any new file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
@@ -65,8 +75,6 @@ def write_atomically(
         with open(descriptor, "wb") as file:
             file.write(data)
             file.flush()
-            if adjust:
-                adjust(descriptor)
             if mode is not None:
                 os.fchmod(descriptor, mode)
             os.fsync(descriptor)
