@@ -8,7 +8,9 @@ Only ordinary files are read: a FIFO or a device is refused.
 """
 
 import io
-from collections.abc import Generator
+import marshal
+import os
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,15 @@ def read_bytes(path: Path) -> bytes:
 def open_stream(path: Path) -> io.BufferedReader:
     """For a big file, or only the start of one. It cannot seek. Close it, to free the child."""
     return io.BufferedReader(_Stream(_chunks(path)))
+
+
+def read_small(paths: Sequence[Path]) -> dict[Path, bytes]:
+    """Many files in one exchange. Those that are empty, big or unreadable are left out: read them one by one."""
+    from generalagent.files import connection
+
+    names = marshal.dumps([os.fsencode(path.absolute()) for path in paths])
+    contents = marshal.loads(b"".join(connection.exchange("read_small", Path("/"), names)))
+    return {path: content for path, content in zip(paths, contents, strict=True) if content is not None}
 
 
 def append(path: Path, content: bytes) -> None:

@@ -12,11 +12,12 @@ import stat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 IDLE_SECONDS = 2
 _CHUNK = 1 << 18
+_SMALL = 1 << 16
 _HEADER = 8
 _SOCKET = 0
 
@@ -56,14 +57,34 @@ def _write_all(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
-def _read(path: str, content: bytes) -> None:
+def _chunks(path: str | bytes) -> "Iterator[bytes]":
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     try:
-        require_ordinary(os.fstat(descriptor), path)  # it may have been replaced since the host looked
+        require_ordinary(os.fstat(descriptor), os.fsdecode(path))  # it may have been replaced since it was looked at
         while chunk := os.read(descriptor, _CHUNK):
-            _write_all(_SOCKET, pack(chunk))
+            yield chunk
     finally:
         os.close(descriptor)
+
+
+def _read(path: str, content: bytes) -> None:
+    for chunk in _chunks(path):
+        _write_all(_SOCKET, pack(chunk))
+
+
+def _read_small(path: str, names: bytes) -> None:
+    """Answer with one chunk: a list of each file's content, or None for one that is big or cannot be read."""
+    contents = [_content_if_small(name) for name in marshal.loads(names)]
+    _write_all(_SOCKET, pack(marshal.dumps(contents)))
+
+
+def _content_if_small(path: bytes) -> bytes | None:
+    try:
+        status = os.stat(path)
+        is_small = stat.S_ISREG(status.st_mode) and 0 < status.st_size <= _SMALL
+        return b"".join(_chunks(path)) if is_small else None
+    except OSError:
+        return None
 
 
 def _append(path: str, content: bytes) -> None:
@@ -82,7 +103,7 @@ def _overwrite(path: str, content: bytes) -> None:
 
 
 def _serve() -> None:
-    verbs = {"read": _read, "append": _append, "overwrite": _overwrite}
+    verbs = {"read": _read, "read_small": _read_small, "append": _append, "overwrite": _overwrite}
     patience = None  # the first request is sure to come
     while select.select([_SOCKET], [], [], patience)[0]:
         verb, path, content = unpack(lambda size: os.read(_SOCKET, size))

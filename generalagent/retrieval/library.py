@@ -4,14 +4,14 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 from generalagent.errors import ActionError, AgentError
 from generalagent.events import Notice
-from generalagent.files import cause
+from generalagent.files import access, cause
 from generalagent.retrieval.index import Index, fused
 from generalagent.retrieval.passages import Passage, passages
 from generalagent.retrieval.sources import MOST_FILES, files_of, is_url
@@ -20,6 +20,7 @@ from generalagent.text import counted, listed, well_formed
 from generalagent.tools import documents, web
 
 _EMBEDDING_BATCH = 64
+_READING_BATCH = 100
 
 
 class Library:
@@ -110,9 +111,11 @@ class Library:
                 elif name not in files:
                     index.remove(name)
             index.commit()
-            for done, (name, path) in enumerate(files.items()):
-                if (stamp := _stamp(path)) != known.get(name, ("",))[0]:
-                    await self._read(name, stamp, partial(documents.from_file, path), f"{done + 1} of {len(files)}")
+            stamps = {name: _stamp(path) for name, path in files.items()}
+            changed = {name: path for name, path in files.items() if stamps[name] != known.get(name, ("",))[0]}
+            loaders = _loaders(list(changed.values()))
+            for number, (name, load) in enumerate(zip(changed, loaders, strict=True), 1):
+                await self._read(name, stamps[name], load, f"{number} of {len(changed)}")
             for url in urls:
                 if url in refetch or url not in known:
                     await self._read(url, "", partial(web.fetch_document, url), "fetching")
@@ -164,6 +167,21 @@ class Library:
         except AgentError as error:
             self._session.bus.emit(Notice(f"EMBEDDING_MODEL failed, so only words are matched. {error}", warning=True))
             return None
+
+
+def _loaders(paths: Sequence[Path]) -> Iterator[Callable[[], documents.Document]]:
+    """A function for each file, that loads it. Small files are read ahead, to save a wait for the child on each."""
+    for start in range(0, len(paths), _READING_BATCH):
+        batch = paths[start : start + _READING_BATCH]
+        try:
+            contents = access.read_small(batch)
+        except OSError:  # each file then reports the cause
+            contents = {}
+        for path in batch:
+            if path in contents:
+                yield partial(documents.from_bytes, contents[path], path.suffix.lower())
+            else:
+                yield partial(documents.from_file, path)
 
 
 def _stamp(path: Path) -> str:

@@ -67,6 +67,13 @@ def test_a_file_can_be_read_while_a_stream_is_open(big):
         assert access.read_bytes(big) == stream.read()
 
 
+def test_reading_many_files_leaves_out_the_big_and_the_unreadable(big):
+    os.mkfifo("fifo")
+    Path("small").write_bytes(b"a")
+    paths = [big, *map(Path, ["fifo", "missing", "small", "."])]
+    assert access.read_small(paths) == {Path("small"): b"a"}
+
+
 def test_a_relative_path_follows_the_working_directory(big, tmp_path, monkeypatch):
     access.read_bytes(Path("big"))
     (tmp_path / "big").write_bytes(b"another")
