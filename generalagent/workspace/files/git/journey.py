@@ -1,0 +1,64 @@
+"""Joins a turn's changes into one move, from where things should be now to where they should go."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from generalagent.workspace.files.git.state import Head, LogEntry
+
+
+class Step(NamedTuple):
+    source: Any
+    target: Any
+    is_broken: bool = False  # someone else changed it between two of the turn's actions
+
+    def starts_at(self, value: Any) -> bool:
+        return not self.is_broken and value == self.source
+
+
+class Journey(NamedTuple):
+    source_head: Head
+    target_head: Head
+    head: Step | None  # of the branch's name, or of the commit when detached
+    refs: dict[str, Step]
+    settings: dict[str, Step]
+    entries: dict[str, Step]  # of the index
+    operation: Step
+    stash: list[Step]
+    made: set[str]  # commits that must stay once they have been pushed
+
+
+def join(changes: Sequence[dict[str, Any]], backwards: bool) -> Journey:
+    ordered = changes[::-1] if backwards else changes
+
+    def step(pair: Sequence[Any]) -> Step:
+        return Step(pair[1], pair[0]) if backwards else Step(pair[0], pair[1])
+
+    def by_name(kind: str) -> dict[str, Step]:
+        steps: dict[str, list[Step]] = {}
+        for change in ordered:
+            for name, pair in change[kind].items():
+                steps.setdefault(name, []).append(step(pair))
+        chains = {name: _chain(each) for name, each in steps.items()}
+        return {name: chain for name, chain in chains.items() if chain.source != chain.target}
+
+    heads = [step([Head(**side) for side in change["head"]]) for change in ordered]
+    switches = [Step(each.source.value, each.target.value) for each in heads if each.source.value != each.target.value]
+    stashes = [change["stash"] for change in ordered if "stash" in change]
+    return Journey(
+        source_head=heads[0].source,
+        target_head=heads[-1].target,
+        head=_chain(switches) if switches else None,
+        refs=by_name("refs"),
+        settings=by_name("settings"),
+        entries=by_name("index"),
+        operation=_chain(step(change["operation"]) for change in ordered),
+        stash=[step([[LogEntry(**entry) for entry in side] for side in pair]) for pair in stashes],
+        made={commit for change in changes for commit in change["made"]} if backwards else set(),
+    )
+
+
+def _chain(steps: Iterable[Step]) -> Step:
+    whole, *rest = steps
+    for each in rest:
+        whole = Step(whole.source, each.target, whole.is_broken or whole.target != each.source)
+    return whole
