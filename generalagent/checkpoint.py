@@ -37,6 +37,7 @@ from generalagent.workspace.moving import Moved, Mover
 from generalagent.workspace.workspace import State, Workspace
 
 QUICK = 1.0  # seconds; a save that takes longer goes on behind the model's next reply
+_LONG_COPY = 1.0  # seconds, after which the user is told why an action has not begun
 _HEARTBEAT = 0.1  # seconds between the signs of life that are stored while an action runs
 _PLACE = "place"  # a topic of notes
 
@@ -186,7 +187,7 @@ class Checkpoint:
             self._beat_later()
 
     async def _begin_watching(self, block: str) -> None:
-        remark = asyncio.get_running_loop().call_later(QUICK, self._session.progress, "Copying files for undo")
+        remark = asyncio.get_running_loop().call_later(_LONG_COPY, self._session.progress, "Copying files for undo")
         try:
             with self._workspace.database.explaining():
                 coverage = await self._workspace.changes.begin(self._session.cwd, block)

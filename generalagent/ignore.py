@@ -69,6 +69,8 @@ class Ignores:
         path = Path(folder, name)
         try:
             content = access.read_bytes(path) if path.is_file() else b""
+        except ChildProcessError:  # the rules exist, and must not be taken for none
+            raise
         except OSError:
             return self
         rules = content.decode("utf-8-sig", errors="surrogateescape")

@@ -11,7 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from generalagent.files import access, cause
+from generalagent.files import cause
 from generalagent.runtime import worker
 from generalagent.runtime.capture import Capture
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
@@ -135,9 +135,10 @@ class Runner:
         path = self.project.folder / "logs" / "runs.jsonl"
         with suppress(OSError):  # a read-only project can still run
             path.parent.mkdir(0o700, exist_ok=True)
-            access.append(path, f"{self._all_secrets.mask(line)}\n".encode())
-            if path.stat().st_size > _LARGEST_LOG:
-                path.replace(path.with_name("runs.old.jsonl"))
+            with path.open("a") as log:  # our own file, which a container may link to /dev/stdout
+                log.write(self._all_secrets.mask(line) + "\n")
+                if log.tell() > _LARGEST_LOG:
+                    path.replace(path.with_name("runs.old.jsonl"))
 
 
 def _tagged(value: Any) -> list[Any]:

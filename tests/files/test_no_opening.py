@@ -99,5 +99,4 @@ def test_tasks_open_no_file_of_the_project(project):
     copy_shop()
     write_task("one", "def run():\n    return 1\n")
     (project / "logs").mkdir()
-    (project / "logs/runs.jsonl").touch()
     assert run_host(TASKS) == {"opened": [], "results": [1]}

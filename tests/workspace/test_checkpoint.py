@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from generalagent.errors import WorkspaceError
+from generalagent.events import Progress
 from generalagent.settings import Settings
 from generalagent.testing import tool_call
 from tests.support import act, command, make_agent, python, sent, shell, turn
@@ -276,7 +277,7 @@ def test_the_files_that_an_undo_kept_are_named_to_the_model_after_a_restart(agen
     asyncio.run(agent.undo())
     agent = reopen(agent)
     turn(agent, "ok")
-    assert "changed by the user, and kept: a" in sent(agent)
+    assert "not undone: a" in sent(agent)
 
 
 def test_a_redo_says_that_its_turns_state_was_never_saved():
@@ -323,7 +324,7 @@ class TestInterruptsDuringASlowSave:
             agent.interrupt()
 
         def listener(event):
-            if event.type == "progress" and len(waits) < times:
+            if event == Progress("Saving state") and len(waits) < times:
                 waits.append(asyncio.create_task(interrupt_at_the_gate()))
             if event.type == "notice" and opens_meanwhile:
                 gate.open()

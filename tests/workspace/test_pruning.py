@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from generalagent.errors import WorkspaceError
+from generalagent.events import Progress
 from generalagent.interpreter import Interpreter
 from generalagent.settings import Settings
 from tests.support import act, make_agent, python, shell, stored_bytes, turn
@@ -280,7 +281,7 @@ def two_interrupts(agent, slow, replies):
 
     async def main():
         def listener(event):
-            if event.type == "progress":
+            if event == Progress("Saving state"):
                 asyncio.get_running_loop().call_soon(agent.interrupt)
 
         agent.model.replies = replies

@@ -11,12 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import generalagent
 from generalagent.errors import WorkspaceError
 
 # The standard library comes first, so no file of a project can stand in for one of its modules.
 _START = "import sys; sys.path += sys.argv[1:]; from generalagent.workspace.files.keeper import main; main()"
-_TIME_TO_CLOSE = 5  # seconds
+_TIME_TO_CLOSE = 30  # seconds; it may be half way through an undo
 
 
 class KeeperGoneError(WorkspaceError):
@@ -32,6 +31,7 @@ class KeeperClient:
         self._process: subprocess.Popen[bytes] | None = None
         self._socket: socket.socket | None = None
         self._received = bytearray()
+        self._is_copying = False
         self._answers_owed = 0  # more than one if a wait was cancelled
 
     @property
@@ -53,7 +53,8 @@ class KeeperClient:
         return self._wait_for_answer()
 
     async def ask_patiently(self, method: str, **arguments: Any) -> Any:
-        """`ask`, for what may take long. It can be cancelled."""
+        """`ask`, for copying, which may take long and is safe to cut short."""
+        self._is_copying = True
         try:
             self._put_question(method, arguments)
             while not self._has_answer():
@@ -65,14 +66,14 @@ class KeeperClient:
         return self._take_answer()
 
     def close(self) -> None:
-        """The keeper tidies up when its input ends. One that is still busy is killed."""
+        """The keeper tidies up when its input ends. One that is still copying is killed."""
         process = self._process
         if process is None or self._socket is None:
             return
         with suppress(OSError):
             self._socket.settimeout(_TIME_TO_CLOSE)
             self._socket.shutdown(socket.SHUT_WR)
-            while not self._answers_owed and self._socket.recv(1 << 16):
+            while not self._is_copying and self._socket.recv(1 << 16):
                 pass
         self._socket.close()
         process.kill()
@@ -84,7 +85,7 @@ class KeeperClient:
 
     def _start(self) -> None:
         setup = self._setup()
-        package = str(Path(generalagent.__file__).parents[1])
+        package = str(Path(__file__).parents[3])
         paths = [path for path in sys.path if os.path.isabs(path) and path != setup["scope"]["root"]]
         command = [sys.executable, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, package, *paths]
         environment = {name: value for name, value in self._environment().items() if name != "PYTHONPATH"}
@@ -142,6 +143,7 @@ class KeeperClient:
         return self._answers_owed == 0
 
     def _take_answer(self) -> Any:
+        self._is_copying = False
         answer = json.loads(self._received.splitlines()[-1])
         self._received.clear()
         if "os_error" in answer:

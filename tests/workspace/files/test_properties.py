@@ -97,7 +97,8 @@ def test_the_fast_watcher_and_a_scan_agree(batches):
         for number, (batch, is_accepted) in enumerate([([], True), *batches]):
             make(batch, number)
             found = lookout.differences(root)
-            found |= lookout.sweep() if any(change[0] == "link" for change in batch) else {}
+            if any(change[0] == "link" for change in batch):  # one may have been written through and removed
+                found = lookout.sweep() | found
             now = {path: stamp for path, stamp in (listing | found).items() if stamp != ABSENT}
             assert now == Survey(root, (), 1000).take(root, lambda folder: None)
             if is_accepted:
