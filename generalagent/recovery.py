@@ -29,7 +29,12 @@ _KILLED_AFTER_RUNNING = (
 
 
 def describe_place(workspace: Workspace, session: Session) -> None:
-    if not workspace.trusted:
+    if not workspace.trusted and workspace.database.get("root") is None:
+        session.tell(
+            f"The workspace in {workspace.directory} has lost the record of who saved it. Its conversation is here, "
+            "but whatever is left of its variables and file history is not loaded until it is trusted (--trust)."
+        )
+    elif not workspace.trusted:
         session.tell(
             f"The workspace in {workspace.directory} was saved by someone else. Its conversation is here, but its "
             "variables, shell state, directory and file history are not loaded until it is trusted (--trust)."

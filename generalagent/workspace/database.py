@@ -1,6 +1,5 @@
 """The workspace's folder, lock and SQLite database, with errors that say what to do."""
 
-import fcntl
 import json
 import os
 import secrets
@@ -12,7 +11,9 @@ from typing import Any, TypeVar
 
 from generalagent.errors import WorkspaceError
 from generalagent.files import cause, write_atomically
+from generalagent.text import counted
 from generalagent.workspace import schema
+from generalagent.workspace.lock import Lock
 
 FOLDER = ".generalagent"
 FILE = "workspace.db"
@@ -39,7 +40,7 @@ class Database:
 
     def __init__(self, directory: Path | None, read_only: bool = False) -> None:
         self.directory = directory
-        self._lock: int | None = None
+        self._lock: Lock | None = None
         self._connection: sqlite3.Connection | None = None
         self._file = str(directory / FOLDER / FILE) if directory else ""
         self._identity: os.stat_result | None = None  # of the file that is open
@@ -62,9 +63,9 @@ class Database:
     def _open_to_read(self, directory: Path) -> None:
         if not exists(directory):
             raise WorkspaceError(f"There is no workspace in {directory}.")
-        version = self._connect()
+        needs_rebuilding = self._connect()
         self.connection.execute("PRAGMA query_only = ON")
-        if version < schema.FORMAT:
+        if needs_rebuilding:
             self._rebuild()
 
     def _open_to_write(self, directory: Path) -> None:
@@ -81,18 +82,13 @@ class Database:
         directory.mkdir(parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
         refuse_links(folder, deep=False)
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
-        self._lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            holder = os.read(self._lock, 20).decode(errors="replace").strip()
-            raise WorkspaceError(
-                f"The workspace in {self.directory} is in use by process {holder if holder.isdigit() else '?'}. "
-                "Close it there, or start another with --new."
-            ) from None
+        self._unlock()
+        self._lock = Lock(folder)
+
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+        self._lock = None
 
     def _create(self, content: bytes) -> None:
         file = Path(self._file)
@@ -100,20 +96,42 @@ class Database:
         write_atomically(file, content, 0o600)
 
     def _start_writing(self, directory: Path) -> None:
-        version = self._connect()
+        needs_rebuilding = self._connect()
         (directory / FOLDER).chmod(0o700)
         self.connection.execute("PRAGMA journal_mode = WAL")
-        if version < schema.FORMAT:
+        if needs_rebuilding:
             self._rebuild()
-        assert self._lock is not None
-        os.write(self._lock, f"{os.getpid():<20}".encode())  # only now, as a migration reads the lock file's time
+        self.read(lambda: self.one("SELECT * FROM sqlite_sequence"))  # or else a save would be the first to meet it
+        assert self._lock
+        self._report_lost_end(self._lock.entry_before_crash())
+        self._lock.claim()  # only now, as a migration reads the lock file's time
 
-    def _connect(self) -> int:
-        """Gives the file's format."""
+    def _report_lost_end(self, stored_before_crash: int) -> None:
+        if not stored_before_crash:
+            return
+        newest = self.read(lambda: self.one("SELECT max(id) FROM entries")) or 0
+        if newest < stored_before_crash:
+            text = (
+                f"The conversation has lost its last {counted(stored_before_crash - newest, 'message')}: the agent was "
+                f"not closed, and {FILE}-wal, which held them, is damaged or missing. What their actions did to files "
+                "and elsewhere stays done, but variables and shell state are as they were before them."
+            )
+            notes = [*self.get("notes"), {"text": text, "warning": True}]
+            with self.transaction(synced=True):
+                self.put("notes", notes)
+
+    def _connect(self) -> bool:
+        """Says whether the file has to be rebuilt, as it has an older format or has lost its end."""
         self._connection = sqlite3.connect(self._file, isolation_level=None, check_same_thread=False)
         self._identity = os.stat(self._file)
         self._synced = None
-        version: int = self.one("PRAGMA user_version")
+        is_cut_off = False
+        try:
+            version: int = self.one("PRAGMA user_version")
+        except DamageError:
+            is_cut_off = True
+            self.execute("PRAGMA writable_schema = ON")  # which also lets SQLite read a file that is too short
+            version = self.one("PRAGMA user_version")
         if version > schema.FORMAT:
             raise WorkspaceError(
                 f"The workspace in {self.directory} has format {version}, and this generalagent reads up to "
@@ -121,7 +139,7 @@ class Database:
             )
         if self.one("PRAGMA application_id") != schema.APPLICATION or version < 1:
             raise self._damaged("its database is empty or is not ours")
-        return version
+        return is_cut_off or version < schema.FORMAT
 
     def _rebuild(self) -> None:
         from generalagent.workspace import rebuilding
@@ -134,7 +152,7 @@ class Database:
                 self._connection = rebuilding.rebuilt_in_memory(connection)
                 connection.close()
             else:
-                rebuilding.rebuild_in_place(connection, Path(self._file).parent, os.fstat(self._lock).st_mtime)
+                rebuilding.rebuild_in_place(connection, Path(self._file).parent, self._lock.stat().st_mtime)
 
     @property
     def is_gone(self) -> bool:
@@ -146,8 +164,8 @@ class Database:
         """Whether its folder lives on under another name."""
         if self._lock is None:
             return False
-        lock = os.fstat(self._lock)
-        return lock.st_nlink > 0 and not _is_at(Path(self._file).with_name("lock"), lock)
+        lock = self._lock.stat()
+        return lock.st_nlink > 0 and not _is_at(self._lock.path, lock)
 
     def write_again(self) -> None:
         """Store the open database at its path once more. Another that has come to be there is moved aside."""
@@ -247,6 +265,8 @@ class Database:
         except BaseException:
             self._forget()
             raise
+        if self._lock:
+            self._lock.note_entry(self._meta.get("head") or 0)
 
     def _forget(self) -> None:
         self._meta.clear()
@@ -282,10 +302,8 @@ class Database:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-        if self._lock is not None:
-            os.close(self._lock)
         self._connection = None
-        self._lock = None
+        self._unlock()
         self._forget()
 
 

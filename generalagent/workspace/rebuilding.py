@@ -36,6 +36,7 @@ def rebuild_in_place(connection: sqlite3.Connection, folder: Path, lock_time: fl
     with closing(tables.write(rows)) as rebuilt:
         connection.execute("PRAGMA synchronous = FULL")
         rebuilt.backup(connection)
+    connection.execute("PRAGMA writable_schema = OFF")
 
 
 def _report(rows: tables.Tables, sentences: list[str]) -> None:

@@ -21,7 +21,7 @@ def repair(tables: Tables) -> list[str]:
     if lost_entries:
         losses.append(f"It lost {counted(len(lost_entries), 'message')}, and the log marks each gap.")
     if "records" in tables.damaged_tables:
-        losses.append("Some snapshots could not be read, and undo stops where it would need one.")
+        losses.append("If a snapshot is lost, undo stops where it would need it.")
     if _mend_present_state(tables, lost_entries):
         losses.append("Variables and shell state are the latest that could be read, which may not be the last saved.")
     return losses
@@ -131,8 +131,10 @@ def _mend_present_state(tables: Tables, lost_entries: list[int]) -> bool:
     head = tables.entries.get(tables.meta["head"])
     if head is None or head["state"] is None or head["state"] in tables.records:
         return False
-    if head["id"] in lost_entries and not tables.meta["redo"]:
-        head["state"] = _newest_record(tables, "state")
+    newest = _newest_record(tables, "state")
+    is_of_a_lost_entry = all(row["state"] != newest for row in tables.entries.values())  # and not of an undone one
+    if head["id"] in lost_entries and is_of_a_lost_entry and not tables.meta["redo"]:
+        head["state"] = newest
         return True
     row: Row | None = head
     while row and row["state"] not in tables.records:

@@ -29,7 +29,7 @@ class Parts:
         if kind == "json" and len(data) <= _INLINE:
             return {"value": json.loads(data)}
         path = self._blobs() / hashlib.sha256(data).hexdigest()
-        if not path.exists():
+        if not path.exists() or path.read_bytes() != data:  # a damaged one must not stand for it
             write_atomically(path, data, 0o600)
         return {kind: path.name}
 

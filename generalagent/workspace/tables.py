@@ -3,12 +3,12 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from generalagent.workspace import schema
+from generalagent.workspace import salvage, schema
 
 Row = dict[str, Any]  # by column, without the checksum
 _LOOK_AHEAD = 1000  # ids that are tried beyond the last one known, when a table's end cannot be read
@@ -71,22 +71,28 @@ def _read_meta(connection: sqlite3.Connection, tables: Tables) -> None:
 
 
 def _read_entries(connection: sqlite3.Connection, tables: Tables) -> None:
+    def is_sound(row: Row) -> bool:
+        return (tables.format == 1 or _passes_checksum(row)) and _looks_like_an_entry(row)
+
     for row in _rows(connection, "entries", tables):
-        is_sound = tables.format == 1 or _passes_checksum(row)
-        if is_sound and _looks_like_an_entry(row):
+        if is_sound(row):
             tables.entries[row["id"]] = row
         else:
             tables.damaged_entries[row["id"]] = row
             tables.damaged_tables.add("entries")
+    tables.entries = _salvaged(connection, "entries", tables, is_sound) | tables.entries
 
 
 def _read_records(connection: sqlite3.Connection, tables: Tables) -> None:
+    def is_sound(row: Row) -> bool:
+        return (tables.format == 1 or _passes_checksum(row)) and _looks_like_a_record(row)
+
     for row in _rows(connection, "records", tables):
-        is_sound = tables.format == 1 or _passes_checksum(row)
-        if is_sound and _looks_like_a_record(row):
+        if is_sound(row):
             tables.records[row["id"]] = row
         else:
             tables.damaged_tables.add("records")
+    tables.records = _salvaged(connection, "records", tables, is_sound) | tables.records
     used = [row[name] for row in tables.entries.values() for name in ("state", "changes")]
     used += [row["seq"] for row in _scan(connection, "sqlite_sequence", tables)]
     tables.last_record = max(number for number in [0, *used, *tables.records] if isinstance(number, int))
@@ -110,6 +116,16 @@ def _rows(connection: sqlite3.Connection, table: str, tables: Tables) -> Iterato
         if found or number in seen:
             last = max(last, number)
         yield from found
+
+
+def _salvaged(
+    connection: sqlite3.Connection, table: str, tables: Tables, is_sound: Callable[[Row], bool]
+) -> dict[int, Row]:
+    """A damaged table's sound rows, whether or not its tree still leads to them."""
+    if table not in tables.damaged_tables:
+        return {}
+    leaves = salvage.each_leaf_as(table, connection, tables.page_size)
+    return {row["id"]: row for leaf in leaves for row in _scan(leaf, table, tables) if is_sound(row)}
 
 
 def _scan(connection: sqlite3.Connection, table: str, tables: Tables, condition: str = "") -> Iterator[Row]:

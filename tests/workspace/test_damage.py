@@ -61,6 +61,11 @@ def zero_pages_with(text):
             zero_page(number)
 
 
+def messages():
+    with closing(opened()) as agent:
+        return agent.workspace.log.messages()
+
+
 def root_page(table):
     with closing(sqlite3.connect(FILE)) as database:
         return database.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [table]).fetchone()[0] - 1
@@ -194,8 +199,98 @@ def test_without_its_newest_entries_the_state_is_still_back(stored):
     assert act(opened(), shell("echo $fruit")) == "the-last-value-of-fruit"
 
 
+def test_without_its_newest_entries_an_undone_turns_state_does_not_come_back(stored):
+    agent = opened()
+    act(agent, shell("fruit=undone"))
+    asyncio.run(agent.undo())
+    for _ in range(8):
+        turn(agent, "word " * 200)
+    turn(agent, "A last reply.")
+    agent.close()
+    zero_pages_with("A last reply.")
+    assert act(opened(), shell("echo $fruit")) == "the-last-value-of-fruit"
+
+
+def test_the_messages_under_the_top_of_their_tree_outlast_it(stored):
+    whole = messages()
+    zero_page(root_page("entries"))
+    assert messages() == whole
+
+
+def test_so_do_those_of_format_1(project):
+    unpack("whole", project)
+    zero_page(root_page("entries"))
+    assert "An early remark." in command("log", "--workspace", "data").stdout
+
+
+@pytest.fixture
+def many_states(stored):
+    agent = opened()
+    for number in range(12):
+        act(agent, shell(f"padding={'x' * 1000}; fruit=number-{number}"))
+    agent.close()
+
+
+def test_the_states_under_the_top_of_their_tree_outlast_it(many_states):
+    zero_page(root_page("records"))
+    assert act(opened(), shell("echo $fruit")) == "number-11"
+
+
+def test_a_repair_does_not_bring_back_removed_states_from_free_pages(many_states):
+    with closing(sqlite3.connect(FILE, isolation_level=None)) as database:
+        database.execute("PRAGMA secure_delete = OFF")
+        database.execute("DELETE FROM records")
+    zero_page(root_page("records"))
+    agent = opened()
+    assert agent.workspace.database.one("SELECT count(*) FROM records") == 0
+
+
+def test_with_no_record_left_it_is_not_called_someone_elses(stored):
+    zero_pages_with('{"root":".."}')
+    zero_pages_with('"parts":')
+    seen = []
+    turn(opened(), "ok", events=seen)
+    assert "has lost the record of who saved it" in warnings_in(seen)
+
+
+def test_damage_to_the_count_of_records_does_not_fail_a_step(stored):
+    zero_page(root_page("sqlite_sequence"))
+    assert act(opened(), shell("fruit=new; echo $fruit")) == "new"
+
+
+@pytest.mark.parametrize("missing", [PAGE, PAGE + 100])
+class TestAFileThatIsCutOff:
+    @pytest.fixture(autouse=True)
+    def cut_off(self, stored, missing):
+        FILE.write_bytes(FILE.read_bytes()[:-missing])
+
+    def test_the_rest_is_sent(self):
+        agent = opened()
+        turn(agent, "ok")
+        assert "An old message about pears." in sent(agent)
+
+    def test_the_user_is_told(self):
+        seen = []
+        turn(opened(), "ok", events=seen)
+        assert "damaged.db" in warnings_in(seen)
+
+    def test_log_reads_it(self):
+        assert "An old message about pears." in command("log", "--workspace", "data").stdout
+
+
+def test_a_state_that_is_made_again_takes_the_place_of_its_damaged_blob(reopen):
+    block = shell("numbers=$(printf %05000d 0)")
+    agent = opened()
+    act(agent, block)
+    (blob,) = agent.session.folder("blobs").iterdir()
+    blob.write_bytes(blob.read_bytes().replace(b"0" * 11, ZEROS))
+    agent = reopen(agent)
+    act(agent, block)
+    assert act(reopen(agent), shell("echo ${#numbers}")) == "5000"
+
+
 def test_with_nothing_left_of_the_conversation_it_is_refused(stored):
-    for number in [root_page("meta"), root_page("entries")]:
+    for number in range(1, FILE.stat().st_size // PAGE):
         zero_page(number)
     with pytest.raises(WorkspaceError, match="left as it is"):
         opened()

@@ -141,6 +141,12 @@ def test_another_conversation_that_took_its_place_is_moved_aside(agent):
     assert b"Another conversation." in aside.read_bytes()
 
 
+def test_deleting_the_lock_file_lets_no_second_writer_in(agent):
+    agent.session.folder("lock").unlink()
+    with pytest.raises(WorkspaceError, match="in use"):
+        make_agent("data")
+
+
 def test_a_deletion_during_a_save_is_told():
     agent = make_agent("w", output_interpreters=[Counter(lambda counter: shutil.rmtree("w"))])
     act(agent, COUNT)

@@ -1,0 +1,75 @@
+"""The lock that lets one process write to a workspace. Its file names the writer, and the newest entry that it stored.
+
+SQLite takes a damaged or deleted write-ahead log for commits that were never made, and says nothing. After a crash,
+the number in this file shows that they were.
+"""
+
+import fcntl
+import os
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from generalagent.errors import WorkspaceError
+
+_WIDTH = 20  # of each number in the file
+_WRITER = 0
+_NEWEST_ENTRY = _WIDTH
+
+
+class Lock:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "lock"
+        self._newest_entry = 0
+        with ExitStack() as descriptors:
+            self._file = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+            descriptors.callback(os.close, self._file)
+            folder_descriptor = os.open(folder, os.O_RDONLY)
+            descriptors.callback(os.close, folder_descriptor)
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _lock_folder(folder_descriptor)
+            except BlockingIOError:
+                writer = self._read(_WRITER)
+                raise WorkspaceError(
+                    f"The workspace in {folder.parent} is in use by {f'process {writer}' if writer else 'a process'}. "
+                    "Close it there, or start another with --new."
+                ) from None
+            self._descriptors = descriptors.pop_all()
+
+    def stat(self) -> os.stat_result:
+        return os.fstat(self._file)
+
+    def entry_before_crash(self) -> int:
+        """The newest entry that the last writer stored, or 0 if it closed the workspace. Ask before `claim`."""
+        return self._read(_NEWEST_ENTRY)
+
+    def claim(self) -> None:
+        """Put this process's id in the place of what the last writer left."""
+        os.pwrite(self._file, f"{os.getpid():<{2 * _WIDTH}}".encode(), _WRITER)
+
+    def note_entry(self, number: int) -> None:
+        """Call it once that entry is committed."""
+        if number > self._newest_entry:
+            self._newest_entry = number
+            with suppress(OSError):  # the commit stands without it
+                os.pwrite(self._file, f"{number:<{_WIDTH}}".encode(), _NEWEST_ENTRY)
+
+    def release(self) -> None:
+        if self._newest_entry:
+            with suppress(OSError):
+                os.ftruncate(self._file, _NEWEST_ENTRY)
+        self._descriptors.close()
+
+    def _read(self, offset: int) -> int:
+        text = os.pread(self._file, _WIDTH, offset).strip()
+        return int(text) if text.isdigit() else 0
+
+
+def _lock_folder(descriptor: int) -> None:
+    """So that deleting the lock file lets no second writer in."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:  # NFS locks only what is open for writing
+        pass
