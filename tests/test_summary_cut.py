@@ -164,3 +164,53 @@ def test_the_request_in_hand_is_carried_over_a_cut_inside_its_turn():
     chat(agent, "Hello.", "Hello.")
     chat(agent, "Count the pears.", *[[tool_call("say", words=900)]] * 6, "Done.")
     assert "Count the pears." in sent(agent)
+
+
+def test_the_request_in_hand_is_not_repeated_if_it_is_kept():
+    agent = opened()
+    chat(agent, "Hello.", "Hello.")
+    chat(agent, "Count the pears.", "Three.")
+    compact(agent)
+    chat(agent, "Thanks.", "ok")
+    assert sent(agent).count("Count the pears.") == 1
+
+
+def test_the_request_in_hand_is_not_repeated_if_it_is_the_first_message():
+    agent = opened()
+    chat(agent, "Count the pears.", *[[tool_call("say", words=900)]] * 6, "Done.")
+    assert sent(agent).count("Count the pears.") == 1
+
+
+def test_an_empty_conversation_has_nothing_to_compact():
+    assert not compact(opened())
+
+
+def test_a_log_that_was_cut_off_is_said_to_be_so_only_once():
+    agent = opened(context=1_000_000)
+    for number in range(30):
+        chat(agent, f"Question {number}.", say(400))
+    agent.close()
+    agent = opened()
+    seen = []
+    turn(agent, "The gist.", say(700), events=seen)
+    turn(agent, say(700), "ok", events=seen)
+    turn(agent, "The gist.", "ok", text=say(1200), events=seen)
+    assert sum("too many to include" in event.text for event in seen if event.type == "notice") == 1
+
+
+@pytest.mark.parametrize(
+    "message", [Message("user", ""), Message("user", "", attached="x" * 100)], ids=["empty", "data"]
+)
+def test_every_message_counts_towards_what_is_read(message):
+    agent = opened()
+    for _ in range(100):
+        agent.workspace.append(message, begins_turn=True)
+    entries, _ = agent.workspace.log.window(1000)
+    assert len(entries) == 1000 // (len(message.attached) + 20) + 1
+
+
+def test_with_hardly_any_room_a_long_turn_is_still_cut(monkeypatch):
+    monkeypatch.setattr("generalagent.context._RECENT_SHARE", 0)
+    agent = opened()
+    chat(agent, "Go.", *[[tool_call("say", words=900)]] * 6, "Done.")
+    assert after_summaries(agent)

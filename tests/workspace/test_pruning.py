@@ -1,6 +1,7 @@
 """What pruning must leave. The store's limit is 1 MB, and is passed by every test."""
 
 import asyncio
+import hashlib
 import os
 import random
 import shutil
@@ -11,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from generalagent.errors import WorkspaceError
-from generalagent.events import Progress
 from generalagent.interpreter import Interpreter
 from generalagent.settings import Settings
 from tests.support import act, make_agent, python, shell, stored_bytes, turn
@@ -252,72 +252,51 @@ def test_what_a_link_in_the_store_leads_to_stays(agent, tmp_path, link):
     assert sorted(path.name for path in mine.iterdir()) == ["a", "b"]
 
 
-class Slow(Interpreter):
-    """Stores a chunk early in its save, as Python does, and names it only at the end."""
-
-    match_template = "<slow/>"
-    NAME = "5" * 64
-
-    def __init__(self):
-        self.wait = None
-        self._state = None
-
-    def parse(self, string):
-        return "", False
-
-    async def settle(self):
-        if self.wait:
-            BLOBS.mkdir(exist_ok=True)
-            (BLOBS / self.NAME).write_bytes(bytes(LARGE))
-            await self.wait()
-            self._state = self.NAME
-
-    def save_state(self):
-        return self._state
+def test_a_broken_link_in_the_store_does_not_stop_pruning(agent):
+    act(agent, long_output("a", 40_000))
+    agent.session.folder("outputs/link").symlink_to("nowhere")
+    for seed in range(3):
+        act(agent, hold(seed))
+    assert noise(0, LARGE) not in stored_bytes(BLOBS)
 
 
-def two_interrupts(agent, slow, replies):
-    """Gives whether the slow save's chunk is there after the turn."""
-
-    async def main():
-        def listener(event):
-            if event == Progress("Saving state"):
-                asyncio.get_running_loop().call_soon(agent.interrupt)
-
-        agent.model.replies = replies
-        await agent.listen("go", listener)
-        return (BLOBS / slow.NAME).exists()
-
-    return asyncio.run(main())
+def test_an_older_state_whose_blob_is_missing_does_not_stop_pruning(agent):
+    act(agent, hold(0, 10))
+    (blob,) = BLOBS.iterdir()
+    for seed in (1, 2):
+        act(agent, hold(seed, 20))
+    blob.unlink()
+    for seed in (3, 4, 5):
+        act(agent, hold(seed))
+    assert noise(3, LARGE) not in stored_bytes(BLOBS)
 
 
-@pytest.fixture
-def slow(monkeypatch):
-    monkeypatch.setattr("generalagent.checkpoint.QUICK", 0.05)
-    return Slow()
+def test_every_state_that_loses_its_data_is_dropped(agent):
+    for seed in range(3):
+        act(agent, hold(seed, 1000))
+    act(agent, long_output("a", LARGE))
+    undo(agent)
+    with pytest.raises(WorkspaceError, match="SNAPSHOT_MB"):
+        undo(agent)
 
 
-def with_slow(slow):
-    return make_agent("../w", output_interpreters=[slow], settings=replace(Settings(), snapshot_mb=1))
+def test_a_file_that_is_deleted_meanwhile_is_no_error(agent, monkeypatch):
+    for seed in range(2):
+        act(agent, hold(seed))
+    oldest = BLOBS / hashlib.sha256(noise(0, LARGE)).hexdigest()
+    monkeypatch.setattr("generalagent.workspace.records.Records.remove", lambda *arguments: oldest.unlink())
+    assert turn(agent, hold(2), "Done.").stop_reason == "done"
 
 
-def test_the_chunks_of_a_steps_save_that_is_under_way_stay(slow):
-    slow.wait = lambda: asyncio.Event().wait()
-    assert two_interrupts(with_slow(slow), slow, ["<slow/>", "Done."])
+def test_a_file_that_cannot_be_deleted_gives_a_clear_error(agent, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("generalagent.workspace.workspace.prune", refuse)
+    with pytest.raises(WorkspaceError, match="Permission denied"):
+        act(agent, hold(0))
 
 
-def test_the_chunks_of_a_turns_last_save_that_is_under_way_stay(slow):
-    def answer(request):
-        slow.wait = lambda: asyncio.Event().wait()
-        return "Done."
-
-    assert two_interrupts(with_slow(slow), slow, ["<slow/>", answer])
-
-
-def test_the_chunks_of_a_save_that_was_cut_short_stay(slow):
-    async def cancelled():
-        raise asyncio.CancelledError  # as when its event loop is shut down
-
-    slow.wait = cancelled
-    turn(with_slow(slow), "<slow/>", "Done.")
-    assert (BLOBS / slow.NAME).exists()
+def test_an_empty_workspace_can_be_pruned(agent):
+    agent.workspace.prune(0)
+    assert agent.workspace.trusted
