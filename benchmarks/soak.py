@@ -4,7 +4,7 @@ Step N writes N to a ledger outside the project, then adds it to a Python list o
 the project. The victim notes each result as it is shown. After each kill the workspace is opened, and its live state is
 compared with the log, the ledger and what was shown. Then the last turn is undone, and the file is checked.
 
-These saves are small, so each commits with its result. `--slow-saves` treats every one as slow, which shows the result
+These saves are small, so each commits with its result. `--slow-saves` makes every one slow, which shows the result
 first. Kills in that window are then expected, and the test is that each is reported and nothing else is lost.
 """
 
@@ -29,6 +29,7 @@ import psutil
 
 from benchmarks.common import heading, report, scratch
 from generalagent import checkpoint
+from generalagent.interpreter import Interpreter
 from generalagent.recovery import STATE_NOT_SAVED
 from generalagent.testing import ScriptedModel
 from tests.support import alive, eventually, make_agent, python, shell, turn
@@ -64,12 +65,22 @@ class Scene:
     workspace: Path
     ledger: Path
     shown: Path
+    slow_saves: bool
     excused: set[int] = field(default_factory=set)  # reported to the user and the model as not saved
     accounted_for: set[int] = field(default_factory=set)  # steps that an earlier check has seen
 
 
+class SlowToSave(Interpreter):
+    async def settle(self):
+        await asyncio.sleep(0.02)
+
+    def save_state(self):
+        return None
+
+
 def open_agent(scene):
-    return make_agent(scene.workspace, model=ScriptedModel(context_tokens=10**8))
+    extra = [SlowToSave()] if scene.slow_saves else []
+    return make_agent(scene.workspace, output_interpreters=extra, model=ScriptedModel(context_tokens=10**8))
 
 
 def block(number, ledger):
@@ -228,7 +239,7 @@ def soak_one_workspace(seed, kills, slow_saves):
     chance = random.Random(seed)
     tally = Counter()
     with scratch() as base:
-        scene = Scene(base / "w", base / "ledger", base / "shown")
+        scene = Scene(base / "w", base / "ledger", base / "shown", slow_saves)
         scene.ledger.touch()
         scene.shown.touch()
         for number in range(kills):
