@@ -13,6 +13,8 @@ import platformdirs
 from generalagent.errors import SettingsError
 from generalagent.files import cause
 
+_LARGEST = 500_000_000  # bytes
+
 
 class Cache:
     """An SQLite file, which several processes can share. `path` may be a folder for it."""
@@ -28,10 +30,12 @@ class Cache:
             return [json.loads(row[0]) if row else None for row in rows]
 
     def put(self, *pairs: tuple[object, object]) -> None:
-        with self._open() as db, db:
-            db.executemany(
-                "INSERT OR REPLACE INTO cache VALUES (?, ?)", [(_digest(k), json.dumps(v)) for k, v in pairs]
-            )
+        rows = [(_digest(key), json.dumps(value)) for key, value in pairs]
+        with self._open() as db:
+            with db:
+                db.executemany("INSERT OR REPLACE INTO cache VALUES (?, ?)", rows)
+            if _bytes_used(db) > _LARGEST:
+                _drop_oldest(db)
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -46,6 +50,21 @@ class Cache:
             raise SettingsError(
                 f"Cannot use the cache at {self.path}: {cause(error)}. Check LLM_CACHE_PATH."
             ) from error
+
+
+def _bytes_used(db: sqlite3.Connection) -> int:
+    def pragma(name: str) -> int:
+        return int(db.execute(f"PRAGMA {name}").fetchone()[0])
+
+    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size")
+
+
+def _drop_oldest(db: sqlite3.Connection) -> None:
+    """Free a fifth of the limit, so that this is seldom needed. New rows take the freed pages."""
+    with db:
+        while _bytes_used(db) > _LARGEST * 0.8:
+            if not db.execute("DELETE FROM cache WHERE rowid = (SELECT min(rowid) FROM cache)").rowcount:
+                break
 
 
 def _digest(key: object) -> str:

@@ -17,22 +17,36 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.utils import is_dumb_terminal
 
+from generalagent.files import write_atomically
 from generalagent.settings import data_folder
 from generalagent.text import well_formed
+
+_LARGEST_HISTORY = 1_000_000  # bytes
+_LONGEST_SAVED_MESSAGE = 50_000  # characters; one paste must not push out all the rest
 
 
 class SavedHistory(FileHistory):
     """Readable by the user alone, and without keys. A full disk costs the history, never the message."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:
-        super().__init__(data_folder() / "history")
+        self._path = data_folder() / "history"
+        super().__init__(self._path)
         self._mask = mask
 
     def store_string(self, string: str) -> None:
+        if len(string) > _LONGEST_SAVED_MESSAGE:
+            return
         with suppress(OSError):
-            data_folder().mkdir(parents=True, exist_ok=True)
-            (data_folder() / "history").touch(0o600)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.touch(0o600)
             super().store_string(self._mask(well_formed(string)))
+            if self._path.stat().st_size > _LARGEST_HISTORY:
+                self._drop_older_half()
+
+    def _drop_older_half(self) -> None:
+        newer = self._path.read_bytes()[-_LARGEST_HISTORY // 2 :]
+        _, heading, messages = newer.partition(b"\n# ")  # each message begins with a comment
+        write_atomically(self._path, heading + messages, 0o600)
 
 
 class Completions(Completer):
