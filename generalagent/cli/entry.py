@@ -15,12 +15,15 @@ from generalagent import __version__
 from generalagent.cli.compiling import adhoc, compile_task, fix, migrate
 from generalagent.cli.completion import completion
 from generalagent.cli.config import config
+from generalagent.cli.forget import forget
 from generalagent.cli.projects import export, init, module, serve
 from generalagent.cli.run import run
 from generalagent.cli.tasks import task
 from generalagent.cli.workspaces import fork, log, redo, restore, undo, workspaces
 from generalagent.errors import AgentError, NobodyToAskError
 from generalagent.text import printable
+
+_FOR_WORKSPACES = (log, undo, redo, restore, fork, workspaces, forget)
 
 for command in (compile_task, migrate, fix, adhoc):
     task.add_command(command)
@@ -68,7 +71,7 @@ def _first_word(args: list[str]) -> int | None:
 
 @click.group(
     cls=Commands,
-    commands=[run, log, undo, redo, restore, fork, workspaces, config, completion, init, task, module, serve, export],
+    commands=[run, *_FOR_WORKSPACES, config, completion, init, task, module, serve, export],
     subcommand_metavar="[PROMPT | COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 step limit, 130 interrupted.",

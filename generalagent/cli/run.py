@@ -10,7 +10,7 @@ from generalagent.cli.options import FILE, model_options, timeout_option, trust_
 @click.command()
 @click.argument("prompt", nargs=-1)
 @workspace_option
-@click.option("--new", is_flag=True, help="Start a fresh workspace beside the usual one.")
+@click.option("--new", is_flag=True, help="Start a fresh workspace; with --workspace, beside that one.")
 @click.option("-c", "--continue", "latest", is_flag=True, help="Resume the latest workspace begun in this folder.")
 @click.option("-r", "--resume", "pick", is_flag=True, help="Pick from all your workspaces.")
 @click.option("--no-save", is_flag=True, help="Leave nothing on disk.")

@@ -20,10 +20,10 @@ from generalagent.interpreter import RoleInterpreter
 from generalagent.interpreter.defaults import built_in
 from generalagent.llm import Model, choose_model
 from generalagent.runtime import inline, termination
-from generalagent.settings import Settings
+from generalagent.settings import Settings, data_folder
 from generalagent.tasks import project_around
 from generalagent.tools import Tool
-from generalagent.workspace import registry
+from generalagent.workspace import places, registry
 
 if TYPE_CHECKING:
     from generalagent.tasks.runner import Runner
@@ -117,12 +117,12 @@ class Launch:
                 return picked
             raise click.Abort
         if options["new"] and (given or self._is_chat):
-            fresh = registry.fresh_beside(given or Path.cwd() / registry.DEFAULT)
+            fresh = places.fresh_beside(given) if given else places.for_another_chat(Path.cwd())
             say(f"New workspace: {fresh}")
             return fresh
         if options["latest"]:
             return registry.latest_here()
-        return given or (registry.chat_here() if self._is_chat else registry.fresh_for_one_shot())
+        return given or (registry.chat_here() if self._is_chat else places.for_one_shot())
 
     async def open(self, directory: Path | None) -> Agent:
         options = self.options
@@ -144,8 +144,10 @@ class Launch:
             trust=options.pop("trust", False),  # it speaks for the first workspace only
         )
         await offer_trust(agent)
-        if agent.workspace.directory:
-            registry.remember(agent.workspace.directory, agent.workspace.root, self._is_chat)
+        workspace = agent.workspace
+        project = workspace.home or workspace.root  # `root` is only a stand-in while the project is gone
+        if workspace.directory and not registry.remember(workspace.directory, project, self._is_chat):
+            say(f"Cannot write the list of workspaces in {data_folder()}. To resume this one, use --workspace.")
         return agent
 
     def _tasks(self, cwd: Callable[[], Path]) -> list[Tool]:
@@ -175,9 +177,9 @@ async def _chat(launch: Launch) -> int:
     from generalagent.terminal.conversation import Conversation
     from generalagent.terminal.page import Page
 
-    conversation = Conversation(
-        await launch.open(await launch.first_workspace()), Page(sys.stdout), launch.open, launch.runner
-    )
+    agent = await launch.open(await launch.first_workspace())
+    place_was_given = launch.options["workspace"] is not None
+    conversation = Conversation(agent, Page(sys.stdout), launch.open, launch.runner, place_was_given)
     try:
         await chat(conversation, launch.warm_up)
     finally:

@@ -5,13 +5,16 @@ import os
 import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from generalagent.errors import AgentError
 from generalagent.fences import Block
 from generalagent.terminal.commands import COMMANDS, run_command, summaries
 from generalagent.terminal.conversation import Conversation, short
 from generalagent.terminal.editor import Editor
+from generalagent.workspace import places, registry
 
 
 async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
@@ -41,7 +44,14 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
             page.paragraph(f"Error: {error}", "red")
         conversation.show_notices()
     if (directory := conversation.agent.workspace.directory) and conversation.agent.workspace.log.head:
-        page.line(f"Resume with: generalagent --workspace {short(directory)}", "dim")
+        page.line(f"Resume with: {_command_for(directory)}", "dim")
+
+
+def _command_for(directory: Path) -> str:
+    with suppress(OSError):  # the current folder is gone
+        if places.is_in_store(directory) and registry.chat_here() == directory:
+            return "generalagent"
+    return f"generalagent --workspace {short(directory)}"
 
 
 async def _handle(conversation: Conversation, text: str) -> None:

@@ -117,8 +117,7 @@ async def diff(chat: Conversation, argument: str) -> None:
 @command
 async def fork(chat: Conversation, argument: str) -> None:
     """[DIR]: Copy this workspace, with its live state"""
-    beside = chat.agent.workspace.directory or Path.cwd() / registry.DEFAULT
-    target = await chat.agent.fork(_path(chat, argument) if argument else registry.fresh_beside(beside))
+    target = await chat.agent.fork(_path(chat, argument) if argument else chat.fresh_place(chat.agent.workspace.root))
     registry.remember(target, chat.agent.workspace.root, chat=False, used=False)
     chat.page.line(f"Forked. Open it with /resume, or: generalagent --workspace {short(target)}")
 
@@ -127,7 +126,7 @@ async def fork(chat: Conversation, argument: str) -> None:
 async def new(chat: Conversation, argument: str) -> None:
     """Start a fresh workspace, and leave this one as it is"""
     directory = chat.agent.workspace.directory
-    await chat.switch(directory and registry.fresh_beside(directory))
+    await chat.switch(directory and chat.fresh_place(Path.cwd()))
 
 
 @command

@@ -19,6 +19,7 @@ from generalagent.terminal.keyboard import during_turn
 from generalagent.terminal.page import Page
 from generalagent.terminal.screen import Screen
 from generalagent.text import one_line
+from generalagent.workspace import places
 
 if TYPE_CHECKING:
     from generalagent.tasks.runner import Runner
@@ -28,11 +29,23 @@ Opener = Callable[[Path | None], Awaitable[Agent]]
 
 
 class Conversation:
-    def __init__(self, agent: Agent, page: Page, opener: Opener | None = None, runner: "Runner | None" = None) -> None:
+    def __init__(
+        self,
+        agent: Agent,
+        page: Page,
+        opener: Opener | None = None,
+        runner: "Runner | None" = None,
+        place_was_given: bool = False,
+    ) -> None:
+        self._place_was_given = place_was_given  # with --workspace
         self.runner = runner  # in a project, for its tasks
         self.agent, self.page, self._opener = agent, page, opener
         self.usage = Usage()
         self.draft = ""  # what the next prompt starts with
+
+    def fresh_place(self, project: Path) -> Path:
+        """Where to put another workspace for `project`."""
+        return places.for_another_chat(project, self.agent.workspace.directory if self._place_was_given else None)
 
     async def switch(self, directory: Path | None) -> None:
         """Go to another workspace. If it cannot be opened, this one stays."""
@@ -77,7 +90,9 @@ class Conversation:
         if head := log.head:
             turn = [entry.message for entry in log.turn_of(head)]
             last = next((message for message in reversed(turn[1:]) if message.kind in ("message", "result")), None)
-            page.line(f"Resumed {short(self.agent.workspace.directory)}", "bold")
+            directory = self.agent.workspace.directory
+            name = directory.name if directory and places.is_in_store(directory) else short(directory)
+            page.line(f"Resumed {name}", "bold")
             page.line(f"You:   {one_line(turn[0].content, room)}", "dim")
             if last:
                 page.line(f"Agent: {one_line(last.content.replace('**', ''), room)}", "dim")
@@ -101,7 +116,10 @@ class Conversation:
 
 
 def short(path: Path | None) -> str:
-    """A path for a shell, relative if it lies under the folder where the user is."""
-    with suppress(ValueError, OSError):
-        path = path and path.relative_to(Path.cwd())
+    """A path for a shell, relative if it lies under the folder where the user is, or under their home."""
+    if path:
+        with suppress(ValueError, OSError):
+            return shlex.quote(str(path.relative_to(Path.cwd())))
+        with suppress(ValueError):
+            return "~/" + shlex.quote(str(path.relative_to(Path.home())))
     return shlex.quote(str(path))

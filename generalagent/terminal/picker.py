@@ -7,11 +7,10 @@ from prompt_toolkit.application import get_app
 from prompt_toolkit.filters import Condition
 
 from generalagent.errors import AgentError
-from generalagent.settings import data_folder
 from generalagent.terminal.editor import new_session
 from generalagent.terminal.page import Page
 from generalagent.text import one_line
-from generalagent.workspace import registry
+from generalagent.workspace import places, registry
 
 _MOST = 20
 
@@ -51,6 +50,11 @@ async def pick_workspace(page: Page, besides: Path | None = None, answer: str = 
 
 
 def _label(entry: registry.Known) -> str:
-    """The project, and what tells this workspace from the project's others."""
-    own = "one-shot" if entry.directory.is_relative_to(data_folder()) else entry.directory.name
-    return one_line(f"{entry.folder.name[:14]} {own.removeprefix(registry.DEFAULT)}", 24)
+    """The project, and the workspace's kind, or the name that the user gave it."""
+    if not places.is_in_store(entry.directory):
+        own = entry.directory.name.removeprefix(places.IN_PROJECT)
+    elif entry.chat:
+        own = "chat"
+    else:
+        own = "one-shot" if places.is_one_shot(entry.directory) else "fork"
+    return one_line(f"{entry.folder.name[:14]} {own}", 24)

@@ -1,21 +1,25 @@
-"""The user's list of workspaces, for `workspaces`, `--continue` and `--resume`."""
+"""The user's list of workspaces, and the project that each belongs to.
+
+A workspace in the store keeps its entry inside itself, so the two cannot be parted. Other entries are in `known/`.
+"""
 
 import hashlib
 import json
 import os
-import secrets
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from generalagent.errors import WorkspaceError
 from generalagent.files import write_atomically
 from generalagent.settings import data_folder
-from generalagent.workspace import database
+from generalagent.workspace import database, places
+from generalagent.workspace.files.identity import identity_of
 from generalagent.workspace.log import Log
+from generalagent.workspace.records import Records
 
-DEFAULT = "general_agent_data"
+_MOST_MISSING = 100  # entries kept of workspaces that are not there: their project may have moved, or be unmounted
 
 
 @dataclass(frozen=True)
@@ -24,43 +28,71 @@ class Known:
     folder: Path  # where it was begun
     chat: bool
     used: float
+    identity: str | None = None  # of `folder`
 
     @property
     def when(self) -> str:
         return time.strftime("%Y-%m-%d %H:%M", time.localtime(self.used))
 
     def first_message(self) -> str:
-        try:
-            with closing(database.Database(self.directory, read_only=True)) as store:
-                first = Log(store).first_message()
-        except WorkspaceError:
-            return "(cannot be read)"
-        return first.content if first else ""
+        return first_message(self.directory)
 
 
-def remember(directory: Path, folder: Path, chat: bool, used: bool = True) -> None:
-    """List a workspace. A one-shot leaves a chat a chat, and a fork that is not `used` yet never comes first."""
-    path = data_folder() / "known" / hashlib.sha256(os.fsencode(directory)).hexdigest()[:24]
-    with suppress(OSError):  # the workspace works without being listed
-        chat = chat or bool((before := _read(path)) and before.chat)
-        when = (
-            time.time()
-            if used
-            else max((entry.used for entry in known() if entry.directory != directory), default=1) - 0.001
-        )
-        write_atomically(path, json.dumps([str(directory), str(folder), chat, when]).encode(), 0o600)
+def remember(directory: Path, folder: Path, chat: bool, used: bool = True) -> bool:
+    """List a workspace, and say whether it can be found again.
+
+    A one-shot leaves a chat a chat, and a fork that is not `used` yet never comes first.
+    """
+    is_in_store = places.is_in_store(directory)
+    path = _own_entry(directory) if is_in_store else _listed_entry(directory)
+    before = _read(path) or _read(_listed_entry(directory))
+    identity = identity_of(folder)
+    if before and before.folder == folder != Path.cwd():  # it may have moved, and another folder may have its name
+        identity = before.identity or identity
+    when = time.time()
+    if not used:
+        when = max((entry.used for entry in known() if entry.directory != directory), default=1) - 0.001
+    row = [str(directory), str(folder), chat or bool(before and before.chat), when, identity]
+    try:
+        write_atomically(path, json.dumps(row).encode(), 0o600)
+    except OSError:
+        return is_in_store
+    if not (before or is_in_store):
+        _drop_old_missing()
+    return True
 
 
-def known() -> list[Known]:
-    """Latest first. Those in the current folder's default places count too, as a copied project brings them along."""
+def unlist(directory: Path) -> None:
+    """Drop the entries of a workspace that has been deleted, also those from before its project moved."""
+    for path, entry in _listed().items():
+        moved = (_seen_from(project, entry).directory for project in (directory, *directory.parents))
+        if entry.directory == directory or directory in moved:
+            path.unlink(missing_ok=True)
+
+
+def known(project: Path | None = None) -> list[Known]:
+    """Latest first, as seen from `project` or the current folder: those from before it moved have its new path."""
+    project = project or Path.cwd()
     found = {}
-    for directory in filter(database.exists, Path.cwd().glob(f"{DEFAULT}*")):
-        used = (directory / database.FOLDER / database.FILE).stat().st_mtime
-        found[directory] = Known(directory, Path.cwd(), True, used)
-    for entry in filter(None, map(_read, (data_folder() / "known").glob("[!.]*"))):
+    for directory in filter(database.exists, project.glob(f"{places.IN_PROJECT}*")):  # a copy brings them along
+        found[directory] = Known(directory, project, True, _last_written(directory))
+    for listed in sorted(_listed().values(), key=lambda entry: entry.used):
+        entry = _seen_from(project, listed)
         if database.exists(entry.directory):
             found[entry.directory] = entry
+    for directory in filter(database.exists, places.store().glob("*")):
+        entry = _read(_own_entry(directory)) or found.get(directory) or _recovered(directory)
+        found[directory] = replace(_seen_from(project, entry), directory=directory)
     return sorted(found.values(), key=lambda entry: entry.used, reverse=True)
+
+
+def begun_in(project: Path) -> list[Known]:
+    """Latest first. A folder made again in the same place counts as the same, unless the old one is beside it."""
+    entries = [entry for entry in known(project) if entry.folder == project]
+    others = {entry.identity for entry in entries} - {identity_of(project), None}
+    if others:
+        others &= {identity_of(sibling) for sibling in project.parent.glob("*/")}
+    return [entry for entry in entries if entry.identity not in others or _lies_in(project, entry.directory)]
 
 
 def existing(directory: Path) -> Path:
@@ -70,35 +102,101 @@ def existing(directory: Path) -> Path:
 
 
 def latest_here() -> Path:
-    for entry in known():
-        if entry.folder == Path.cwd():
-            return entry.directory
+    for entry in begun_in(Path.cwd()):
+        return entry.directory
     raise WorkspaceError(f"No workspace was begun in {Path.cwd()}. `generalagent workspaces` lists the others.")
 
 
 def chat_here() -> Path:
     """This folder's latest chat, or the place for its first."""
-    chats = (entry.directory for entry in known() if entry.chat and entry.folder == Path.cwd())
-    return next(chats, Path.cwd() / DEFAULT)
+    for entry in begun_in(Path.cwd()):
+        if entry.chat:
+            return entry.directory
+    return places.for_first_chat(Path.cwd())
 
 
-def fresh_beside(directory: Path) -> Path:
-    """`directory` itself if it holds no workspace, else the first free name after it."""
-    stem = directory / DEFAULT if directory == Path.cwd() else directory
-    if not os.path.lexists(directory / database.FOLDER):
-        return directory
-    base, dash, number = stem.name.rpartition("-")
-    name = base if dash and number.isdigit() and database.exists(stem.with_name(base or "-")) else stem.name
-    return next(path for n in range(2, 10**9) if not os.path.lexists(path := stem.with_name(f"{name}-{n}")))
+def first_message(directory: Path) -> str:
+    try:
+        with closing(_open_to_read(directory)) as store:
+            first = Log(store).first_message()
+    except (WorkspaceError, OSError):
+        return "(cannot be read)"
+    return first.content if first else ""
 
 
-def fresh_for_one_shot() -> Path:
-    return data_folder() / "workspaces" / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+def recorded_project(directory: Path) -> Path | None:
+    """Where a workspace itself says that it was begun, whoever signed that."""
+    try:
+        with closing(_open_to_read(directory)) as store, store.reading():
+            record = Records(store).stored(store.get("root"))
+            return Path(os.path.normpath(directory / json.loads(record.body)["root"])) if record else None
+    except (WorkspaceError, OSError):
+        return None
+
+
+def _open_to_read(directory: Path) -> database.Database:
+    database.refuse_links(directory / database.FOLDER, deep=False)
+    return database.Database(directory, read_only=True)
+
+
+def _recovered(directory: Path) -> Known:
+    """Stands in for the lost entry of a workspace in the store."""
+    folder = recorded_project(directory) or directory
+    return Known(directory, folder, not places.is_one_shot(directory), _last_written(directory))
+
+
+def _seen_from(project: Path, entry: Known) -> Known:
+    """The entry with its paths brought up to date, if `project` is its folder under a new name."""
+    if entry.identity is None or entry.folder == project:
+        return entry
+    if identity_of(project) != entry.identity:
+        return entry
+    if identity_of(entry.folder) == entry.identity:  # still there, so `project` is a snapshot or a second mount
+        return entry
+    if _lies_in(entry.folder, entry.directory):
+        return replace(entry, directory=project / entry.directory.relative_to(entry.folder), folder=project)
+    return replace(entry, folder=project)
+
+
+def _lies_in(project: Path, directory: Path) -> bool:
+    return directory.is_relative_to(project) and not places.is_in_store(directory)
+
+
+def _last_written(directory: Path) -> float:
+    try:
+        return (directory / database.FOLDER / database.FILE).stat().st_mtime
+    except OSError:
+        return 0
+
+
+def _drop_old_missing() -> None:
+    missing = {path: entry.used for path, entry in _listed().items() if not database.exists(entry.directory)}
+    for path in sorted(missing, key=missing.__getitem__)[:-_MOST_MISSING]:
+        with suppress(OSError):
+            path.unlink()
+
+
+def _own_entry(directory: Path) -> Path:
+    return directory / database.FOLDER / "entry.json"
+
+
+def _listed_entry(directory: Path) -> Path:
+    return data_folder() / "known" / hashlib.sha256(os.fsencode(directory)).hexdigest()[:24]
+
+
+def _listed() -> dict[Path, Known]:
+    entries = {path: _read(path) for path in (data_folder() / "known").glob("[!.]*")}
+    return {path: entry for path, entry in entries.items() if entry}
 
 
 def _read(path: Path) -> Known | None:
     try:
-        directory, folder, chat, used = json.loads(path.read_bytes())
+        row = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return None
-    return Known(Path(directory), Path(folder), chat, used)
+    match row:
+        case [str(directory), str(folder), bool(chat), float(used), str(identity)]:
+            return Known(Path(directory), Path(folder), chat, used, identity)
+        case [str(directory), str(folder), bool(chat), float(used), *_]:
+            return Known(Path(directory), Path(folder), chat, used)
+    return None

@@ -35,7 +35,7 @@ def test_ask_approve_quit_and_resume(chat, server):
     chat.say("multiply").answer("y").ready()
     assert chat.text.count("total = 17 * 23") == 1 and "\n391\n✓ python" in chat.text and "It is 391." in chat.text
     assert re.search(r"gpt\S+ · context \d+% · 36 tokens\n>\Z", chat.text)
-    assert chat.keys("\x04").status() == 0 and "generalagent --workspace general_agent_data" in chat.text
+    assert chat.keys("\x04").status() == 0 and chat.text.endswith("Resume with: generalagent")
     with Terminal() as again:
         assert all(words in again.ready().text for words in ("multiply", "It is", "total (int)", "Directory"))
         again.keys("\x12mult\r").wait("> multiply")
@@ -50,7 +50,7 @@ def test_each_approval_answer(server, project):
             "a"
         )
         chat.wait(r"Run python").answer("n").ready()
-    assert {path.name for path in project.iterdir()} == {"general_agent_data", "edited", "yes", "always", "unasked"}
+    assert {path.name for path in project.iterdir()} == {"edited", "yes", "always", "unasked"}
     assert "They said: yes, but not there" in server.last and "The user edited it" in server.last
 
 
@@ -159,7 +159,7 @@ def test_commands(chat, server, project):
     shows("/compact", "Summarised 6")
     shows("/fork ../copy", "Forked")
     shows("/new", "Ask for anything")
-    chat.say("/resume").wait(r"1  \d{4}-.*first").keys("1\r").wait("Resumed general_agent_data")
+    chat.say("/resume").wait(r"1  \d{4}-.*first").keys("1\r").wait("Resumed project-")
     chat.say("/rewind").wait("3  first").keys("3\r").wait(r"Undone: first(?s:.*)\n> first\Z").keys("\x03")
     assert not (project / "a").exists() and chat.say("/exit").status() == 0
 
