@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, SettingsError, TransientError
 from generalagent.llm import ollama_server
+from generalagent.llm.backlog import catching_up
 from generalagent.llm.base import Chunk, Finish, Model, in_thread
 from generalagent.masking import Secrets
 from generalagent.text import one_line
@@ -98,7 +99,10 @@ class HostedModel(Model):
             self._real_context = await in_thread(ollama_server.real_context, root, self.name) or 0
         return min(filter(None, [self.context_tokens, self._real_context]), default=self.default_context)
 
-    async def _read(self, path: str, body: dict[str, Any], reader: Reader) -> AsyncGenerator[Chunk, None]:
+    def _read(self, path: str, body: dict[str, Any], reader: Reader) -> AsyncGenerator[Chunk, None]:
+        return catching_up(self._post(path, body, reader))
+
+    async def _post(self, path: str, body: dict[str, Any], reader: Reader) -> AsyncGenerator[Chunk, None]:
         """Plain dicts in and out, which is about three times as fast as the SDKs' typed calls."""
         body = {"model": self.name, **body}
         self._log(path, body)
