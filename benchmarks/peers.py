@@ -1,11 +1,12 @@
 """How to install each agent, point it at the scripted server, and say things in its dialect."""
 
 import json
+import secrets
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import REPOSITORY, python, shell
+from tests.support import REPOSITORY, protocols, python, shell
 from tests.support.server import Say
 
 PAST = [(role, f"Message {n} with a few more words in it.") for n in range(1000) for role in ("user", "assistant")]
@@ -13,7 +14,9 @@ PAST = [(role, f"Message {n} with a few more words in it.") for n in range(1000)
 
 class Peer:
     name = requirement = ""
-    works = ()  # the rows that it takes part in
+    works = ()  # the kinds of work that it takes part in
+    protocol = protocols.Chat
+    has_undo = False
 
     def __init__(self, cache):
         self.venv = cache / self.name
@@ -46,7 +49,8 @@ class Peer:
 
 class Ours(Peer):
     name, requirement = "generalagent", str(REPOSITORY)
-    works = ("help", "step", "stream", "resume", "flood")
+    works = ("help", "shell", "python", "project", "stream", "terminal", "resume", "flood")
+    has_undo = True
 
     def environment(self, url):
         return {"OPENAI_API_BASE": url}
@@ -71,7 +75,7 @@ class Ours(Peer):
 
 class Llm(Peer):
     name, requirement = "llm", "llm==0.36"
-    works = ("help", "step", "stream", "resume")
+    works = ("help", "shell", "stream", "terminal", "resume")
     TOOL = 'import subprocess\ndef sh(command: str) -> str:\n    "Run it."\n    return subprocess.getoutput(command)'
 
     def environment(self, url):
@@ -101,8 +105,7 @@ class Llm(Peer):
 
 class Smolagents(Peer):
     name, requirement = "smolagents", "smolagents[openai]==1.26.0"
-    works = ("step",)
-    shell = None
+    works = ("python",)
     SCRIPT = (
         "import os; from smolagents import CodeAgent, OpenAIModel\n"
         "CodeAgent([], OpenAIModel('scripted', api_base=os.environ['URL'], api_key='none'), max_steps=99).run('go')"
@@ -123,7 +126,7 @@ class Smolagents(Peer):
 
 class Gptme(Peer):
     name, requirement = "gptme", "gptme==0.35.1"
-    works = ("help", "step", "stream", "resume", "flood")
+    works = ("help", "shell", "stream", "terminal", "resume", "flood")
 
     def environment(self, url):
         # With no timeout for tiktoken, it estimates tokens and downloads no tokenizer.
@@ -132,8 +135,8 @@ class Gptme(Peer):
     def is_aside(self, body):
         return not body.get("stream")  # it asks for a name for the conversation
 
-    def command(self, tools=False, name="run"):
-        return [self.program, "-n", "-m", "local/scripted", "--name", name, "go"]
+    def command(self, tools=False, name=None):
+        return [self.program, "-n", "-m", "local/scripted", "--name", name or secrets.token_hex(4), "go"]
 
     def shell(self, code):
         return shell(code) + "\n"
@@ -149,4 +152,48 @@ class Gptme(Peer):
         return self.command(name="past")
 
 
-PEERS = {peer.name: peer for peer in (Ours, Llm, Smolagents, Gptme)}
+class Codex(Peer):
+    name = "codex"
+    requirement = "@openai/codex@0.177"
+    works = ("help", "shell", "project", "stream")
+    protocol = protocols.Responses
+    CONFIG = """\
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}"
+wire_api = "responses"
+"""
+
+    def __init__(self, cache):
+        self.folder = cache / self.name
+        self.program = self.folder / "node_modules/.bin/codex"
+
+    def install(self):
+        options = ["--silent", "--no-audit", "--no-fund", "--prefix", self.folder]
+        subprocess.run(["npm", "install", *options, self.requirement], check=True)
+
+    @property
+    def version(self):
+        return json.loads((self.folder / "node_modules/@openai/codex/package.json").read_text())["version"]
+
+    def environment(self, url):
+        folder = Path.home() / ".codex"
+        folder.mkdir()
+        (folder / "config.toml").write_text(self.CONFIG.format(url=url))
+        return {"CODEX_HOME": str(folder)}
+
+    def command(self, tools=False):
+        return [self.program, "exec", "--skip-git-repo-check", "-s", "danger-full-access", "go"]
+
+    def shell(self, code):
+        return Say(calls=[("exec_command", {"cmd": code})])
+
+
+PEERS = {peer.name: peer for peer in (Ours, Codex, Llm, Smolagents, Gptme)}

@@ -116,25 +116,35 @@ class Responses:
             else {"type": "output_text", "text": say.text}
         )
         output = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}]
-        output += [{"type": "message", "role": "assistant", "content": [part]}] if not say.calls or say.text else []
+        if say.text or not say.calls:
+            output.append({"type": "message", "id": "msg_1", "role": "assistant", "content": [part]})
         output += [
             {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments}
             for id, name, arguments in calls_of(say)
         ]
         cut = {"reason": "max_output_tokens"} if say.finish == "length" else None
-        usage = {"input_tokens": 11, "output_tokens": 7} if say.usage else None
-        return {"object": "response", "output": output, "incomplete_details": cut, "error": None, "usage": usage}
+        usage = {"input_tokens": 11, "output_tokens": 7, "total_tokens": 18} if say.usage else None
+        head = {"id": "resp_1", "object": "response"}
+        return head | {"output": output, "incomplete_details": cut, "error": None, "usage": usage}
 
     @classmethod
     def events(cls, say, body):
         yield {"type": "response.created", "response": {"output": []}}
-        for kind, text in (("reasoning_summary_text", say.reasoning), ("output_text", say.text)):
-            yield from ({"type": f"response.{kind}.delta", "delta": piece} for piece in pieces(text, say.chunk))
+        response = cls.whole(say)
+        texts = {"reasoning": ("reasoning_summary_text", say.reasoning), "message": ("output_text", say.text)}
+        for index, item in enumerate(response["output"]):
+            empty = {"content": []} if item["type"] == "message" else {}
+            yield {"type": "response.output_item.added", "output_index": index, "item": item | empty}
+            kind, text = texts.get(item["type"], ("", ""))
+            head = {"type": f"response.{kind}.delta", "item_id": item["id"], "output_index": index, "content_index": 0}
+            yield from (head | {"delta": piece} for piece in pieces(text, say.chunk))
+            if say.finish not in FAULTS:
+                yield {"type": "response.output_item.done", "output_index": index, "item": item}
         if say.finish == "error":
             yield {"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Failed"}}}
         if say.finish not in FAULTS:
             ending = "incomplete" if say.finish == "length" else "completed"
-            yield {"type": f"response.{ending}", "response": cls.whole(say)}
+            yield {"type": f"response.{ending}", "response": response}
 
 
 class Anthropic:

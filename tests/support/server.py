@@ -32,9 +32,9 @@ class Say:
     delay: float = 0
     prepared: bytes = b""
 
-    def prepare(self):
-        """Encode it as Chat Completions beforehand, so that a benchmark does not measure the server."""
-        self.prepared = b"".join(map(framed, protocols.Chat.events(self, {"stream_options": {"include_usage": True}})))
+    def prepare(self, protocol):
+        """Encode it beforehand, so that a benchmark does not measure the server."""
+        self.prepared = b"".join(map(framed, protocol.events(self, {"stream_options": {"include_usage": True}})))
         return self
 
 
