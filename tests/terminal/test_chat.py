@@ -136,7 +136,7 @@ def test_commands(chat, server, project):
     def shows(command, *words):
         before = len(chat.ready().text.rpartition("\n")[0].rpartition("\n")[0])
         shown = chat.say(command).ready().text[before:]
-        assert all(word in shown for word in words), shown
+        assert all(word in " ".join(shown.split()) for word in words), shown
 
     server.say(python("x = [1]; open('a', 'w').write('new\\n')"), "Made.")
     chat.say("first").answer("y")
@@ -219,10 +219,10 @@ def test_a_strangers_workspace_is_asked_about(server, tmp_path, monkeypatch):
         patch.setenv("XDG_DATA_HOME", str(tmp_path / "stranger"))
         turn(agent := make_agent("general_agent_data"), python("theirs = 1"), "ok")
         agent.close()
-    with Terminal("-y") as chat:
+    with Terminal("-y", columns=300) as chat:
         assert "theirs (int)" not in chat.wait("Trust it").keys("\r").ready().text
     eventually(lambda: not chat.child.isalive())
-    with Terminal() as chat:
+    with Terminal(columns=300) as chat:
         assert "theirs (int)" in chat.wait("Trust it").keys("y\r").ready().text
 
 
