@@ -82,6 +82,8 @@ class Screen:
                 self._streamed = []
                 page.gap()
                 self._doing("Thinking")
+            case events.ModelFinished():  # a slow save may come next
+                self._prose.finish()
             case events.ActionProposed():
                 self._held = None
                 self._settle()

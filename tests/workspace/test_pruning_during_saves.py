@@ -43,7 +43,7 @@ def two_interrupts(agent, slow, replies):
 
     async def main():
         def listener(event):
-            if event.type == "progress":
+            if event.type == "progress" and event.text == "Saving state":
                 asyncio.get_running_loop().call_soon(agent.interrupt)
 
         agent.model.replies = replies
