@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent import prompts
+from generalagent.credentials import is_in_credential_store
 from generalagent.editing import edits
 from generalagent.editing.textfile import PartlyWrittenError, TextFile, replace_content
 from generalagent.errors import ActionError
@@ -70,8 +71,11 @@ class FileInterpreter(Interpreter):
             return f"{command.verb} {label}\n{command.body}".rstrip(), "text"
         self._previewed = (string, old.data)
         diff = edits.unified_diff(label, None if old.data is None else old.text, new)
-        warning = "\n! It holds one of the agent's keys, so no copy is kept, and this cannot be undone."
-        return diff + warning * self.session.secrets.found_in(old.text), "diff"
+        if self.session.secrets.found_in(old.text):
+            diff += "\n! It holds one of the agent's keys, so no copy is kept, and this cannot be undone."
+        elif is_in_credential_store(str(target)):
+            diff += "\n! It is in a credential store, so no copy is kept, and this cannot be undone."
+        return diff, "diff"
 
     def parse(self, string: str) -> tuple[str, bool]:
         command = self._command(string)

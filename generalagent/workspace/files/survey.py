@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from generalagent import credentials
 from generalagent.workspace.files import left_out
 from generalagent.workspace.files.stamps import (
     BEYOND,
@@ -88,7 +89,7 @@ class Survey:
     def _enter(self, folder: str, room: int, listing: Listing, entering: Entering) -> list[os.DirEntry[str]]:
         """List the folder itself, and give its entries if it is to be looked into."""
         if folder == self.root:
-            closed = PRIVATE if left_out.is_in_credential_store(folder) else ""
+            closed = PRIVATE if credentials.is_in_credential_store(folder) else ""
         else:
             closed = left_out.why_closed(folder, self.is_home)
         if closed != REPOSITORY:
@@ -136,7 +137,7 @@ class Survey:
             if stat.S_ISDIR(status.st_mode):
                 if entry.path not in self._ours:
                     folders.append(entry.path)
-            elif entry.name in left_out.CREDENTIAL_NAMES and left_out.is_credential_store(entry.path):
+            elif entry.name in credentials.CREDENTIAL_NAMES and credentials.is_credential_store(entry.path):
                 listing[entry.path] = stamp_of(status, PRIVATE)
             else:
                 listing[entry.path] = stamp_of(status)

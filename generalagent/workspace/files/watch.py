@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from generalagent.workspace.files import left_out, slots
+from generalagent import credentials
+from generalagent.workspace.files import slots
 from generalagent.workspace.files.comparison import Comparison, name_of
 from generalagent.workspace.files.copying import take_copy
 from generalagent.workspace.files.git_store import GitStore, Ref, is_folder
@@ -188,7 +189,7 @@ class Watch:
 
     def _is_private(self, path: str) -> bool:
         is_ours = any(is_within(path, folder) and not is_within(self._root, folder) for folder in self._scope.ours)
-        return is_ours or left_out.is_in_credential_store(path)
+        return is_ours or credentials.is_in_credential_store(path)
 
     def _hold_root(self, handle: int | None) -> None:
         if self._root_handle is not None:

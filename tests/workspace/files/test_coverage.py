@@ -150,6 +150,11 @@ class TestACredentialStore:
         act(agent, shell(f"echo more >> {path}"))
         assert b"open sesame" not in stored_bytes(Path.home())
 
+    def test_the_preview_of_a_file_block_warns(self, agent, path):
+        seen = []
+        act(agent, f"```file append {path}\nmore\n```", events=seen)
+        assert "cannot be undone" in next(event.preview for event in seen if event.type == "action_proposed")
+
     def test_is_named_when_a_file_block_changes_it(self, agent, path):
         act(agent, f"```file append {path}\nmore\n```")
         moved = undo(agent)
