@@ -28,9 +28,9 @@ import dulwich.index  # noqa: F401 - loaded once, not by each victim
 import psutil
 
 from benchmarks.common import heading, report, scratch
-from generalagent import checkpoint
 from generalagent.interpreter import Interpreter
-from generalagent.recovery import STATE_NOT_SAVED
+from generalagent.loop import checkpoint
+from generalagent.loop.recovery import STATE_NOT_SAVED
 from generalagent.testing import ScriptedModel
 from tests.support import alive, eventually, make_agent, python, shell, turn
 

@@ -1,43 +1,38 @@
-"""Agent: the public object, which wires the parts together."""
+"""Agent: all that a program or a front end can do. The work itself is done in `loop/`."""
 
 import asyncio
 import os
 import weakref
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Sequence
+from contextlib import ExitStack, aclosing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from generalagent import prompts
-from generalagent.actions import Actions
-from generalagent.approval import Approver, Gate, ask_on_terminal
-from generalagent.bus import EventStream, Listener
-from generalagent.callbacks import listeners_for
-from generalagent.checkpoint import Checkpoint
-from generalagent.context import Context
+from generalagent.approval import Approver, Gate
+from generalagent.approval.tty import ask_on_terminal
+from generalagent.blocks.scanner import Match, split
+from generalagent.common.text import listed
 from generalagent.errors import AgentError
 from generalagent.events import Event, Result
-from generalagent.interpreter import Interpreter, PythonInterpreter, RoleInterpreter
-from generalagent.interpreter.base import matching
-from generalagent.interpreter.defaults import built_in
+from generalagent.events.bus import Listener
+from generalagent.events.callbacks import listeners_for
+from generalagent.events.plain_text import Printer, to_stdout
+from generalagent.interpreter import Interpreter, defaults
 from generalagent.interpreter.native import NativeTools
-from generalagent.live import LiveState
-from generalagent.llm import Model, choose_model
-from generalagent.loop import Ending, Loop
+from generalagent.llm import Model
+from generalagent.llm.choice import ModelChoice
+from generalagent.loop.assembly import assemble
+from generalagent.loop.context_window import ContextUse
+from generalagent.loop.one_at_a_time import OneAtATime
+from generalagent.loop.turn import Turn
 from generalagent.messages import Message
-from generalagent.notes import Notes
-from generalagent.printing import Printer, to_stdout
-from generalagent.scanner import Match, split
-from generalagent.session import Session
 from generalagent.settings import Settings
-from generalagent.text import listed
 from generalagent.tools import Tools
 from generalagent.workspace import restoring
-from generalagent.workspace.database import FOLDER
-from generalagent.workspace.files.changes import Storage
+from generalagent.workspace.history import History
 from generalagent.workspace.moving import Moved, Mover
-from generalagent.workspace.workspace import Workspace
 
 StrPath = str | os.PathLike[str]
 
@@ -61,66 +56,43 @@ class Agent:
         trust: bool = False,
         settings: Settings | None = None,
         watch_files: bool = True,
+        cwd: StrPath | None = None,
+        messages: Iterable[Message] = (),
     ) -> None:
         if isinstance(auto_run, str) or isinstance(trust, str):  # "n" would count as true
             raise TypeError("auto_run and trust take True or False, not a string.")
         self.settings = settings or Settings.load()
         self.tools = Tools(tools or ())
-        inputs, outputs = _checked(input_interpreters), _checked(output_interpreters)
-        self.interpreters = _with_role([*outputs, *inputs], system_prompt)
-        self.session = session = Session(self.settings)
-        self._model = choose_model(self.settings, model) if isinstance(model, Model) else model
-        self._callbacks = listeners_for(callbacks)
-        session.secrets.add(model.keys if isinstance(model, Model) else ())
-        directory = None if workspace is None else Path(workspace).expanduser().resolve()
-        session.storage = directory / FOLDER if directory else None
-        storage = Storage(
-            folder=session.folder,
-            scratch=lambda: session.family.scratch,
-            is_temporary=directory is None,
-            undo_bytes=self.settings.undo_mb * 1_000_000,
-            cache_bytes=self.settings.cache_mb * 1_000_000,
-        )
-        self.workspace = Workspace(directory, storage, session.secrets)
-        # Nothing below refers back to the Agent, so dropping it runs this at once and frees the lock.
+        if auto_run is None:  # AUTO_RUN speaks for the terminal's question, and does not overrule `approve`
+            auto_run = self.settings.auto_run and approve is None
+        self._gate = Gate(approve or ask_on_terminal, auto_run)
+        self._lineup = defaults.lineup_of(input_interpreters or (), output_interpreters or (), system_prompt)
+        self._models = ModelChoice(self.settings, model)
+        # Nothing that is closed refers back to the Agent, so dropping it closes them at once and frees the lock.
         closing = ExitStack()
         self._close = weakref.finalize(self, _close, closing, os.getpid())
-        closing.callback(session.family.close)
-        closing.callback(self.workspace.close)
-        self._task: asyncio.Task[Any] | None = None
-        self._streams: weakref.WeakSet[EventStream] = weakref.WeakSet()
         try:
-            for interpreter in self.interpreters:
-                interpreter.session = session
-            for interpreter in reversed(self.interpreters):
-                closing.callback(interpreter.close)
-            notes = Notes(self.workspace, session.bus)
-            session.keep_note = notes.add
-            self._live = LiveState(self.workspace, session, notes, self.interpreters)
-            self._checkpoint = Checkpoint(self.workspace, session, self._live, notes)
-            closing.callback(self._checkpoint.close)
-            self.context = Context(self.workspace, session.bus, self._live.statuses)
-            # AUTO_RUN speaks for the terminal's question. It does not overrule a program's own `approve`.
-            unasked = self.settings.auto_run and approve is None if auto_run is None else auto_run
-            self.gate = Gate(approve or ask_on_terminal, unasked)
-            pythons = [each for each in outputs if isinstance(each, PythonInterpreter)]
-            self._loop = Loop(
-                self.workspace,
-                session,
-                self.context,
-                self._live,
-                self._checkpoint,
-                notes,
-                Actions(self.workspace, session, self.context, self._checkpoint, self.gate, watch_files),
-                inputs,
-                outputs,
-                partial(_system_prompt, self.interpreters, outputs),
-                NativeTools(self.tools, {tool.name for each in pythons for tool in each.tools}),
-                max_steps,
+            self._loop = assemble(
+                closing,
+                directory=None if workspace is None else _absolute(workspace),
+                cwd=_existing_folder(cwd),
+                settings=self.settings,
+                secrets=self._models.secrets,
+                embedder=self._models.embed,
+                lineup=self._lineup,
+                tools=NativeTools(self.tools, defaults.tools_for_blocks(self._lineup)),
+                gate=self._gate,
+                max_steps=max_steps,
+                watch_files=watch_files,
             )
+            self.workspace = self._loop.workspace
+            self.session = self._loop.session
+            self.history = History(self.workspace)
+            self._work = OneAtATime(self.session.bus, listeners_for(callbacks))
             if trust:
                 self.workspace.trust()
-            self._resume()
+            self._loop.checkpoint.recover()
+            self.workspace.begin_with(messages)
         except BaseException:
             self.close()
             raise
@@ -134,25 +106,12 @@ class Agent:
     def default(cls, workspace: StrPath | None = None, **options: Any) -> Self:
         """An agent with every built-in interpreter and tool. Yours come first, and replace those of their class."""
         options["settings"] = options.get("settings") or Settings.load()
-        for side, ours in zip(
-            ("input_interpreters", "output_interpreters"), built_in(options["settings"]), strict=True
-        ):
-            theirs = list(options.get(side) or ())
-            options[side] = theirs + [each for each in ours if not any(isinstance(own, type(each)) for own in theirs)]
+        inputs, outputs = defaults.built_in(options["settings"])
+        options["input_interpreters"] = defaults.after(options.get("input_interpreters") or (), inputs)
+        options["output_interpreters"] = defaults.after(options.get("output_interpreters") or (), outputs)
         return cls(workspace, **options)
 
-    @property
-    def model(self) -> Model:
-        """Chosen at first use, so that `undo` and `fork` need no key. It can be set between turns."""
-        if not isinstance(self._model, Model):
-            self._model = choose_model(self.settings, self._model)
-        return self._model
-
-    @model.setter
-    def model(self, model: Model | str) -> None:
-        self._model = choose_model(self.settings, model)
-        self.session.secrets.add(self._model.keys)
-        self.context.reset()
+    # Turns
 
     async def run(
         self, text: str, output_recall: Callable[[str | None], object] | None = to_stdout, *, attached: str = ""
@@ -162,31 +121,52 @@ class Agent:
 
     async def listen(self, text: str, listener: Listener, *, attached: str = "") -> Result:
         """Do one turn, giving each event to a sync or async function."""
-        return await self._turn(text, lambda: self._loop.answer(self.model, text, attached), listener)
+        turn = Turn(text, attached)
+        return await self._work.run(lambda: self._loop.run(turn, lambda: self._loop.answer(turn, self.model)), listener)
 
     async def stream(self, text: str, *, attached: str = "") -> AsyncGenerator[Event, None]:
         """Do one turn and yield its events. The turn waits for the reader, and leaving early interrupts it."""
-        stream = EventStream(partial(self.listen, text, attached=attached))
-        self._streams.add(stream)
-        try:
-            while event := await stream.next():
+        async with aclosing(self._work.events_of(partial(self.listen, text, attached=attached))) as events:
+            async for event in events:
                 yield event
-        finally:
-            await stream.close()
 
     async def run_block(self, block: str, listener: Listener, said: str, approved: bool = False) -> Result:
         """Run a block that the user wrote, with no model call. The conversation keeps `said` and the result."""
-        interpreters, rules = matching(self._loop.outputs)
-        for piece in split(block, rules):
-            if isinstance(piece, Match):
-                steps = partial(self._loop.run_typed, said, interpreters[piece.rule], block, approved)
-                return await self._turn(said, steps, listener)
-        raise AgentError("No interpreter runs that block.")
+        matchers = self._lineup.for_replies()
+        match = next((piece for piece in split(block, matchers.rules) if isinstance(piece, Match)), None)
+        if match is None:
+            raise AgentError("No interpreter runs that block.")
+        turn = Turn(said)
+        work = partial(self._loop.run_typed_block, turn, matchers.interpreters[match.rule], block, approved)
+        return await self._work.run(lambda: self._loop.run(turn, work), listener)
+
+    async def run_command(self, command: str, listener: Listener, said: str, approved: bool = False) -> Result:
+        """`run_block`, for a command in the agent's shell."""
+        return await self.run_block(defaults.block_to_run(command), listener, said, approved)
+
+    async def read(self, sources: Sequence[str], listener: Listener) -> Result:
+        """Index files, folders, globs or URLs, in a turn with no model call."""
+        return await self.listen(defaults.block_to_read(sources), listener)
+
+    async def drop_plan(self, listener: Listener) -> Result:
+        return await self.listen(defaults.BLOCK_TO_DROP_PLAN, listener)
+
+    async def compact(self, listener: Listener) -> bool:
+        """Summarise all but the last turn now. False if there is nothing to summarise."""
+        self._loop.window.load(self.model)
+
+        async def summarise() -> bool:
+            with suppress(asyncio.CancelledError):
+                return await self._loop.window.compact(self.model)
+            return False
+
+        return await self._work.run(summarise, listener)
 
     def interrupt(self) -> None:
         """Stop the turn that is under way. It ends with `stop_reason == "interrupted"`."""
-        if self._task:
-            self._task.cancel()
+        self._work.interrupt()
+
+    # Going back
 
     async def undo(self, keep: Collection[str] = ()) -> Moved | None:
         """Take back the last turn: its messages, its state, its files and git. None if there is no turn.
@@ -201,7 +181,7 @@ class Agent:
         return await self._move(Mover.redo)
 
     async def return_to(self, turn: int) -> Moved:
-        """Go to the end of a turn that was undone. `turn` is its number in `log --all --json`."""
+        """Go to the end of one of `history.undone_turns()`, by its number."""
         moved = await self._move(lambda mover: mover.return_to(turn))
         assert moved
         return moved
@@ -212,11 +192,10 @@ class Agent:
 
     async def restore(self, path: StrPath, version: int | None = None) -> restoring.Restored:
         """Bring back a file or folder as an undo last took it away, or as its numbered `version`."""
-        await self._idle()
-        await self._checkpoint.settle()
+        await self._settle()
         restored = restoring.restore(self.workspace, self.locate(path), version)
         if restored.files:
-            self._checkpoint.note(f"The user restored earlier versions of: {listed(restored.files, 100)}")
+            self._loop.checkpoint.note(f"The user restored earlier versions of: {listed(restored.files, 100)}")
         return restored
 
     def versions(self, path: StrPath) -> list[restoring.Version]:
@@ -225,7 +204,7 @@ class Agent:
 
     def locate(self, path: StrPath, folder: Path | None = None) -> Path:
         """The file that a name given to `restore` means: in the working directory, or as undo names it."""
-        return restoring.locate(self.workspace, os.path.expanduser(path), folder or self.session.cwd)
+        return restoring.locate(self.workspace, os.path.expanduser(path), folder or self.cwd)
 
     def taken_away(self) -> list[str]:
         """The files of which an undo or a restore has taken a version away, latest first."""
@@ -233,36 +212,116 @@ class Agent:
 
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
-        target = Path(directory).expanduser().resolve()
-        await self._idle()
-        await self._checkpoint.settle()
+        target = _absolute(directory)
+        await self._settle()
         self.workspace.fork(target)
         return target
 
-    async def compact(self, listener: Listener) -> bool:
-        """Summarise all but the last turn now. False if there is nothing to summarise."""
-        self.context.load(self.model)
+    # What is here
 
-        async def summarise() -> bool:
-            with suppress(asyncio.CancelledError):
-                return await self.context.compact(self.model)
-            return False
+    @property
+    def directory(self) -> Path | None:
+        """The workspace's folder. None if the workspace is temporary."""
+        return self.workspace.directory
 
-        return bool(await self._exclusively(summarise, listener))
+    @property
+    def project(self) -> Path:
+        """The folder where the conversation began, even while that is gone."""
+        return self.workspace.home or self.workspace.root
+
+    @property
+    def cwd(self) -> Path:
+        """The working directory, which blocks can move."""
+        return self.session.cwd
+
+    @property
+    def interpreters(self) -> list[Interpreter]:
+        return self._lineup.all
+
+    @property
+    def messages(self) -> list[Message]:
+        """The whole conversation."""
+        return [message for turn in self.history.turns() for message in turn.messages]
+
+    def statuses(self) -> list[str]:
+        """What is live here, a line for each interpreter that has something."""
+        return self._lineup.statuses()
+
+    def variables(self) -> list[str]:
+        """The live variables, as lines for the user."""
+        return self._lineup.inventory()
+
+    def plan(self) -> str | None:
+        """The plan and how far it has come, if there is one."""
+        return defaults.plan_of(self._lineup)
+
+    def context_use(self) -> ContextUse:
+        """As far as it is known without asking the provider."""
+        return self._loop.window.use()
+
+    async def measure_context(self) -> ContextUse:
+        self._loop.window.load(self.model)
+        use = self.context_use()
+        return replace(use, limit=use.limit or await self.model.context_limit())
+
+    def take_notices(self) -> list[Event]:
+        """The events from between turns, such as what a resume could not restore. The next turn has any not taken."""
+        return self.session.bus.take_early()
+
+    def mask(self, text: str) -> str:
+        """The text without the agent's keys."""
+        return self.session.secrets.mask(text)
+
+    # The user's choices
+
+    @property
+    def model(self) -> Model:
+        """Chosen at first use, so that `undo` and `fork` need no key. It can be set between turns."""
+        return self._models.model
+
+    @model.setter
+    def model(self, model: Model | str) -> None:
+        self._models.choose(model)
+        self._loop.window.reset()
+
+    @property
+    def auto_run(self) -> bool:
+        return self._gate.auto_run
+
+    def ask_with(self, approve: Approver) -> None:
+        """Put another function in the place of the `approve` option."""
+        self._gate.approve = approve
+
+    def take_choices_from(self, other: "Agent") -> None:
+        """Go on with another agent's model, and with what the user has always allowed there."""
+        self.model = other.model
+        self._gate.allowed = other._gate.allowed
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.workspace.trusted
 
     def trust(self) -> None:
         """Load the saved state of someone else's workspace. Doing so can run their code."""
         self.workspace.trust()
-        self.session.bus.take_early()
-        self._resume()
+        self.take_notices()
+        self._loop.checkpoint.recover()
 
-    def statuses(self) -> list[str]:
-        """What is live here, a line for each interpreter that has something."""
-        return self._live.statuses()
+    # Closing
 
     def close(self) -> None:
         """End the child processes and release the workspace."""
         self._close()
+
+    async def aclose(self) -> None:
+        """Stop the turn that is under way, if there is one, let its state be saved, and close."""
+        try:
+            self.interrupt()
+            await self._work.wait()
+            if self._close.alive:
+                await self._loop.checkpoint.flush()
+        finally:
+            self.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -270,81 +329,27 @@ class Agent:
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    async def aclose(self) -> None:
-        """Stop the turn that is under way, if there is one, let its state be saved, and close."""
-        try:
-            self.interrupt()
-            await self._idle()
-            if self._close.alive:
-                await self._checkpoint.flush()
-        finally:
-            self.close()
-
-    def _resume(self) -> None:
-        workspace = self.workspace
-        self.session.protect = lambda path: workspace.changes.protect(path)
-        self.session.history = self.workspace.log.messages
-        self._checkpoint.recover()
-
-    async def _turn(self, text: str, steps: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
-        result: Result = await self._exclusively(lambda: self._loop.turn(text, steps), listener)
-        return result
-
-    async def _exclusively(self, work: Callable[[], Any], listener: Listener) -> Any:
-        await self._idle()
-        caller = asyncio.current_task()
-        assert caller
-        cancellations = caller.cancelling()
-        with self.session.bus.listening([listener, *self._callbacks]):
-            self._task = asyncio.create_task(work())
-            try:
-                result = await self._task
-            finally:
-                self._task = None
-        if caller.cancelling() > cancellations:  # the turn absorbed it in order to end cleanly
-            raise asyncio.CancelledError
-        return result
-
-    async def _idle(self) -> None:
-        for stream in list(self._streams):
-            if stream.reader is asyncio.current_task():  # its turn waits for this very task, which has moved on
-                await stream.close()
-        while self._task:
-            await asyncio.wait([self._task])
-            await asyncio.sleep(0)
+    async def _settle(self) -> None:
+        await self._work.wait()
+        await self._loop.checkpoint.settle()
 
     async def _move(self, go: Callable[[Mover], Moved | None]) -> Moved | None:
-        await self._idle()
-        moved = await self._checkpoint.move(go)
+        await self._work.wait()
+        moved = await self._loop.checkpoint.move(go)
         if moved:
-            self.context.reset()
+            self._loop.window.reset()
         return moved
 
 
-def _checked(interpreters: Iterable[Interpreter] | None) -> list[Interpreter]:
-    found = list(interpreters or ())
-    for interpreter in found:
-        if not isinstance(interpreter, Interpreter):
-            raise TypeError(f"Interpreters must be instances of Interpreter, and {interpreter!r} is not.")
-    return found
+def _absolute(path: StrPath) -> Path:
+    return Path(path).expanduser().resolve()
 
 
-def _with_role(interpreters: list[Interpreter], system_prompt: str | None) -> list[Interpreter]:
-    """Each interpreter once, with a Role first."""
-    unique = list({id(interpreter): interpreter for interpreter in interpreters}.values())
-    roles: list[Interpreter] = [each for each in unique if isinstance(each, RoleInterpreter)]
-    if system_prompt is not None or not roles:
-        roles = [RoleInterpreter(system_prompt)]
-    return roles + [each for each in unique if not isinstance(each, RoleInterpreter)]
-
-
-def _system_prompt(interpreters: list[Interpreter], outputs: list[Interpreter], messages: Sequence[Message]) -> str:
-    role, *others = interpreters
-    parts = [role.prompt(messages)]
-    if not getattr(role, "whole", False):
-        parts += [prompts.constant("blocks")] if any(each.match_template for each in outputs) else []
-        parts += [each.prompt(messages) for each in others]
-    return "\n\n".join(dict.fromkeys(filter(None, parts)))
+def _existing_folder(cwd: StrPath | None) -> Path:
+    folder = Path.cwd() if cwd is None else _absolute(cwd)
+    if not folder.is_dir():
+        raise AgentError(f"cwd must be a folder that exists, and {folder} is not.")
+    return folder
 
 
 def _close(closing: ExitStack, pid: int) -> None:

@@ -1,8 +1,9 @@
 """The one history format, shared by the workspace and every provider."""
 
+import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -24,7 +25,8 @@ class ToolCall:
     def valid_arguments(self) -> str:
         """The arguments as a JSON object, since providers refuse a history that holds anything else."""
         try:
-            json.dumps(value := json.loads(self.arguments), allow_nan=False, ensure_ascii=False).encode()
+            value = json.loads(self.arguments)
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()  # no NaN, and no lone surrogate
         except (ValueError, RecursionError):
             return "{}"
         return self.arguments if isinstance(value, dict) else "{}"
@@ -56,8 +58,26 @@ class Usage:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Image:
+    """A picture in a message. The workspace stores its data apart, under its hash."""
+
+    media_type: str
+    sha256: str
+    data: bytes = field(default=b"", compare=False, repr=False)
+
+    @classmethod
+    def of(cls, data: bytes, media_type: str) -> "Image":
+        return cls(media_type, hashlib.sha256(data).hexdigest(), data)
+
+
+MessagePart = str | Image
+
+
 @dataclass(frozen=True)
 class Message:
+    """To a model it is a sequence of `parts`. The fields keep apart what the user typed and what came with it."""
+
     role: Role
     content: str
     kind: Kind = "message"
@@ -68,6 +88,12 @@ class Message:
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""
     native: dict[str, Any] | None = None  # what one provider wants back verbatim, such as signed reasoning
+    images: tuple[Image, ...] = ()
+
+    @property
+    def parts(self) -> tuple[MessagePart, ...]:
+        """What the model gets, in order: the text, if there is any, and then the pictures."""
+        return (self.text, *self.images) if self.text else self.images
 
     @cached_property
     def text(self) -> str:
@@ -84,6 +110,8 @@ class Message:
         values = {name: getattr(self, name) for name, default in _DEFAULTS.items() if getattr(self, name) != default}
         if self.calls:
             values["calls"] = [asdict(call) for call in self.calls]
+        if self.images:
+            values["images"] = [{"media_type": image.media_type, "sha256": image.sha256} for image in self.images]
         return values
 
     def to_json(self) -> str:
@@ -94,8 +122,10 @@ class Message:
         values = json.loads(text)
         if "calls" in values:
             values["calls"] = tuple(ToolCall(**call) for call in values["calls"])
+        if "images" in values:
+            values["images"] = tuple(Image(**image) for image in values["images"])
         return cls(**values)
 
 
-_DEFAULTS = {field.name: field.default for field in fields(Message)}
+_DEFAULTS = {each.name: each.default for each in fields(Message)}
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))

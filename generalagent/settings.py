@@ -11,9 +11,10 @@ from typing import Any
 
 import platformdirs
 
+from generalagent.common import access
+from generalagent.common.fileio import cause, decode, read_input
+from generalagent.common.masking import Secrets
 from generalagent.errors import SettingsError
-from generalagent.files import access, cause, decode, read_input
-from generalagent.masking import Secrets
 
 PROVIDERS = ("openai", "azure", "anthropic", "ollama", "local")
 Layer = tuple[str, Mapping[str, str]]  # where the values came from, and the values

@@ -1,6 +1,7 @@
 """Helpers for the authors of interpreters."""
 
-from generalagent.approval import Action, Gate, ask_on_terminal, gate_answer
+from generalagent.approval.gate import Action, Gate, gate_answer
+from generalagent.approval.tty import ask_on_terminal
 from generalagent.errors import NobodyToAskError
 from generalagent.settings import Settings
 
@@ -8,7 +9,8 @@ from generalagent.settings import Settings
 def confirm_to_run() -> bool:
     """May this run? Inside `parse` it is the gate's answer, so nobody is asked twice. Elsewhere it asks."""
     try:
-        if answer := gate_answer.get():
+        answer = gate_answer.get()
+        if answer:
             return answer()
         return Gate(ask_on_terminal, Settings.load().auto_run).confirm(Action("this", "", ""))
     except NobodyToAskError:

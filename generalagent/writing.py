@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from generalagent import prompts
-from generalagent.bus import Bus
+from generalagent.common.text import one_line, well_formed
 from generalagent.errors import ContextOverflowError, ModelError
+from generalagent.events.bus import Bus
 from generalagent.llm import Model, Request, choose_model
 from generalagent.llm.base import estimate_tokens
+from generalagent.loop.reply import get_reply
 from generalagent.messages import Message
-from generalagent.reply import get_reply
 from generalagent.settings import Settings
-from generalagent.text import one_line, well_formed
 
 SuggestionType = Literal["grammar", "style", "clarity", "conciseness", "tone"]
 TYPES: tuple[SuggestionType, ...] = get_args(SuggestionType)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from generalagent.blocks.fences import Block, template_for
+from generalagent.blocks.scanner import Match, Rule, Scanner, split
 from generalagent.events import Text
-from generalagent.fences import Block, template_for
-from generalagent.scanner import Match, Rule, Scanner, split
 
 BLOCKS = [
     Rule(template_for("python|py|python3")),

@@ -210,7 +210,7 @@ def test_every_message_counts_towards_what_is_read(message):
 
 
 def test_with_hardly_any_room_a_long_turn_is_still_cut(monkeypatch):
-    monkeypatch.setattr("generalagent.context._RECENT_SHARE", 0)
+    monkeypatch.setattr("generalagent.loop.context_window._RECENT_SHARE", 0)
     agent = opened()
     chat(agent, "Go.", *[[tool_call("say", words=900)]] * 6, "Done.")
     assert after_summaries(agent)

@@ -8,8 +8,8 @@ import click
 from generalagent.cli.options import say
 from generalagent.cli.projects import open_project, with_model
 from generalagent.cli.tasks import execute, may_overwrite, reporting_errors, run_options, yes_option
+from generalagent.common.text import visible
 from generalagent.errors import AgentError, ModelError, NobodyToAskError
-from generalagent.text import visible
 
 if TYPE_CHECKING:
     from generalagent.tasks.compiler import Compiler
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def _compiler(options: dict[str, Any]) -> "Compiler":
     from generalagent import events
     from generalagent.cli.start import settings_and_model
-    from generalagent.printing import remark
+    from generalagent.events.plain_text import remark
     from generalagent.tasks.compiler import Compiler
 
     def listen(event: events.Event) -> None:
@@ -37,7 +37,7 @@ def _compiler(options: dict[str, Any]) -> "Compiler":
 def _compile(compiler: "Compiler", name: str, yes: bool, feedback: str = "") -> None:
     import asyncio
 
-    from generalagent.editing.edits import unified_diff
+    from generalagent.interpreter.file.edits import unified_diff
     from generalagent.tasks.functions import digest
 
     project = compiler.project
@@ -128,8 +128,9 @@ def adhoc(description: tuple[str, ...], **options: Any) -> None:
     """Compile a description, ask, and run it once."""
     import asyncio
 
-    from generalagent.approval import Action, Gate, ask_on_terminal
-    from generalagent.fences import Block
+    from generalagent.approval import Action, Gate
+    from generalagent.approval.tty import ask_on_terminal
+    from generalagent.blocks.fences import Block
     from generalagent.tasks.code import Code
 
     with reporting_errors("adhoc", options["error"]):

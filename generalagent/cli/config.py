@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from generalagent.cli.options import load_settings, model_options
-from generalagent.text import visible
+from generalagent.common.text import visible
 
 
 @click.command()

@@ -20,8 +20,8 @@ from generalagent.cli.projects import export, init, module, serve
 from generalagent.cli.run import run
 from generalagent.cli.tasks import task
 from generalagent.cli.workspaces import fork, log, redo, restore, undo, workspaces
+from generalagent.common.text import printable
 from generalagent.errors import AgentError, NobodyToAskError
-from generalagent.text import printable
 
 _FOR_WORKSPACES = (log, undo, redo, restore, fork, workspaces, forget)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from generalagent.cli.options import FOLDER, confirm, debug_option
+from generalagent.common.text import one_line, visible
 from generalagent.errors import AgentError, NobodyToAskError
-from generalagent.text import one_line, visible
 
 
 @click.command()
@@ -47,7 +47,7 @@ def _ask(directory: Path) -> None:
     """Raises unless the user says yes."""
     import asyncio
 
-    from generalagent.approval import has_terminal
+    from generalagent.approval.tty import has_terminal
     from generalagent.workspace import registry
 
     if not has_terminal():

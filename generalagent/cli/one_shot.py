@@ -5,11 +5,11 @@ import sys
 
 from generalagent.agent import Agent
 from generalagent.cli.options import say
+from generalagent.common.text import printable
 from generalagent.events import Event
-from generalagent.printing import Printer
+from generalagent.events.plain_text import Printer
 from generalagent.terminal.attachments import attachments
 from generalagent.terminal.keyboard import during_turn
-from generalagent.text import printable
 
 _EXIT_CODES = {"needs_approval": 3, "max_steps": 4, "interrupted": 130}
 
@@ -23,7 +23,7 @@ async def one_shot(agent: Agent, prompt: str, piped: str, as_json: bool) -> int:
 
         result = await Conversation(agent, Page(screen)).send(prompt, piped)
     else:
-        attached = "\n\n".join(filter(None, [piped, *attachments(prompt, agent.session.cwd, say).values()]))
+        attached = "\n\n".join(filter(None, [piped, *attachments(prompt, agent.cwd, say).values()]))
         with during_turn(agent.interrupt, hide_keys=False):
             result = await agent.listen(prompt, _print_json if as_json else Printer(_to_stderr), attached=attached)
     if result.stop_reason == "needs_approval":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from generalagent.text import printable
+from generalagent.common.text import printable
 
 if TYPE_CHECKING:
     from generalagent.settings import Settings
@@ -57,7 +57,7 @@ def say(text: str) -> None:
 
 async def confirm(question: str) -> bool:
     """A yes on the terminal. With no terminal, no."""
-    from generalagent.approval import ask_line, has_terminal
+    from generalagent.approval.tty import ask_line, has_terminal
 
     return has_terminal() and (await ask_line(f"{printable(question)} [y/N] ") or "").lower() in ("y", "yes")
 
@@ -80,7 +80,7 @@ def load_settings(options: dict[str, Any], review: bool = True) -> "Settings":
 def _review_local_env(env_file: Path | None) -> None:
     import asyncio
 
-    from generalagent.approval import has_terminal
+    from generalagent.approval.tty import has_terminal
     from generalagent.settings import KEY_VARIABLES, LocalEnv
 
     local = LocalEnv.find()

@@ -6,8 +6,8 @@ import stat
 import sys
 
 from generalagent.cli.options import say
+from generalagent.common.fileio import decode
 from generalagent.errors import AgentError
-from generalagent.files import decode
 
 LARGEST = 10_000_000
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from generalagent.cli.options import FOLDER, debug_option, load_settings, model_options, say, together
+from generalagent.common.text import listed, printable
 from generalagent.errors import AgentError
 from generalagent.tasks import project_around
-from generalagent.text import listed, printable
 
 if TYPE_CHECKING:
     from generalagent.settings import Settings

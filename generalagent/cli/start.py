@@ -14,10 +14,10 @@ from generalagent.agent import Agent
 from generalagent.cli import extensions, imports
 from generalagent.cli.options import confirm, load_settings, say
 from generalagent.cli.piped import piped_input
+from generalagent.common.fileio import read_text
 from generalagent.errors import NoModelError
-from generalagent.files import read_text
 from generalagent.interpreter import RoleInterpreter
-from generalagent.interpreter.defaults import built_in
+from generalagent.interpreter.defaults import built_in, web_tools
 from generalagent.llm import Model, choose_model
 from generalagent.runtime import inline, termination
 from generalagent.settings import Settings, data_folder
@@ -127,8 +127,8 @@ class Launch:
     async def open(self, directory: Path | None) -> Agent:
         options = self.options
         tools = [tool for path in options["tools"] for tool in extensions.tools_in(path)]
-        taken = {Tool.of(tool).name for tool in (*tools, *self._remote)} | {"scrape_web", "wikipedia_search"}
-        tasks = [tool for tool in self._tasks(lambda: agent.session.cwd) if tool.name not in taken]
+        taken = {Tool.of(tool).name for tool in (*tools, *self._remote, *web_tools(self._settings))}
+        tasks = [tool for tool in self._tasks(lambda: agent.cwd) if tool.name not in taken]
         inputs, outputs = built_in(self._settings, [*tools, *(tool for tool in tasks if tool.name.isidentifier())])
         outputs[:0] = map(extensions.interpreter_from, options["interpreters"])  # first, so that they can take over
         if path := options["full_prompt"] or options["system_prompt"]:
@@ -144,9 +144,7 @@ class Launch:
             trust=options.pop("trust", False),  # it speaks for the first workspace only
         )
         await offer_trust(agent)
-        workspace = agent.workspace
-        project = workspace.home or workspace.root  # `root` is only a stand-in while the project is gone
-        if workspace.directory and not registry.remember(workspace.directory, project, self._is_chat):
+        if agent.directory and not registry.remember(agent.directory, agent.project, self._is_chat):
             say(f"Cannot write the list of workspaces in {data_folder()}. To resume this one, use --workspace.")
         return agent
 
@@ -167,8 +165,8 @@ class Launch:
 
 
 async def offer_trust(agent: Agent) -> None:
-    question = f"{agent.workspace.directory} was saved by someone else. Loading its state can run their code. Trust it?"
-    if not agent.workspace.trusted and await confirm(question):
+    question = f"{agent.directory} was saved by someone else. Loading its state can run their code. Trust it?"
+    if not agent.is_trusted and await confirm(question):
         agent.trust()
 
 

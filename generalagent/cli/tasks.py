@@ -11,8 +11,8 @@ import click
 
 from generalagent.cli.options import say, together
 from generalagent.cli.projects import in_project, json_option, open_project, quiet_settings, show
+from generalagent.common.text import one_line, printable
 from generalagent.errors import AgentError, NobodyToAskError
-from generalagent.text import one_line, printable
 
 if TYPE_CHECKING:
     from generalagent.settings import Settings
@@ -43,7 +43,7 @@ def may_overwrite(name: str, code: "Code | None", yes: bool) -> None:
     """Raises unless the code is the compiler's own, or the user says yes."""
     import asyncio
 
-    from generalagent.approval import has_terminal
+    from generalagent.approval.tty import has_terminal
     from generalagent.cli.options import confirm
 
     if code and code.is_edited and not yes:
@@ -234,7 +234,7 @@ def execute(
 
 
 def _write(path: Path, value: Any) -> None:
-    from generalagent.files import cause, write_atomically
+    from generalagent.common.fileio import cause, write_atomically
 
     data = (json.dumps(value) + "\n").encode()
     try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from generalagent.cli.options import FOLDER, debug_option, say, together, trust_option, workspace_option
-from generalagent.text import one_line, printable
+from generalagent.common.text import one_line, printable
 
 if TYPE_CHECKING:
     from generalagent.agent import Agent
@@ -28,12 +28,12 @@ def _with_agent(options: dict[str, Any], work: "Callable[[Agent], Awaitable[Any]
 
     from generalagent.agent import Agent
     from generalagent.cli.start import offer_trust
-    from generalagent.printing import remark
+    from generalagent.events.plain_text import remark
 
     async def main() -> Any:
         async with Agent(_existing(options["workspace"]), trust=options["trust"]) as agent:
             await offer_trust(agent)
-            for event in agent.session.bus.take_early():
+            for event in agent.take_notices():
                 say(remark(event))
             return await work(agent)
 
@@ -122,7 +122,7 @@ def fork(directory: Path, **options: Any) -> None:
 
     async def copy(agent: "Agent") -> Path:
         target = await agent.fork(directory)
-        registry.remember(target, agent.workspace.root, chat=False, used=False)
+        registry.remember(target, agent.project, chat=False, used=False)
         return target
 
     target = _with_agent(options, copy)

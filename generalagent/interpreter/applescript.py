@@ -10,8 +10,8 @@ from contextlib import closing
 from functools import cached_property
 
 from generalagent import prompts
+from generalagent.blocks.fences import Block, template_for
 from generalagent.errors import ActionError
-from generalagent.fences import Block, template_for
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 from generalagent.runtime.capture import Tail

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from generalagent import prompts
+from generalagent.blocks.fences import Block, template_for
 from generalagent.errors import ActionError
-from generalagent.fences import Block, template_for
+from generalagent.events import Display
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 
@@ -22,6 +23,9 @@ class AskInterpreter(Interpreter):
 
     def preview(self, string: str) -> str:
         return ""
+
+    def display(self, string: str) -> Display:
+        return "question"
 
     def parse(self, string: str) -> tuple[str, bool]:
         if question := Block.parse(string).body.strip():

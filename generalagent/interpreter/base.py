@@ -4,9 +4,9 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
+from generalagent.events import Display
+from generalagent.interpreter.session import Session
 from generalagent.messages import Message
-from generalagent.scanner import Rule
-from generalagent.session import Session
 from generalagent.settings import Settings
 
 
@@ -50,6 +50,10 @@ class Interpreter:
         """The action's input, as events and `used_tools` give it."""
         return string
 
+    def display(self, string: str) -> Display:
+        """How the terminal shows this action's result."""
+        return "whole"
+
     def context(self, text: str) -> Any:
         """Data to accompany the user's message `text`, or None. Sync or async."""
         return None
@@ -61,6 +65,10 @@ class Interpreter:
     def status(self) -> str | None:
         """A line on what is live here. The user sees it on resume, and the model after a summary."""
         return None
+
+    def inventory(self) -> list[str]:
+        """The lines that `/vars` shows."""
+        return []
 
     async def settle(self) -> None:
         """Slow work that `save_state` depends on. It may overlap the model's next reply, never the next action."""
@@ -79,7 +87,7 @@ class Interpreter:
     def session(self) -> Session:
         """The agent's working directory, settings and storage. Used on its own, an interpreter gets its own."""
         if self._session is None:
-            self._session = Session(Settings.load())
+            self._session = Session.alone(Settings.load())
             weakref.finalize(self, self._session.family.close)
         return self._session
 
@@ -92,13 +100,3 @@ def name_of(interpreter: Interpreter) -> str:
     """Its `name` attribute, else its class's name: `SqlInterpreter` gives "sql"."""
     name = getattr(interpreter, "name", None)
     return name if isinstance(name, str) else type(interpreter).__name__.lower().removesuffix("interpreter") or "base"
-
-
-def matching(interpreters: Sequence[Interpreter], typed: bool = False) -> tuple[list[Interpreter], list[Rule]]:
-    """Those that can match a reply, or with `typed` a user's message, and the scanner's rule for each."""
-    found, rules = [], []
-    for interpreter in interpreters:
-        if template := (typed and interpreter.input_template) or interpreter.match_template:
-            found.append(interpreter)
-            rules.append(Rule(template, interpreter.match))
-    return found, rules

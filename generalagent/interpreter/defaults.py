@@ -1,26 +1,92 @@
-"""The interpreters and tools of `Agent.default` and of the command."""
+"""The built-in interpreters and tools: which there are, and all that `Agent` knows of them by name."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-from generalagent import interpreter
+from generalagent.blocks.fences import Block
+from generalagent.interpreter.applescript import AppleScriptInterpreter
+from generalagent.interpreter.ask import AskInterpreter
+from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.file import FileInterpreter
+from generalagent.interpreter.lineup import Lineup
+from generalagent.interpreter.plan import PlanInterpreter
+from generalagent.interpreter.project import ProjectInterpreter
+from generalagent.interpreter.python import PythonInterpreter
+from generalagent.interpreter.retrieve import RetrieveInterpreter
+from generalagent.interpreter.role import RoleInterpreter
+from generalagent.interpreter.shell import ShellInterpreter
 from generalagent.settings import Settings
 from generalagent.tools import scrape_web, wikipedia_search
 from generalagent.tools.web import google_search_with
 
+BLOCK_TO_DROP_PLAN = str(Block("plan", ""))
 
-def built_in(
-    settings: Settings, python_tools: Iterable[Any] = ()
-) -> tuple[list[interpreter.Interpreter], list[interpreter.Interpreter]]:
-    """The input interpreters and the output interpreters."""
-    search = [google_search_with(settings.serper_key)] if settings.serper_key else []
-    both = [interpreter.PlanInterpreter(), interpreter.RetrieveInterpreter()]
-    return both, [
-        interpreter.PythonInterpreter(tools=[*search, wikipedia_search, scrape_web, *python_tools]),
-        interpreter.ShellInterpreter(),
-        interpreter.FileInterpreter(),
-        interpreter.AppleScriptInterpreter(),
+
+class BuiltIn(NamedTuple):
+    inputs: list[Interpreter]
+    outputs: list[Interpreter]
+
+
+def built_in(settings: Settings, python_tools: Iterable[Any] = ()) -> BuiltIn:
+    """Those of `Agent.default` and of the command."""
+    both: list[Interpreter] = [PlanInterpreter(), RetrieveInterpreter()]
+    outputs = [
+        PythonInterpreter(tools=[*web_tools(settings), *python_tools]),
+        ShellInterpreter(),
+        FileInterpreter(),
+        AppleScriptInterpreter(),
         *both,
-        interpreter.AskInterpreter(),
-        interpreter.ProjectInterpreter(),
+        AskInterpreter(),
+        ProjectInterpreter(),
     ]
+    return BuiltIn(inputs=both, outputs=outputs)
+
+
+def web_tools(settings: Settings) -> list[Any]:
+    search = [google_search_with(settings.serper_key)] if settings.serper_key else []
+    return [*search, wikipedia_search, scrape_web]
+
+
+def after(theirs: Iterable[Interpreter], ours: Iterable[Interpreter]) -> list[Interpreter]:
+    """The user's interpreters, and then those of ours that none of them replaces."""
+    theirs = list(theirs)
+    return theirs + [each for each in ours if not any(isinstance(own, type(each)) for own in theirs)]
+
+
+def lineup_of(inputs: Iterable[Interpreter], outputs: Iterable[Interpreter], system_prompt: str | None) -> Lineup:
+    """`system_prompt` replaces any Role among the interpreters. With neither, there is the default Role."""
+    inputs = _checked(inputs)
+    outputs = _checked(outputs)
+    if system_prompt is not None:
+        inputs = [each for each in inputs if not isinstance(each, RoleInterpreter)]
+        outputs = [each for each in outputs if not isinstance(each, RoleInterpreter)]
+    roles = [each for each in (*outputs, *inputs) if isinstance(each, RoleInterpreter)]
+    return Lineup(roles or [RoleInterpreter(system_prompt)], inputs, outputs)
+
+
+def tools_for_blocks(lineup: Lineup) -> set[str]:
+    """The names of the tools that Python blocks can call."""
+    return {tool.name for each in lineup.outputs if isinstance(each, PythonInterpreter) for tool in each.tools}
+
+
+def plan_of(lineup: Lineup) -> str | None:
+    for each in lineup.all:
+        if isinstance(each, PlanInterpreter) and each.plan.steps:
+            return each.status() or each.plan.outline()
+    return None
+
+
+def block_to_run(command: str) -> str:
+    return str(Block("shell", command))
+
+
+def block_to_read(sources: Sequence[str]) -> str:
+    return str(Block("read", "\n".join(sources)))
+
+
+def _checked(interpreters: Iterable[Interpreter]) -> list[Interpreter]:
+    found = list(interpreters)
+    for interpreter in found:
+        if not isinstance(interpreter, Interpreter):
+            raise TypeError(f"Interpreters must be instances of Interpreter, and {interpreter!r} is not.")
+    return found

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from generalagent import prompts
+from generalagent.blocks.fences import Block, template_for, without_blocks
+from generalagent.common.text import clip, one_line
 from generalagent.errors import ActionError
-from generalagent.events import Notice
-from generalagent.fences import Block, template_for, without_blocks
+from generalagent.events import Display, Notice
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
-from generalagent.text import clip, one_line
 
 _LINE = re.compile(r"(\s*)(?:(?:[-*+•]|\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+)\s+)?(?:\[([ xX>])\]\s*)?(.*)")
 _GO_ON = re.compile(
@@ -87,14 +87,16 @@ class PlanInterpreter(Interpreter):
 
     @property
     def plan(self) -> Plan:
-        plan: Plan = self.session.shared.setdefault("plan", Plan())
-        return plan
+        return self.session.shared(Plan, Plan)
 
     def prompt(self, messages: Sequence[Message]) -> str:
         return prompts.constant("plan")
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "text"
+
+    def display(self, string: str) -> Display:
+        return "nothing"
 
     def parse(self, string: str) -> tuple[str, bool]:
         plan, steps = self.plan, parse_steps(Block.parse(string).body)
@@ -103,30 +105,30 @@ class PlanInterpreter(Interpreter):
             repeated = {step.text for step in done}
             steps = done + [step for step in steps if step.result is None or step.text not in repeated]
         else:
-            plan.goal = clip(without_blocks(self.session.request, "plan"), 2000)
+            plan.goal = clip(without_blocks(self.session.turn.request, "plan"), 2000)
         plan.steps, plan.paused = steps, False
-        only_drops = plan.current is None and not without_blocks(self.session.request, "plan")
+        only_drops = plan.current is None and not without_blocks(self.session.turn.request, "plan")
         return self._give_step() or "No steps remain.", only_drops
 
     def context(self, text: str) -> str | None:
         plan = self.plan
-        if not plan.current or plan.given_in_turn == self.session.turn:
+        if not plan.current or plan.given_in_turn == self.session.turn.number:
             return None
         if _GO_ON.fullmatch(text):
             plan.paused = False
             return self._give_step()
         earlier = self.session.history()[-2:-1]
         if not plan.paused and any(message.name == "ask" for message in earlier):  # this answers the step's question
-            plan.given_in_turn = self.session.turn
+            plan.given_in_turn = self.session.turn.number
             return None
-        plan.paused = plan.paused or self.session.was_interrupted
+        plan.paused = plan.paused or self.session.turn.follows_interruption
         return prompts.render("plan_waiting", outline=plan.outline(), paused=plan.paused)
 
     def follow_up(self, messages: Sequence[Message]) -> str | None:
         plan, step = self.plan, self.plan.current
         if step is None or plan.paused:
             return None
-        if plan.given_in_turn == self.session.turn:  # otherwise the reply was about something else
+        if plan.given_in_turn == self.session.turn.number:  # otherwise the reply was about something else
             if why := _setback(messages):
                 plan.paused = True
                 number, total = plan.position
@@ -147,13 +149,17 @@ class PlanInterpreter(Interpreter):
         return {"goal": self.plan.goal, "steps": list(map(asdict, self.plan.steps)), "paused": self.plan.paused}
 
     def load_state(self, state: Any) -> None:
-        self.session.shared["plan"] = Plan(state["goal"], [Step(**step) for step in state["steps"]], state["paused"])
+        plan = self.plan
+        plan.goal = state["goal"]
+        plan.steps = [Step(**step) for step in state["steps"]]
+        plan.paused = state["paused"]
+        plan.given_in_turn = None
 
     def _give_step(self) -> str | None:
         plan, step = self.plan, self.plan.current
         if step is None:
             return None
-        plan.given_in_turn = self.session.turn
+        plan.given_in_turn = self.session.turn.number
         number, total = plan.position
         self.session.bus.emit(Notice(f"Step {number} of {total}: {step.text}"))
         outline = plan.outline(results=True)

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 from generalagent import prompts
+from generalagent.common.fileio import read_text
+from generalagent.common.ignore import is_private
 from generalagent.errors import AgentError
 from generalagent.events import Notice
-from generalagent.files import read_text
-from generalagent.ignore import is_private
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from generalagent import prompts
+from generalagent.blocks.fences import PYTHON_TAGS, Block, template_for
+from generalagent.common.text import listed
 from generalagent.errors import ActionError, WorkspaceError
-from generalagent.fences import PYTHON_TAGS, Block, template_for
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 from generalagent.runtime import inline
 from generalagent.runtime.capture import write_output
-from generalagent.runtime.python import FromWorker, Reply, Worker, WorkerDiedError, users_python
-from generalagent.text import listed
+from generalagent.runtime.worker_client import FromWorker, Reply, Worker, WorkerDiedError, users_python
 from generalagent.tools.tool import Tools
 
 _KEY_END = 14  # the worker gets this much of each key: enough to recognise it, too little to use it
@@ -85,6 +85,9 @@ class PythonInterpreter(Interpreter):
         """Each variable's name and its type, or why it cannot be saved."""
         found = {name: entry["type"] for name, entry in self._manifest.get("variables", {}).items()}
         return found | {name: f"cannot be saved: {why}" for name, why in self._manifest.get("lost", {}).items()}
+
+    def inventory(self) -> list[str]:
+        return [f"{name:<20} {kind}" for name, kind in sorted(self.variables().items())]
 
     def status(self) -> str | None:
         saved = self._manifest.get("variables", {})

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from generalagent import prompts
+from generalagent.blocks.fences import SHELL_TAGS, Block, template_for
+from generalagent.common.text import listed
 from generalagent.errors import ActionError
-from generalagent.fences import SHELL_TAGS, Block, template_for
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
+from generalagent.runtime.bash import Shell
 from generalagent.runtime.capture import Tail
 from generalagent.runtime.processes import describe_exit
-from generalagent.runtime.shell import Shell
-from generalagent.text import listed
 
 _READS_INPUT = re.compile(
     r"(?:^|[;&]|\bthen )\s*(?:cat(?: -)?\s*(?:>[^<\n]*)?|read\b[^<;\n]*)(?:$|[;&|])", re.MULTILINE
@@ -69,6 +69,10 @@ class ShellInterpreter(Interpreter):
     def status(self) -> str | None:
         names = [name for section in ("variables", "functions") for name in self._shell.state.get(section, ())]
         return f"Shell variables and functions: {listed(names)}" if names else None
+
+    def inventory(self) -> list[str]:
+        status = self.status()
+        return [status] if status else []
 
     def save_state(self) -> Any:
         return self.session.anchored({**self._shell.state, "withheld": self._shell.withheld})

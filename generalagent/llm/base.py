@@ -15,6 +15,7 @@ from generalagent.llm.cache import Cache
 from generalagent.messages import Message, ToolCall, Usage
 
 T = TypeVar("T")
+_TOKENS_IN_A_PICTURE = 1600  # about what providers count for a large one
 _LETTERS = (string.ascii_letters + " ").encode()
 _NON_ASCII = bytes(range(128, 256))
 
@@ -106,4 +107,5 @@ def estimate_tokens(text: str) -> int:
 
 
 def message_tokens(message: Message) -> int:
-    return 5 + estimate_tokens(message.text) + sum(10 + estimate_tokens(call.arguments) for call in message.calls)
+    calls = sum(10 + estimate_tokens(call.arguments) for call in message.calls)
+    return 5 + estimate_tokens(message.text) + calls + _TOKENS_IN_A_PICTURE * len(message.images)

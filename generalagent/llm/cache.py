@@ -10,8 +10,8 @@ from typing import Any
 
 import platformdirs
 
+from generalagent.common.fileio import cause
 from generalagent.errors import SettingsError
-from generalagent.files import cause
 
 _LARGEST = 500_000_000  # bytes
 

@@ -1,5 +1,6 @@
 """Picks the model that the settings describe."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from generalagent.errors import NoModelError, SettingsError
@@ -16,6 +17,30 @@ def choose_model(settings: Settings, model: Model | str | None = None) -> Model:
     if settings.cache and chosen.cache is None:
         chosen.cache = Cache(settings.cache_path)
     return chosen
+
+
+class ModelChoice:
+    """An agent's model. One that is given by name is chosen at first use, so that what needs no model needs no key."""
+
+    def __init__(self, settings: Settings, model: Model | str | None) -> None:
+        self._settings = settings
+        self._name = model if isinstance(model, str) else None
+        self._model: Model | None = None
+        self.secrets = settings.secrets()  # with the keys of every model that was chosen
+        if isinstance(model, Model):
+            self.choose(model)
+
+    @property
+    def model(self) -> Model:
+        return self._model or self.choose(self._name)
+
+    def choose(self, model: Model | str | None) -> Model:
+        self._model = choose_model(self._settings, model)
+        self.secrets.add(self._model.keys)
+        return self._model
+
+    async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+        return await self.model.embed(texts, model)
 
 
 def _build(settings: Settings, name: str | None) -> Model:

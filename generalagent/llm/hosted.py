@@ -12,12 +12,12 @@ from types import ModuleType
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
+from generalagent.common.masking import Secrets
+from generalagent.common.text import one_line
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, SettingsError, TransientError
 from generalagent.llm import ollama_server
 from generalagent.llm.backlog import catching_up
 from generalagent.llm.base import Chunk, Finish, Model, in_thread
-from generalagent.masking import Secrets
-from generalagent.text import one_line
 
 _OVERFLOW = re.compile(
     r"context[_ ](length|size|window|limit)|prompt is too long|maximum context|too many tokens|request_too_large", re.I

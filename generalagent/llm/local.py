@@ -7,11 +7,11 @@ import threading
 from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
+from generalagent.common.text import one_line
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, SettingsError
 from generalagent.llm import chat
 from generalagent.llm.base import Chunk, Finish, Model, Request, in_thread
 from generalagent.messages import Usage
-from generalagent.text import one_line
 
 # Small enough for a laptop (8 GB), openly licensed, and tuned to follow instructions and write code.
 DEFAULT_MODEL = "Qwen/Qwen3-4B-Instruct-2507"

@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TextIO
 
-from generalagent.masking import Secrets
-from generalagent.text import well_formed
+from generalagent.common.masking import Secrets
+from generalagent.common.text import well_formed
 
 RESULT_LIMIT = 16_000  # characters that the model gets
 SAVED_LIMIT = 10_000_000  # characters that go to the file, before its tail

@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
-from generalagent.bus import resolved
+from generalagent.events.bus import resolved
 
 deadline: ContextVar[float | None] = ContextVar("deadline", default=None)  # on the monotonic clock
 

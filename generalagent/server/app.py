@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from generalagent.common.fileio import cause
 from generalagent.errors import AgentError
-from generalagent.files import cause
 from generalagent.server import openapi, wire
 from generalagent.server.completions import MODEL_NAME, chat_completions, completions
 from generalagent.server.service import Service

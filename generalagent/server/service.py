@@ -7,14 +7,15 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from generalagent import prompts
 from generalagent.agent import Agent
-from generalagent.bus import Listener
 from generalagent.events import Result
+from generalagent.events.bus import Listener
 from generalagent.interpreter import Interpreter, PythonInterpreter, RoleInterpreter
 from generalagent.llm import Model
 from generalagent.messages import Message
@@ -84,21 +85,21 @@ class Service:
         system = [message.text for message in request.messages if message.role in ("system", "developer")]
         role = prompts.render("serve", instructions=[self.project.text("instructions.txt"), *system])
         interpreters: list[Interpreter] = [RoleInterpreter.literal(role), *[PythonInterpreter()] * self._auto_run]
-        async with Agent(
-            output_interpreters=interpreters,
-            tools=task_tools(self.project, self.run, logging.getLogger("generalagent").warning, needs_approval=False),
-            model=model,
-            settings=self._settings,
-            auto_run=True,
-            watch_files=False,
-        ) as agent:
-            if self._auto_run:
-                agent.session.cwd = agent.session.folder("work")
-                agent.session.cwd.mkdir()
-            for message in earlier:
-                agent.workspace.append(_stored(message), begins_turn=message.role == "user")
-            result = await agent.listen(last.text, listener)
-            return result, agent.workspace.log.messages()[len(earlier) + 1 :]
+        tools = task_tools(self.project, self.run, logging.getLogger("generalagent").warning, needs_approval=False)
+        # Generated code gets a folder of its own. Without any, nothing is written, and the disk may be read-only.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) if self._auto_run else nullcontext() as folder:
+            async with Agent(
+                output_interpreters=interpreters,
+                tools=tools,
+                model=model,
+                settings=self._settings,
+                auto_run=True,
+                watch_files=False,
+                cwd=folder,
+                messages=map(_stored, earlier),
+            ) as agent:
+                result = await agent.listen(last.text, listener)
+                return result, agent.messages[len(earlier) + 1 :]
 
 
 def _looks_like_a_path(text: str) -> bool:

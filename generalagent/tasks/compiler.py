@@ -9,15 +9,16 @@ from functools import partial
 
 from generalagent import prompts
 from generalagent.agent import Agent
-from generalagent.bus import Listener
+from generalagent.blocks.fences import PYTHON_TAGS, Block, template_for
+from generalagent.common.masking import MASK
+from generalagent.common.text import clip, listed
 from generalagent.errors import ActionError, AgentError
-from generalagent.fences import PYTHON_TAGS, Block, template_for
+from generalagent.events.bus import Listener
 from generalagent.interpreter import Interpreter, RoleInterpreter
+from generalagent.interpreter.retrieve.sources import files_of
+from generalagent.interpreter.retrieve.terms import indexed
 from generalagent.llm import Model
-from generalagent.masking import MASK
 from generalagent.messages import Message
-from generalagent.retrieval.sources import files_of
-from generalagent.retrieval.terms import indexed
 from generalagent.settings import Settings
 from generalagent.tasks import checks
 from generalagent.tasks.code import Code
@@ -25,7 +26,6 @@ from generalagent.tasks.errors import CompileError
 from generalagent.tasks.modules import Modules
 from generalagent.tasks.parameters import TYPES
 from generalagent.tasks.project import Project
-from generalagent.text import clip, listed
 
 
 class Checker(Interpreter):

@@ -7,9 +7,10 @@ from importlib import metadata
 from pathlib import Path
 
 from generalagent import prompts
-from generalagent.files import access, cause
-from generalagent.ignore import is_private
-from generalagent.masking import Secrets
+from generalagent.common import access
+from generalagent.common.fileio import cause
+from generalagent.common.ignore import is_private
+from generalagent.common.masking import Secrets
 from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.errors import ProjectError

@@ -10,7 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from generalagent.files import access, cause
+from generalagent.common import access
+from generalagent.common.fileio import cause
 from generalagent.tasks.errors import ProjectError
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef

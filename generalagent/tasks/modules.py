@@ -7,8 +7,8 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from generalagent.files import read_text
-from generalagent.runtime.python import users_python
+from generalagent.common.fileio import read_text
+from generalagent.runtime.worker_client import users_python
 from generalagent.settings import Settings
 from generalagent.tasks.errors import ProjectError
 from generalagent.tasks.project import Project

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+from generalagent.common.text import clip
 from generalagent.errors import ActionError, AgentError
 from generalagent.runtime.capture import write_output
 from generalagent.tasks.code import Code
 from generalagent.tasks.errors import TaskFailedError
 from generalagent.tasks.project import Project
 from generalagent.tasks.runner import Report, Runner, progress_text
-from generalagent.text import clip
 from generalagent.tools import Tool
 
 Call = Callable[[str, Code, dict[str, Any], Report], Awaitable[Any]]

@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
-from generalagent.files import access, cause, read_text, write_atomically
+from generalagent.common import access
+from generalagent.common.fileio import cause, read_text, write_atomically
 from generalagent.settings import read_env_file
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.code import Code, Origin

@@ -11,7 +11,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from generalagent.files import cause
+from generalagent.common.fileio import cause
+from generalagent.common.text import clip
 from generalagent.runtime import worker
 from generalagent.runtime.capture import Capture
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
@@ -21,7 +22,6 @@ from generalagent.tasks.code import Code
 from generalagent.tasks.errors import ProjectError, TaskFailedError, TaskTimeoutError
 from generalagent.tasks.modules import python_for
 from generalagent.tasks.project import Project
-from generalagent.text import clip
 
 # Gets "output" and what the task prints, "text" and raw progress, or "event" and a JSON value.
 Report = Callable[[str, Any], None]

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from generalagent import documents
+from generalagent.blocks.fences import Block
+from generalagent.common.fileio import cause
 from generalagent.errors import AgentError
-from generalagent.fences import Block
-from generalagent.files import cause
-from generalagent.tools import documents
 
 LONGEST = 1_000_000
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))')

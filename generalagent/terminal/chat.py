@@ -10,7 +10,6 @@ from functools import cache
 from pathlib import Path
 
 from generalagent.errors import AgentError
-from generalagent.fences import Block
 from generalagent.terminal.commands import COMMANDS, run_command, summaries
 from generalagent.terminal.conversation import Conversation, short
 from generalagent.terminal.editor import Editor
@@ -19,14 +18,14 @@ from generalagent.workspace import places, registry
 
 async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
     """`warm_up` does slow loading. It runs in a thread, once the first prompt is on the screen."""
-    page, saved = conversation.page, conversation.agent.workspace.directory is not None
+    page, saved = conversation.page, conversation.agent.directory is not None
 
     @cache
     def once_shown() -> None:
         asyncio.get_running_loop().call_later(0.02, threading.Thread(target=warm_up, daemon=True).start)
 
-    mask = conversation.agent.session.secrets.mask if saved else None
-    editor = Editor(summaries(), lambda: conversation.agent.session.cwd, mask)
+    mask = conversation.agent.mask if saved else None
+    editor = Editor(summaries(), lambda: conversation.agent.cwd, mask)
     conversation.greet()
     while True:
         draft, conversation.draft = conversation.draft, ""
@@ -43,7 +42,7 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
         except AgentError as error:
             page.paragraph(f"Error: {error}", "red")
         conversation.show_notices()
-    if (directory := conversation.agent.workspace.directory) and conversation.agent.workspace.log.head:
+    if (directory := conversation.agent.directory) and conversation.agent.history.last_turn():
         page.line(f"Resume with: {_command_for(directory)}", "dim")
 
 
@@ -60,8 +59,10 @@ async def _handle(conversation: Conversation, text: str) -> None:
         await run_command(conversation, text)
     elif re.match(r"!\s*[^\s!\[]", text):
         # Several lines are likely a paste, which may only happen to start with "!", so they need approval.
-        block, typed = str(Block("shell", text[1:].strip())), "\n" not in text
-        await conversation.watch(lambda listener: conversation.agent.run_block(block, listener, text, approved=typed))
+        command, typed = text[1:].strip(), "\n" not in text
+        await conversation.watch(
+            lambda listener: conversation.agent.run_command(command, listener, text, approved=typed)
+        )
     elif text:
         head = _head(conversation)
         try:
@@ -73,5 +74,5 @@ async def _handle(conversation: Conversation, text: str) -> None:
 
 
 def _head(conversation: Conversation) -> int | None:
-    head = conversation.agent.workspace.log.head
-    return head.id if head else None
+    turn = conversation.agent.history.last_turn()
+    return turn.number if turn else None

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Any
 
-from generalagent.fences import PYTHON_TAGS, SHELL_TAGS, syntax_for
+from generalagent.blocks.fences import PYTHON_TAGS, SHELL_TAGS, syntax_for
+from generalagent.common.text import visible
 from generalagent.terminal.page import Page
-from generalagent.text import visible
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _LONGEST_HIGHLIGHTED = 2000

@@ -8,23 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from generalagent import prompts
+from generalagent.common.fileio import cause, write_atomically
+from generalagent.common.text import counted
 from generalagent.errors import AgentError
-from generalagent.fences import Block
-from generalagent.files import cause, write_atomically
-from generalagent.interpreter import PlanInterpreter, PythonInterpreter
 from generalagent.llm import choose_model
 from generalagent.settings import PROVIDERS
 from generalagent.terminal import undoing
 from generalagent.terminal.code import Code
 from generalagent.terminal.conversation import Conversation, short
 from generalagent.terminal.picker import pick_workspace
-from generalagent.text import counted
-from generalagent.workspace import registry, transcript
-from generalagent.workspace.files import diffs
+from generalagent.workspace import registry
+from generalagent.workspace.history import ExportFormat
 from generalagent.workspace.reports import describe_move
 
 Command = Callable[[Conversation, str], Awaitable[None]]
 COMMANDS: dict[str, Command] = {}
+_EXPORT_FORMATS: dict[str, ExportFormat] = {".ipynb": "notebook", ".json": "json"}
 _KEYS = """\
 !COMMAND          Run it in the agent's shell; the model sees the result
 @PATH             Attach a file
@@ -59,7 +58,7 @@ def _words(argument: str) -> list[str]:
 
 
 def _path(chat: Conversation, argument: str) -> Path:
-    return chat.agent.session.cwd / os.path.expanduser(" ".join(_words(argument)))
+    return chat.agent.cwd / os.path.expanduser(" ".join(_words(argument)))
 
 
 @command
@@ -101,31 +100,25 @@ async def restore(chat: Conversation, argument: str) -> None:
 @command
 async def diff(chat: Conversation, argument: str) -> None:
     """[all]: Show the latest turn's changes to files, or every turn's"""
-    workspace = chat.agent.workspace
-    entries = [entry for entry in workspace.log.all() if entry.changes]
-    if argument != "all":
-        entries = [entry for entry in entries if entry.turn == entries[-1].turn]
-    changes = workspace.changes.net(workspace.changes_in(entries))
-    for name, change in changes.items():
-        with workspace.database.reading():
-            lines = "\n".join(diffs.diff(workspace.changes.store, name, change.before, change.after))
+    diffs = chat.agent.history.diffs(all_turns=argument == "all")
+    for name, lines in diffs.items():
         Code(chat.page, "diff").write(lines or f"--- {name}: no lines differ")
-    if not changes:
+    if not diffs:
         chat.page.line("No files were changed.")
 
 
 @command
 async def fork(chat: Conversation, argument: str) -> None:
     """[DIR]: Copy this workspace, with its live state"""
-    target = await chat.agent.fork(_path(chat, argument) if argument else chat.fresh_place(chat.agent.workspace.root))
-    registry.remember(target, chat.agent.workspace.root, chat=False, used=False)
+    target = await chat.agent.fork(_path(chat, argument) if argument else chat.fresh_place(chat.agent.project))
+    registry.remember(target, chat.agent.project, chat=False, used=False)
     chat.page.line(f"Forked. Open it with /resume, or: generalagent --workspace {short(target)}")
 
 
 @command
 async def new(chat: Conversation, argument: str) -> None:
     """Start a fresh workspace, and leave this one as it is"""
-    directory = chat.agent.workspace.directory
+    directory = chat.agent.directory
     await chat.switch(directory and chat.fresh_place(Path.cwd()))
 
 
@@ -134,29 +127,25 @@ async def resume(chat: Conversation, argument: str) -> None:
     """[DIR]: Go to another workspace"""
     if argument and not argument.isdecimal():
         await chat.switch(registry.existing(_path(chat, argument)))
-    elif directory := await pick_workspace(chat.page, chat.agent.workspace.directory, argument):
+    elif directory := await pick_workspace(chat.page, chat.agent.directory, argument):
         await chat.switch(directory)
 
 
 @command
 async def vars_(chat: Conversation, argument: str) -> None:
     """List the live variables"""
-    pythons = [each for each in chat.agent.interpreters if isinstance(each, PythonInterpreter)]
-    lines = [f"{name:<20} {kind}" for python in pythons for name, kind in sorted(python.variables().items())]
-    lines += [status for status in chat.agent.statuses() if status.startswith("Shell")]
-    chat.page.line("\n".join(lines) or "There are no variables yet.")
+    chat.page.line("\n".join(chat.agent.variables()) or "There are no variables yet.")
 
 
 @command
 async def plan(chat: Conversation, argument: str) -> None:
     """[GOAL]: Show the plan or ask for one; /plan clear drops it"""
-    if argument:
-        await chat.send(
-            str(Block("plan", "")) if argument == "clear" else prompts.render("plan_request", goal=argument)
-        )
-        return
-    plans = [each for each in chat.agent.interpreters if isinstance(each, PlanInterpreter) and each.plan.steps]
-    chat.page.line(plans[0].status() or plans[0].plan.outline() if plans else "There is no plan.")
+    if argument == "clear":
+        await chat.watch(chat.agent.drop_plan)
+    elif argument:
+        await chat.send(prompts.render("plan_request", goal=argument))
+    else:
+        chat.page.line(chat.agent.plan() or "There is no plan.")
 
 
 @command
@@ -165,7 +154,7 @@ async def read(chat: Conversation, argument: str) -> None:
     if not argument:
         raise AgentError("Say what to read, as in: /read docs/ notes.pdf")
     sources = [argument] if os.path.exists(_path(chat, argument)) and "\\" not in argument else _words(argument)
-    await chat.send(str(Block("read", "\n".join(sources))))
+    await chat.watch(lambda listener: chat.agent.read(sources, listener))
 
 
 @command
@@ -190,12 +179,10 @@ async def compact(chat: Conversation, argument: str) -> None:
 @command
 async def tokens(chat: Conversation, argument: str) -> None:
     """Show the context used and the tokens spent"""
-    context, usage = chat.agent.context, chat.usage
-    context.load(chat.agent.model)
-    limit = context.limit or await chat.agent.model.context_limit()
-    chat.page.line(
-        f"Context: about {context.used:,} of {limit:,} tokens, in {counted(len(context.messages), 'message')}"
-    )
+    usage = chat.usage
+    context = await chat.agent.measure_context()
+    messages = counted(context.messages, "message")
+    chat.page.line(f"Context: about {context.tokens:,} of {context.limit:,} tokens, in {messages}")
     chat.page.line(
         f"Since start: {usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
         + (", partly estimated" if usage.estimated else "")
@@ -208,9 +195,8 @@ async def export(chat: Conversation, argument: str) -> None:
     path = _path(chat, argument or "conversation.md")
     if os.path.lexists(path):
         raise AgentError(f"{path} exists already. Give another name.")
-    render = {".ipynb": transcript.as_notebook, ".json": transcript.as_json}.get(path.suffix, transcript.as_markdown)
     try:
-        write_atomically(path, render(chat.agent.workspace.log.all()).encode())
+        write_atomically(path, chat.agent.history.export(_EXPORT_FORMATS.get(path.suffix, "markdown")).encode())
     except OSError as error:
         raise AgentError(f"Cannot write {path}: {cause(error)}.") from error
     chat.page.line(f"Saved {short(path)}")

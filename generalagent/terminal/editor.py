@@ -17,9 +17,9 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.utils import is_dumb_terminal
 
-from generalagent.files import write_atomically
+from generalagent.common.fileio import write_atomically
+from generalagent.common.text import well_formed
 from generalagent.settings import data_folder
-from generalagent.text import well_formed
 
 _LARGEST_HISTORY = 1_000_000  # bytes
 _LONGEST_SAVED_MESSAGE = 50_000  # characters; one paste must not push out all the rest

@@ -6,7 +6,7 @@ import termios
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from generalagent.approval import local_modes
+from generalagent.approval.tty import local_modes
 
 
 @contextmanager

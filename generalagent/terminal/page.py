@@ -9,7 +9,7 @@ from rich.cells import set_cell_size
 from rich.console import COLOR_SYSTEMS, Console, RenderableType
 from rich.style import Style
 
-from generalagent.text import printable
+from generalagent.common.text import printable
 
 
 class Page:

@@ -6,10 +6,10 @@ from pathlib import Path
 from prompt_toolkit.application import get_app
 from prompt_toolkit.filters import Condition
 
+from generalagent.common.text import one_line
 from generalagent.errors import AgentError
 from generalagent.terminal.editor import new_session
 from generalagent.terminal.page import Page
-from generalagent.text import one_line
 from generalagent.workspace import places, registry
 
 _MOST = 20

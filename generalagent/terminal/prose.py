@@ -4,8 +4,8 @@ import re
 
 from rich.cells import cell_len, chop_cells
 
+from generalagent.common.text import printable
 from generalagent.terminal.page import Page
-from generalagent.text import printable
 
 # Stricter than CommonMark, so that 2*3*4 and __init__ keep their characters.
 _INLINE = re.compile(

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from generalagent.bus import Listener
 from generalagent.errors import AgentError
+from generalagent.events.bus import Listener
 from generalagent.tasks.compiler import Compiler
 from generalagent.tasks.offer import called_in, task_tool
 from generalagent.terminal.conversation import Conversation
@@ -19,9 +19,7 @@ async def save_task(chat: Conversation, name: str, description: str) -> None:
         raise AgentError("Give the task a name, as in: /save weekly_report")
     if project.has(name) or agent.tools.get(name):
         raise AgentError(f"There is a task or a tool named {name} already.")
-    entries = agent.workspace.log.all()
-    recent = sorted({entry.turn for entry in entries})[-_TURNS:]
-    messages = [entry.message for entry in entries if entry.turn in recent]
+    messages = [message for turn in agent.history.turns()[-_TURNS:] for message in turn.messages]
     if not any(message.status == "done" for message in messages):
         raise AgentError("Nothing has worked in the last few turns, so there is nothing to save.")
     work: list[asyncio.Task[tuple[str, str]]] = []
@@ -36,5 +34,5 @@ async def save_task(chat: Conversation, name: str, description: str) -> None:
         description, source = work[0].result()
         project.describe(name, description)
         project.keep(name, source, project.description(name), [])
-        agent.tools.add(task_tool(project, name, called_in(chat.runner, lambda: agent.session.cwd)))
+        agent.tools.add(task_tool(project, name, called_in(chat.runner, lambda: agent.cwd)))
         chat.page.paragraph(f"Saved as code/{name}.py, which has not been run yet. Try: generalagent task run {name}")

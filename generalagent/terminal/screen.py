@@ -8,17 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from generalagent import events
-from generalagent.printing import remark
+from generalagent.common.text import counted, one_line, printable, visible
+from generalagent.events.plain_text import remark
 from generalagent.terminal.code import Code
 from generalagent.terminal.page import Page
 from generalagent.terminal.prose import Prose
-from generalagent.text import counted, one_line, printable, visible
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAME = 0.03
 # Blocks that are better seen as their preview or their result, and results that are meant for the model alone.
 _HELD = re.compile(r"(file|ask|retrieve)\b", re.IGNORECASE)
-_QUIET = re.compile(r"`+(file\s+read|plan|retrieve)\b", re.IGNORECASE)
 _ENDINGS = {"interrupted": "Interrupted.", "max_steps": "Stopped at the step limit (--max-steps)."}
 
 
@@ -32,7 +31,8 @@ class Screen:
         self._code: Code | None = None  # inside a fenced block
         self._held: list[events.Text] | None = None
         self._streamed: list[str] = []  # the lines of the latest block that was shown
-        self._quiet = self._asking = self._carriage = False
+        self._display: events.Display = "whole"
+        self._carriage = False
         self._activity, self._since = "", 0.0
         self._written = 0.0
 
@@ -90,9 +90,9 @@ class Screen:
                 self._doing("")
                 self._preview(event)
             case events.ActionStarted():
-                self._quiet, self._asking = bool(_QUIET.match(str(event.input))), event.name == "ask"
+                self._display = event.display
                 self._doing(f"Running {visible(event.name)}")
-            case events.Output() if not self._quiet:
+            case events.Output() if self._display in ("whole", "question"):
                 self._output(event.text)
             case events.ActionFinished():
                 self._held = None
@@ -166,7 +166,7 @@ class Screen:
             self._rule("")
 
     def _output(self, text: str) -> None:
-        if self._asking:
+        if self._display == "question":
             self._prose.feed(text)
             return
         # A lone carriage return redraws its line, as a progress bar expects.
@@ -182,11 +182,12 @@ class Screen:
         if event.status == "declined":
             self._page.line("Declined.", "dim")
         elif not done:
-            if self._quiet or not event.seconds:
+            if self._display in ("size", "nothing") or not event.seconds:
                 self._page.line(event.output)
             self._page.line(f"✗ {name} {event.status.replace('timeout', 'timed out')} · {event.seconds:.1f} s", "red")
-        elif not self._asking and event.name != "plan":
-            size = f" · {counted(event.output.count(chr(10)) + 1, 'line')}" if self._quiet else ""
+        elif self._display in ("whole", "size"):
+            size = f" · {counted(event.output.count(chr(10)) + 1, 'line')}" if self._display == "size" else ""
             self._page.line(f"✓ {name}{size} · {event.seconds:.1f} s", "dim green")
-        self._quiet = self._asking = self._carriage = False
+        self._display = "whole"
+        self._carriage = False
         self._doing("Thinking")

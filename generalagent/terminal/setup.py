@@ -4,8 +4,8 @@ import os
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
+from generalagent.common.fileio import cause, read_text, write_atomically
 from generalagent.errors import AgentError, SettingsError
-from generalagent.files import cause, read_text, write_atomically
 from generalagent.llm import Request, choose_model, local
 from generalagent.messages import Message
 from generalagent.settings import Settings, config_file

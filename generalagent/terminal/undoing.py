@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from generalagent.common.text import one_line, visible
 from generalagent.errors import AgentError
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.picker import ask, pick
-from generalagent.text import one_line, visible
 from generalagent.workspace import reports
 
 _MOST_SHOWN = 40
@@ -29,22 +29,21 @@ async def undo_turns(chat: Conversation, count: int) -> bool:
 
 
 async def rewind(chat: Conversation, answer: str) -> None:
-    log = chat.agent.workspace.log
-    present = [entry for entry in reversed(log.all()) if entry.id == entry.turn]
-    undone = [entries[0] for entries in reversed(log.abandoned_turns())]
+    present = chat.agent.history.turns()[::-1]
+    undone = chat.agent.history.undone_turns()[::-1]
     if not (present or undone):
         raise AgentError("There is no turn to go back to.")
-    rows = [one_line(entry.message.content, 200) for entry in present]
-    rows += [f"(undone) {one_line(entry.message.content, 200)}" for entry in undone]
+    rows = [one_line(turn.text, 200) for turn in present]
+    rows += [f"(undone) {one_line(turn.text, 200)}" for turn in undone]
     question = "Go back to before which, or return to which undone one?" if undone else "Go back to before which?"
     chosen = await pick(chat.page, rows, question, answer)
     if chosen is None:
         return
     if chosen >= len(present):
-        moved = await chat.agent.return_to(undone[chosen - len(present)].id)
+        moved = await chat.agent.return_to(undone[chosen - len(present)].number)
         chat.page.paragraph(reports.describe_move(moved, "rewind"))
     elif await undo_turns(chat, chosen + 1):
-        chat.draft = present[chosen].message.content
+        chat.draft = present[chosen].text
 
 
 async def restore(chat: Conversation, words: Sequence[str]) -> None:

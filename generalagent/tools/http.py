@@ -7,8 +7,8 @@ from email.message import Message
 from typing import Any
 from urllib.parse import urlsplit
 
+from generalagent.common.text import one_line
 from generalagent.errors import ActionError
-from generalagent.text import one_line
 
 TIME_LIMIT = 30
 SIZE_LIMIT = 20_000_000

@@ -15,10 +15,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self
 
+from generalagent.common.fileio import read_text
+from generalagent.common.text import one_line
 from generalagent.errors import ActionError, AgentError
-from generalagent.files import read_text
 from generalagent.runtime.processes import Family
-from generalagent.text import one_line
 from generalagent.tools.tool import Tool
 
 _START_SECONDS = 60

@@ -5,9 +5,9 @@ import mimetypes
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
+from generalagent import documents
 from generalagent.errors import ActionError
 from generalagent.settings import Settings
-from generalagent.tools import documents
 from generalagent.tools.http import RefusedError, fetch
 from generalagent.tools.tool import Tool
 

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from generalagent.common.fileio import cause, write_atomically
+from generalagent.common.text import counted
 from generalagent.errors import WorkspaceError
-from generalagent.files import cause, write_atomically
-from generalagent.text import counted
 from generalagent.workspace import schema
 from generalagent.workspace.lock import Lock
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from generalagent.common.fileio import cause
 from generalagent.errors import WorkspaceError
-from generalagent.files import cause
 from generalagent.settings import copies_folder
 from generalagent.workspace import database, registry
 from generalagent.workspace.files import slots

@@ -17,14 +17,14 @@ def describe(home: Path, directory: Path | None) -> dict[str, Any]:
     return {"root": str(home), "identity": identity_of(home)}
 
 
-def locate(record: dict[str, Any], directory: Path | None) -> Path:
-    """Where it is now; where it was, if it cannot be found."""
+def locate(record: dict[str, Any], directory: Path | None, start: Path) -> Path:
+    """Where it is now; where it was, if it cannot be found. `start` is the folder in which the agent was started."""
     home = Path(os.path.realpath(os.path.normpath((directory or Path()) / record["root"])))
     identity = record.get("identity")
     if identity is None or identity_of(home) == identity:
         return home
-    candidates: list[Path] = []
-    with suppress(OSError):
+    candidates = [start, *start.parents]
+    with suppress(OSError):  # the process's own folder goes along when it is renamed
         candidates += [Path.cwd(), *Path.cwd().parents]
     if not home.exists():  # otherwise a fresh copy has taken its place, and the old one may be just a backup
         with suppress(OSError):

@@ -39,6 +39,10 @@ class Entry:
     keeps: int | None  # for a summary: the oldest entry that it does not replace
     notes: tuple[Note, ...]  # what the model has yet to be told, as of this entry
 
+    @property
+    def is_summary(self) -> bool:
+        return self.keeps is not None
+
 
 class Log:
     """A read that meets damage has the database repaired and starts again, so it never gives half of each."""
@@ -107,6 +111,16 @@ class Log:
 
     def messages(self) -> list[Message]:
         return [entry.message for entry in self.all()]
+
+    def since(self, start: Entry | None) -> list[Entry]:
+        """The entries from `start`, as it is now, to the head."""
+        first = start.id if start else 0
+        entries = []
+        entry = self.head
+        while entry and entry.id >= first:
+            entries.append(entry)
+            entry = self.entry(entry.parent) if entry.id > first else None
+        return entries[::-1]
 
     def turn_of(self, last: Entry) -> list[Entry]:
         """The entries of a turn, in order, up to `last`."""
@@ -204,7 +218,7 @@ class Log:
             for entry in backwards:
                 if summary and entry.id < (summary.keeps or 0):
                     break
-                if entry.keeps is not None:
+                if entry.is_summary:
                     summary = summary or entry
                 elif characters < 0 and kept[-1].message.role != "tool":
                     cut_off = True

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from generalagent.files import write_atomically
+from generalagent.common.fileio import write_atomically
 from generalagent.workspace import schema, tables
 from generalagent.workspace.migrations import Surroundings, migrate
 from generalagent.workspace.repair import repair

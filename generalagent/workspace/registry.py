@@ -11,8 +11,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from generalagent.common.fileio import write_atomically
 from generalagent.errors import WorkspaceError
-from generalagent.files import write_atomically
 from generalagent.settings import data_folder
 from generalagent.workspace import database, places
 from generalagent.workspace.files.identity import identity_of

@@ -3,8 +3,8 @@
 import json
 from dataclasses import replace
 
+from generalagent.common.text import counted
 from generalagent.messages import Message, ToolCall
-from generalagent.text import counted
 from generalagent.workspace import schema
 from generalagent.workspace.tables import Row, Tables
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from generalagent.text import counted, listed, one_line
+from generalagent.common.text import counted, listed, one_line
 from generalagent.workspace.moving import Moved
 from generalagent.workspace.restoring import Restored, Version
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from generalagent.common.text import one_line
 from generalagent.errors import WorkspaceError
-from generalagent.text import one_line
 from generalagent.workspace import home
 from generalagent.workspace.files import databases
 from generalagent.workspace.files.git_store import Ref, has_content

@@ -6,8 +6,8 @@ import os
 import secrets
 from contextlib import suppress
 
+from generalagent.common.fileio import cause, write_atomically
 from generalagent.errors import WorkspaceError
-from generalagent.files import cause, write_atomically
 from generalagent.settings import data_folder
 
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from generalagent.files import write_atomically
-from generalagent.masking import Secrets
+from generalagent.common.fileio import write_atomically
+from generalagent.common.masking import Secrets
 
 _INLINE = 4000
 _HASH = re.compile(r"\b[0-9a-f]{64}\b")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from generalagent.fences import Block
+from generalagent.blocks.fences import Block
 from generalagent.messages import Message
 from generalagent.workspace.log import Entry
 

@@ -4,21 +4,22 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from generalagent.common.masking import Secrets
+from generalagent.common.text import one_line, well_formed
 from generalagent.errors import WorkspaceError
-from generalagent.masking import Secrets
 from generalagent.messages import Message, ToolCall
-from generalagent.text import one_line, well_formed
 from generalagent.workspace import database, home
 from generalagent.workspace.database import Database
 from generalagent.workspace.files.changes import Changes, Record, Storage, joined
 from generalagent.workspace.files.git_store import Ref
 from generalagent.workspace.holding import HeldBlobs
+from generalagent.workspace.images import Images
 from generalagent.workspace.log import Entry, Log, Note
 from generalagent.workspace.pruning import prune
 from generalagent.workspace.records import Records
@@ -37,13 +38,15 @@ class State:
 class Workspace:
     """With no `directory`, the database is in memory and files go to a temporary place."""
 
-    def __init__(self, directory: Path | None, storage: Storage, secrets: Secrets) -> None:
+    def __init__(self, directory: Path | None, start: Path, storage: Storage, secrets: Secrets) -> None:
+        self.start = start  # where a new conversation begins, and where code runs if the project is gone
         self.directory = directory
         self.database = Database(directory)
         self.secrets = secrets
         self.records = Records(self.database)
         self.log = Log(self.database)
         self.parts = Parts(lambda: storage.folder("blobs"), secrets)
+        self.images = Images(lambda: storage.folder("images"))
         self._storage = storage
         self._folder = storage.folder
         self._held = HeldBlobs(directory / database.FOLDER / "blobs") if directory else None
@@ -58,11 +61,11 @@ class Workspace:
         is_new = self.database.read(lambda: self.database.one("SELECT 1 FROM entries")) is None
         with self.database.reading():
             if is_new:
-                _set_home(self.database, self.records, Path.cwd())
+                _set_home(self.database, self.records, self.start)
             origin = self.records.get("root", self.database.get("root")) or self._replace_lost_root()
-            self.home = home.locate(origin, self.directory) if origin else None
+            self.home = home.locate(origin, self.directory, self.start) if origin else None
             self._origin = origin
-            self.root = self.home if self.home and self.home.is_dir() else Path.cwd()
+            self.root = self.home if self.home and self.home.is_dir() else self.start
             self.changes = Changes(self.records, self.root, self.home, self._storage, self.secrets)
             self._load_state()
             if self.directory and (is_new or not self.trusted):
@@ -74,8 +77,8 @@ class Workspace:
         head = self.log.head
         if self._has_root() or not (head and self.records.get("state", head.state)):
             return None
-        _set_home(self.database, self.records, Path.cwd())
-        text = f"The record of where this conversation began is lost. Code runs in {Path.cwd()}."
+        _set_home(self.database, self.records, self.start)
+        text = f"The record of where this conversation began is lost. Code runs in {self.start}."
         self.log.add_note(Note(well_formed(text), warning=True), loose=True)
         return self.records.get("root", self.database.get("root"))
 
@@ -83,7 +86,7 @@ class Workspace:
         """If the project's folder has been renamed, go on in the new one, and say so. Store where it is."""
         if self._origin is None or self.home is None:
             return False
-        found = home.locate(self._origin, self.directory)
+        found = home.locate(self._origin, self.directory, self.start)
         if not found.is_dir():
             return False
         has_moved = found != self.root
@@ -126,7 +129,7 @@ class Workspace:
         with self.transaction(synced=True), self.database.reading():
             self.records.adopt_all()
             if not self._has_root():
-                _set_home(self.database, self.records, Path.cwd())
+                _set_home(self.database, self.records, self.start)
             self._load()
             state = self.state
             while state.held:
@@ -156,10 +159,27 @@ class Workspace:
     def append(
         self, message: Message, begins_turn: bool = False, keeps: int | None = None, ends_redo: bool = True
     ) -> Entry:
+        """The one way to add a message. `keeps` is for a summary: the oldest entry that it does not replace."""
+        self._store_images(message)
         entry = self.log.append(self.cleaned(message), self._state_record, begins_turn, keeps, ends_redo)
         if begins_turn:
             self._state_before_turn = entry.state
         return entry
+
+    def begin_with(self, messages: Iterable[Message]) -> None:
+        """Give a conversation that has not begun a history. One that has is left as it is."""
+        messages = list(messages)
+        if not all(isinstance(message, Message) for message in messages):
+            raise TypeError("messages takes instances of generalagent.messages.Message.")
+        if messages and self.log.head is None:
+            with self.transaction():
+                for message in messages:
+                    self.append(message, begins_turn=message.role == "user" and message.kind == "message")
+
+    def _store_images(self, message: Message) -> None:
+        if message.images:
+            with self.database.explaining():
+                self.images.store(message)
 
     def amend(self, entry: Entry, message: Message) -> Entry:
         """Complete an entry, with an action's result or with what accompanies a user's message."""
@@ -253,7 +273,7 @@ class Workspace:
         copy = Database(directory)
         try:
             with copy.explaining():
-                for name in ("blobs", "history.git", "git"):
+                for name in ("blobs", "history.git", "git", "images"):
                     if (source := self._folder(name)).exists():
                         shutil.copytree(source, directory / database.FOLDER / name, symlinks=True)
                 if (index := self._folder("index.db")).exists():  # it may hold pages that were fetched

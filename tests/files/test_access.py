@@ -12,14 +12,17 @@ from pathlib import Path
 import psutil
 import pytest
 
-from generalagent.files import access, child, connection, read_text
+from generalagent.common import access
+from generalagent.common import access_child as child
+from generalagent.common import access_connection as connection
+from generalagent.common.fileio import read_text
 from tests.support import KEY, alive, command, eventually, make_agent, turn
 
 BIG = bytes(range(256)) * 20_000
 PRELUDE = """
 import os, signal, socket, sys, psutil
 from pathlib import Path
-from generalagent.files import access
+from generalagent.common import access
 path = Path("big")
 content = path.read_bytes()
 """

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from generalagent.files import access
+from generalagent.common import access
 from tests.support import act, make_agent
 
 LIMIT = 10_000

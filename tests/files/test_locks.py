@@ -10,15 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from generalagent import documents
+from generalagent.common.fileio import read_text
+from generalagent.common.ignore import Ignores
 from generalagent.errors import AgentError
-from generalagent.files import read_text
-from generalagent.ignore import Ignores
 from generalagent.settings import LocalEnv, Settings
 from generalagent.tasks.export import export
 from generalagent.tasks.modules import Modules
 from generalagent.tasks.project import Project
 from generalagent.terminal.attachments import attachments
-from generalagent.tools import documents
 from tests.support import act, make_agent, turn
 from tests.support.project import copy_shop
 from tests.support.web import pdf

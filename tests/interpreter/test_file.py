@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from generalagent.editing.edits import apply_group
+from generalagent.interpreter.file.edits import apply_group
 from tests.support import KEY, act, make_agent, turn
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from generalagent import events
-from generalagent.retrieval import terms
-from generalagent.retrieval.passages import passages
+from generalagent.documents import Document
+from generalagent.interpreter.retrieve import terms
+from generalagent.interpreter.retrieve.passages import passages
 from generalagent.testing import ScriptedModel
-from generalagent.tools.documents import Document
 from tests.support import KEY, act, make_agent, stored_bytes, turn
 from tests.support.web import pdf
 
@@ -89,7 +89,7 @@ def test_folders_and_globs_skip_what_is_private_or_ignored(agent, project, monke
 
 
 def test_bad_files_are_named_and_the_rest_is_indexed(agent, project, site, monkeypatch):
-    monkeypatch.setattr("generalagent.tools.documents.LARGEST_TEXT", 10**6)
+    monkeypatch.setattr("generalagent.documents.LARGEST_TEXT", 10**6)
     files = {
         "a.bin": (b"\0\1\2\xff" * 99, "binary"),
         "b.pdf": (pdf("x", password="p"), "encrypted"),

@@ -68,9 +68,9 @@ def test_the_first_fact_is_not_silently_lost_past_the_real_context(ollama):
     for text in ["The gate code is 7391.", *[filler] * 4]:
         asyncio.run(agent.listen(text, seen.append))
     counts = [event.usage.input_tokens for event in seen if event.type == "model_finished"]
-    assert agent.context.limit == 4096 and max(counts) < 4000 < 4 * (counts[1] - counts[0])
+    assert agent.context_use().limit == 4096 and max(counts) < 4000 < 4 * (counts[1] - counts[0])
     assert any(event.type == "notice" and "Summarised" in event.text for event in seen)
-    assert "The gate code is 7391." in agent.context.messages[0].text
+    assert "The gate code is 7391." in [message for message in agent.messages if message.kind == "summary"][-1].text
 
 
 def test_ollama_refuses_an_overflow_that_our_estimate_missed(ollama):

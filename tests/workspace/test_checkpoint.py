@@ -312,7 +312,7 @@ class TestInterruptsDuringASlowSave:
 
     @pytest.fixture
     def gate(self, tmp_path, monkeypatch):
-        monkeypatch.setattr("generalagent.checkpoint.QUICK", 0.01)
+        monkeypatch.setattr("generalagent.loop.checkpoint.QUICK", 0.01)
         return Gate(tmp_path)
 
     async def interrupted(self, gate, times, opens_meanwhile=False):

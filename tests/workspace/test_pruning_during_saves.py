@@ -55,7 +55,7 @@ def two_interrupts(agent, slow, replies):
 
 @pytest.fixture
 def slow(monkeypatch):
-    monkeypatch.setattr("generalagent.checkpoint.QUICK", 0.05)
+    monkeypatch.setattr("generalagent.loop.checkpoint.QUICK", 0.05)
     return Slow()
 
 

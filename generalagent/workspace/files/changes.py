@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from generalagent.files import write_atomically
-from generalagent.masking import Secrets
+from generalagent.common.fileio import write_atomically
+from generalagent.common.masking import Secrets
 from generalagent.settings import config_file, copies_folder, data_folder
 from generalagent.workspace.files.client import KeeperClient
 from generalagent.workspace.files.git_store import GitStore, Ref, has_content

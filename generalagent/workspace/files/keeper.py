@@ -169,7 +169,7 @@ class Keeper:
 
     def edits_to_restore(self, versions: dict[str, Ref], keys: list[str]) -> list[list[Any]]:
         """Store these files as they are now, and give the edits that would make them the given versions."""
-        from generalagent.credentials import is_in_credential_store
+        from generalagent.common.credentials import is_in_credential_store
         from generalagent.workspace.files import databases
         from generalagent.workspace.files.copying import take_copy
         from generalagent.workspace.files.git_store import NO_CONTENT

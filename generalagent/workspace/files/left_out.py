@@ -2,7 +2,7 @@
 
 import os
 
-from generalagent.credentials import is_credential_store
+from generalagent.common.credentials import is_credential_store
 from generalagent.workspace.files.stamps import BEYOND, PRIVATE, REBUILDABLE, REPOSITORY
 
 # These change all the time, and nobody needs to hear of it.

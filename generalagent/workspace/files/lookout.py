@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 
-from generalagent import credentials
+from generalagent.common import credentials
 from generalagent.workspace.files import left_out
 from generalagent.workspace.files.inotify import Inotify
 from generalagent.workspace.files.stamps import ABSENT, BEYOND, PRIVATE, Disk, Listing, Stamp

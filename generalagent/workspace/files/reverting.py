@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from generalagent.rewriting import overwrite, replace_file
+from generalagent.common.rewriting import overwrite, replace_file
 from generalagent.workspace.files import databases
 from generalagent.workspace.files.git_store import GitStore, Ref, has_content, is_folder
 from generalagent.workspace.files.planning import CHANGED, IRREPLACEABLE, Plan, is_behind_a_link

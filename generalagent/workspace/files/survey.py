@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from generalagent import credentials
+from generalagent.common import credentials
 from generalagent.workspace.files import left_out
 from generalagent.workspace.files.stamps import (
     BEYOND,
@@ -21,7 +21,7 @@ from generalagent.workspace.files.stamps import (
 )
 
 if TYPE_CHECKING:
-    from generalagent.ignore import Ignores
+    from generalagent.common.ignore import Ignores
 
 MOST_ENTRIES_AT_HOME = 2_000
 
@@ -79,7 +79,7 @@ class Survey:
 
     def _rules_in(self, folder: str) -> "Ignores | None":
         if folder not in self._rules:
-            from generalagent.ignore import Ignores
+            from generalagent.common.ignore import Ignores
 
             outer = Ignores() if folder == self.root else self._rules_in(os.path.dirname(folder))
             is_ignored = outer is None or outer.match(folder, True)

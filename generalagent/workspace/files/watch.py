@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from generalagent import credentials
+from generalagent.common import credentials
 from generalagent.workspace.files import slots
 from generalagent.workspace.files.comparison import Comparison, name_of
 from generalagent.workspace.files.copying import take_copy

@@ -1,0 +1,78 @@
+"""Reads and writes a user's file through a child process. Nothing else in the host may open one.
+
+Closing any descriptor of a file drops all of the process's POSIX locks on it, which ruins a SQLite database that the
+host has open. Any name can be a link to that database, so no name is exempt.
+
+Each function raises the OSError that `open` would, and ChildProcessError if the child fails.
+Only ordinary files are read: a FIFO or a device is refused.
+"""
+
+import io
+import marshal
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+
+def read_bytes(path: Path) -> bytes:
+    with closing(_chunks(path)) as chunks:
+        return b"".join(chunks)
+
+
+def open_stream(path: Path) -> io.BufferedReader:
+    """For a big file, or only the start of one. It cannot seek. Close it, to free the child."""
+    return io.BufferedReader(_Stream(_chunks(path)))
+
+
+def read_small(paths: Sequence[Path]) -> dict[Path, bytes]:
+    """Many files in one exchange. Those that are empty, big or unreadable are left out: read them one by one."""
+    from generalagent.common import access_connection as connection
+
+    names = marshal.dumps([os.fsencode(path.absolute()) for path in paths])
+    contents = marshal.loads(b"".join(connection.exchange("read_small", Path("/"), names)))
+    return {path: content for path, content in zip(paths, contents, strict=True) if content is not None}
+
+
+def append(path: Path, content: bytes) -> None:
+    """Add to a file's end, making the file if there is none."""
+    from generalagent.common import access_connection as connection
+
+    list(connection.exchange("append", path, content))
+
+
+def overwrite(path: Path, content: bytes) -> None:
+    """Run `rewriting.overwrite` in a child."""
+    from generalagent.common import access_connection as connection
+
+    connection.complete("overwrite", path, content)
+
+
+def _chunks(path: Path) -> Generator[bytes, None, None]:
+    status = path.stat()  # first, so that a missing file costs no imports and no child
+    from generalagent.common import access_child as child
+    from generalagent.common import access_connection as connection
+
+    child.require_ordinary(status, str(path))
+    return connection.exchange("read", path)
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, chunks: Generator[bytes, None, None]) -> None:
+        self._chunks = chunks
+        self._chunk = io.BytesIO(next(chunks, b""))  # so that a file that cannot be opened fails here
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._chunk.readinto(buffer)
+        if not count:
+            self._chunk = io.BytesIO(next(self._chunks, b""))
+            count = self._chunk.readinto(buffer)
+        return count
+
+    def close(self) -> None:
+        self._chunks.close()
+        super().close()

@@ -1,1 +1,0 @@
-"""Changing part of a text file, and nothing else about it."""

@@ -1,0 +1,5 @@
+"""The `file` block: read, write, append, edit and delete."""
+
+from generalagent.interpreter.file.interpreter import FileInterpreter
+
+__all__ = ["FileInterpreter"]

@@ -1,0 +1,66 @@
+"""Retrieve: the user's `read` blocks index documents, and their passages accompany later questions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from generalagent import prompts
+from generalagent.blocks.fences import Block, template_for, without_blocks
+from generalagent.errors import ActionError
+from generalagent.events import Display
+from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.retrieve.library import Library
+from generalagent.interpreter.retrieve.turns import search_turns
+from generalagent.messages import Message
+
+PASSAGES = 5
+
+
+class RetrieveInterpreter(Interpreter):
+    """As an input interpreter it takes `read` blocks; as an output interpreter, `retrieve` blocks."""
+
+    name = "retrieve"
+    match_template = template_for("retrieve")
+    input_template = template_for("read")
+    needs_approval = False
+    changes_files = False
+
+    @property
+    def library(self) -> Library:
+        return self.session.shared(Library, lambda: Library(self.session))
+
+    def prompt(self, messages: Sequence[Message]) -> str:
+        return prompts.constant("retrieve")
+
+    def preview(self, string: str) -> str:
+        return f"search for {Block.parse(string).body.strip()}"
+
+    def display(self, string: str) -> Display:
+        return "whole" if Block.parse(string).info.lower() == "read" else "size"
+
+    async def parse(self, string: str) -> tuple[str, bool]:
+        block = Block.parse(string)
+        if not block.body.strip():
+            raise ActionError("The block is empty.")
+        if block.info.lower() == "read":
+            report = await self.library.add([line.strip() for line in block.body.splitlines() if line.strip()])
+            return report, not without_blocks(self.session.turn.request, "read")
+        passages = await self.library.search(block.body, PASSAGES)
+        passages += search_turns(self.session.history(), block.body, 3)
+        return prompts.render("passages", passages=passages) if passages else "Nothing was found.", False
+
+    async def context(self, text: str) -> str | None:
+        question = without_blocks(self.session.turn.request, "read")
+        passages = await self.library.search(question, PASSAGES)
+        return prompts.render("passages", passages=passages) if passages else None
+
+    def status(self) -> str | None:
+        return self.library.status()
+
+    def save_state(self) -> Any:
+        return list(self.library.sources)
+
+    def load_state(self, state: Any) -> None:
+        self.library.sources = list(state)
+
+    def close(self) -> None:
+        self.library.close()

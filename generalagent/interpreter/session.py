@@ -1,0 +1,158 @@
+"""The interpreters' view of their agent: the working directory, the settings, storage, and ways to say things."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, cast
+
+from generalagent.common.masking import Secrets
+from generalagent.errors import AgentError
+from generalagent.events import Notice, Progress
+from generalagent.events.bus import Bus
+from generalagent.messages import Message
+from generalagent.runtime.processes import Family
+from generalagent.settings import Settings
+
+T = TypeVar("T")
+
+
+class Host(Protocol):
+    """What a session needs from its agent."""
+
+    @property
+    def root(self) -> Path:
+        """The folder where the conversation began."""
+
+    def messages(self) -> list[Message]:
+        """The whole conversation, summarised turns included."""
+
+    def keep_note(self, text: str, warning: bool) -> None:
+        """Keep a text for the model's next request."""
+
+    def protect(self, path: Path) -> None:
+        """Have undo cover a file that is about to change."""
+
+    async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+        """The provider's embeddings."""
+
+
+@dataclass(frozen=True)
+class NoHost:
+    """For an interpreter that is used with no agent."""
+
+    root: Path = field(default_factory=Path.cwd)
+
+    def messages(self) -> list[Message]:
+        return []
+
+    def keep_note(self, text: str, warning: bool) -> None:
+        """There is no model to tell."""
+
+    def protect(self, path: Path) -> None:
+        """There is no undo."""
+
+    async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+        raise AgentError("Embeddings need an agent's model. Unset EMBEDDING_MODEL to search without them.")
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What an agent has before its workspace is open."""
+
+    secrets: Secrets
+    storage: Path | None = None  # the workspace's private folder
+    family: Family = field(default_factory=Family)
+    bus: Bus = field(default_factory=Bus)
+
+    def folder(self, name: str) -> Path:
+        return (self.storage or self.family.scratch) / name
+
+
+@dataclass(frozen=True)
+class TurnFacts:
+    number: int = 0  # counts the turns of this process
+    request: str = ""  # what the user typed to begin it
+    follows_interruption: bool = False
+
+
+class Session:
+    """Two things change: `cwd`, which an interpreter may move, and `turn`, which the loop sets."""
+
+    def __init__(self, settings: Settings, resources: Resources, host: Host) -> None:
+        self.settings = settings
+        self.secrets = resources.secrets
+        self.family = resources.family
+        self.bus = resources.bus
+        self.cwd = host.root
+        self.turn = TurnFacts()
+        self._resources = resources
+        self._host = host
+        self._shared: dict[type, object] = {}
+
+    @classmethod
+    def alone(cls, settings: Settings) -> "Session":
+        return cls(settings, Resources(settings.secrets()), NoHost())
+
+    @property
+    def root(self) -> Path:
+        """The folder where the conversation began."""
+        return self._host.root
+
+    def folder(self, name: str) -> Path:
+        """A private place for files, which lasts as long as the workspace. It may not exist yet."""
+        return self._resources.folder(name)
+
+    def history(self) -> list[Message]:
+        """The whole conversation, summarised turns included."""
+        return self._host.messages()
+
+    def shared(self, kind: type[T], make: Callable[[], T]) -> T:
+        """The agent's one object of a class, for instances of an interpreter that must agree."""
+        if kind not in self._shared:
+            self._shared[kind] = make()
+        return cast(T, self._shared[kind])
+
+    def protect(self, path: Path) -> None:
+        """Call this before changing a file, so that undo covers it wherever it is."""
+        self._host.protect(path)
+
+    async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+        return await self._host.embed(texts, model)
+
+    def tell(self, text: str, warning: bool = True) -> None:
+        """Say something to both the user and the model."""
+        text = self.secrets.mask(text)
+        self._host.keep_note(text, warning)
+        self.bus.emit_aside(Notice(text, warning))
+
+    def progress(self, text: str) -> None:
+        self.bus.emit_aside(Progress(text))
+
+    def check_cwd(self) -> None:
+        """Fall back to a folder that exists, if the working directory has been removed."""
+        if not self.cwd.is_dir():
+            gone = self.cwd
+            self.cwd = next(filter(Path.is_dir, [self.root, *self.root.parents]))
+            self.tell(f"The working directory {gone} is gone. Now in {self.cwd}.")
+
+    def anchored(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Note the project's folder in a state whose strings mention it, such as a PATH with its virtualenv."""
+        is_mentioned = _as_in_json(str(self.root)) in json.dumps(state)
+        return {**state, "root": str(self.root)} if is_mentioned else state
+
+    def rebased(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Make an anchored state point into the project where it is now, after a move or a copy."""
+        state = dict(state)
+        new = str(self.root)
+        old = state.pop("root", new)
+        would_be_shell_syntax = re.search(r"""["'$`\\]""", new)  # a saved shell state is a command
+        if old in (new, "/") or would_be_shell_syntax:
+            return state
+        whole_path = rf"(?<![\w.-]){re.escape(_as_in_json(old))}(?![\w.-])"
+        return dict(json.loads(re.sub(whole_path, lambda _: _as_in_json(new), json.dumps(state))))
+
+
+def _as_in_json(text: str) -> str:
+    return json.dumps(text)[1:-1]

@@ -1,0 +1,228 @@
+"""Takes one action through the gate, runs it, and shows its result once the checkpoint has stored it."""
+
+import asyncio
+import secrets
+import time
+import traceback
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from generalagent.approval.gate import Action, Decision, Gate, gate_answer
+from generalagent.errors import AgentError, NobodyToAskError
+from generalagent.events import ActionFinished, ActionProposed, ActionStarted, Output, UsedTool
+from generalagent.events.bus import resolved
+from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.interpreter.session import Session
+from generalagent.loop.checkpoint import Checkpoint
+from generalagent.loop.turn import Turn
+from generalagent.messages import Message, Status
+from generalagent.runtime import inline
+from generalagent.runtime.capture import Capture, capturing
+from generalagent.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One action: a block or a call's arguments, and the interpreter that is to run it."""
+
+    interpreter: Interpreter
+    text: str
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+
+    @property
+    def name(self) -> str:
+        return name_of(self.interpreter)
+
+    @property
+    def input(self) -> Any:
+        return self.interpreter.input_of(self.text)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    status: Status
+    ends_turn: bool = False
+
+
+@dataclass
+class Recording:
+    """An action that is on record as running. Set `message` to its result."""
+
+    message: Message
+    finished: ActionFinished | None = None  # held back until the result is stored
+
+
+@dataclass
+class Actions:
+    workspace: Workspace
+    session: Session
+    checkpoint: Checkpoint
+    gate: Gate
+    watch_files: bool
+
+    async def perform(
+        self, turn: Turn, interpreter: Interpreter, text: str, call_id: str = "", approved: bool = False
+    ) -> Outcome:
+        """Ask if need be, run, and record. Raises NobodyToAskError, or CancelledError once that is recorded."""
+        invocation = Invocation(interpreter, text)
+        result = Message(
+            "tool" if call_id else "user", "", "result", name=invocation.name, action=text, call_id=call_id
+        )
+        self.session.check_cwd()
+        try:
+            action = await self._described(invocation)
+            must_ask = not approved and interpreter.asks(text)
+        except Exception as error:
+            return self._record_as_not_run(turn, invocation, result, Outcome(_error_text(error), "failed"))
+
+        if not approved:
+            proposal = ActionProposed(action.name, invocation.input, action.preview, action.language, action.id)
+            self.session.bus.emit(proposal)
+        await self.session.bus.drain()
+        decision = await self.gate.decide(action) if must_ask else Decision(True)
+        if not decision.approved:
+            return self._record_as_not_run(turn, invocation, result, _declined(decision))
+
+        preface = ""
+        if decision.edited is not None:
+            invocation = replace(invocation, text=decision.edited)
+            preface = f"The user edited it first. This is what ran:\n{decision.edited}\n\n"
+
+        def may_run() -> bool:
+            return must_ask or approved or self._confirm(action)
+
+        async with self.recorded(replace(result, action=invocation.text), interpreter.changes_files) as recording:
+            outcome = await self._run(turn, recording, invocation, may_run, self.session.settings.timeout)
+            content = preface + (outcome.output.strip("\n") or "(no output)")
+            recording.message = replace(recording.message, content=content, status=outcome.status)
+        if outcome.status == "interrupted":
+            raise asyncio.CancelledError
+        return outcome
+
+    async def run_typed(self, turn: Turn, recording: Recording, interpreter: Interpreter, text: str) -> Outcome:
+        """Run one block of the user's own message, unasked and with no time limit."""
+        if recording.finished:  # an earlier block of the same message
+            await self.checkpoint.save()
+            self._show_result(recording)
+        return await self._run(turn, recording, Invocation(interpreter, text), may_run=lambda: True, seconds=None)
+
+    @asynccontextmanager
+    async def recorded(
+        self, message: Message, changes_files: bool, begins_turn: bool = False
+    ) -> AsyncIterator[Recording]:
+        """Stores that something is running before it runs, so that a crash is seen, and then stores its result."""
+        await self.checkpoint.begin(message, changes_files and self.watch_files, begins_turn)
+        recording = Recording(replace(message, status="interrupted"))
+        try:
+            yield recording
+        finally:
+            try:
+                await self.checkpoint.finish(self.workspace.cleaned(recording.message))
+            finally:
+                self._show_result(recording)
+
+    async def _described(self, invocation: Invocation) -> Action:
+        """The action as the gate and the user see it."""
+        preview = await resolved(invocation.interpreter.preview(invocation.text))
+        shown, language = (preview, "text") if isinstance(preview, str) else preview
+        scope = invocation.interpreter.scope(invocation.text)
+        return Action(
+            invocation.name, invocation.text, self.session.secrets.mask(shown), language, scope, invocation.id
+        )
+
+    def _record_as_not_run(self, turn: Turn, invocation: Invocation, result: Message, outcome: Outcome) -> Outcome:
+        entry = self.workspace.append(replace(result, content=outcome.output, status=outcome.status))
+        output = entry.message.content  # with no keys in it
+        self.session.bus.emit(
+            ActionFinished(invocation.name, invocation.input, output, outcome.status, 0, invocation.id)
+        )
+        if outcome.status == "failed":
+            turn.used_tools.append(UsedTool(invocation.name, invocation.input, output, "failed"))
+        return outcome
+
+    async def _run(
+        self,
+        turn: Turn,
+        recording: Recording,
+        invocation: Invocation,
+        may_run: Callable[[], bool],
+        seconds: float | None,
+    ) -> Outcome:
+        """Run it, and show what it prints. `may_run` answers an interpreter that calls `confirm_to_run`."""
+        bus = self.session.bus
+        name = invocation.name
+        given = invocation.input
+        capture = Capture(self.session.secrets, lambda text: bus.emit(Output(text, invocation.id)), self._output_file)
+        bus.emit(ActionStarted(name, given, invocation.id, invocation.interpreter.display(invocation.text)))
+        began = time.monotonic()
+        token = gate_answer.set(cache(may_run))
+        try:
+            outcome = await self._call_parse(invocation, capture, seconds)
+        finally:
+            gate_answer.reset(token)
+        capture.write_line(outcome.output)
+        output = capture.close()
+        elapsed = time.monotonic() - began
+        recording.finished = ActionFinished(name, given, output, outcome.status, elapsed, invocation.id)
+        turn.used_tools.append(UsedTool(name, given, output, outcome.status))
+        return replace(outcome, output=output)
+
+    async def _call_parse(self, invocation: Invocation, capture: Capture, seconds: float | None) -> Outcome:
+        """However `parse` ends, the outcome says so; an interruption too."""
+        limit = asyncio.timeout(None)
+        try:
+            await self.session.bus.drain()
+            with capturing(capture):
+                async with asyncio.timeout(seconds) as limit:
+                    inline.deadline.set(limit.when())
+                    value = await inline.call(invocation.interpreter.parse, invocation.text)
+            return _outcome_of(value)
+        except asyncio.CancelledError:
+            return Outcome("Interrupted by the user. It may have done part of its work.", "interrupted")
+        except (Exception, SystemExit) as error:
+            if isinstance(error, TimeoutError) and limit.expired():
+                return Outcome(f"Stopped at the time limit of {seconds:g} s. The rest did not run.", "timeout")
+            return Outcome(_error_text(error), "failed")
+        finally:
+            inline.deadline.set(None)
+
+    def _show_result(self, recording: Recording) -> None:
+        finished = recording.finished
+        recording.finished = None
+        if finished:
+            self.session.bus.emit(finished)
+
+    def _confirm(self, action: Action) -> bool:
+        try:
+            return self.gate.confirm(action)
+        except NobodyToAskError:
+            return False
+
+    def _output_file(self) -> Path:
+        folder = self.session.folder("outputs")
+        folder.mkdir(exist_ok=True)
+        return folder / f"{secrets.token_hex(4)}.txt"
+
+
+def _outcome_of(value: Any) -> Outcome:
+    """`parse` returns its result, or that and whether to end the turn."""
+    ends_turn = False
+    if isinstance(value, tuple) and len(value) == 2:
+        value, ends_turn = value
+    return Outcome("" if value is None else str(value), "done", bool(ends_turn))
+
+
+def _declined(decision: Decision) -> Outcome:
+    reason = f" They said: {decision.reason}" if decision.reason else ""
+    return Outcome(f"The user declined, so it did not run.{reason}", "declined")
+
+
+def _error_text(error: BaseException) -> str:
+    if isinstance(error, AgentError):
+        return str(error)
+    return "".join(traceback.format_exception_only(error)).strip()

@@ -1,0 +1,85 @@
+"""The first part of a step: builds the request, and gets the model's reply to it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from generalagent.blocks.scanner import Rule
+from generalagent.common.text import well_formed
+from generalagent.errors import ContextOverflowError, ModelError, NoToolsError
+from generalagent.events import ModelFinished, ModelStarted, Reasoning, Text
+from generalagent.interpreter.lineup import Lineup
+from generalagent.interpreter.native import NativeTools
+from generalagent.interpreter.session import Session
+from generalagent.llm.base import Model, Request, message_tokens
+from generalagent.loop.context_window import ContextWindow
+from generalagent.loop.notes import Notes
+from generalagent.loop.reply import Reply, get_reply
+from generalagent.loop.turn import Turn
+from generalagent.messages import Message, Usage
+from generalagent.workspace.workspace import Workspace
+
+_MOST_CHANGED_REQUESTS = 3  # after an overflow, or a refusal of tools
+
+
+@dataclass
+class Asker:
+    workspace: Workspace
+    session: Session
+    lineup: Lineup
+    tools: NativeTools
+    window: ContextWindow
+    notes: Notes
+
+    async def ask(self, turn: Turn, model: Model, rules: Sequence[Rule]) -> Reply:
+        """The reply ends at the first match of a rule. If the user interrupts it, what came so far is stored."""
+        turn.stage = "llm"
+        self.notes.deliver()
+        turn.reply_so_far.clear()
+        try:
+            reply = await self._ask_until_accepted(turn, model, rules)
+        except asyncio.CancelledError:
+            if turn.reply_so_far:
+                self.workspace.append(Message("assistant", "".join(turn.reply_so_far)))
+            self.workspace.append(Message("user", "The user interrupted the reply. Nothing in it was run.", "note"))
+            raise
+        usage = reply.finish.usage or self._estimated_usage(reply)
+        self.window.learn(usage)
+        turn.usage += usage + self.window.take_summaries_usage()
+        self.session.bus.emit(ModelFinished(reply.text, reply.finish.calls, usage))
+        return reply
+
+    async def _ask_until_accepted(self, turn: Turn, model: Model, rules: Sequence[Rule]) -> Reply:
+        """A request that is refused as too long, or for its tools, is changed and sent again."""
+        changes_left = _MOST_CHANGED_REQUESTS
+        while True:
+            request = await self._request(model)
+            try:
+                return await self._send(turn, model, request, rules)
+            except NoToolsError:
+                if not changes_left or not self.tools.do_without(model):
+                    raise
+            except ContextOverflowError as error:
+                if not changes_left:
+                    raise ModelError(f"{error} Set --context-tokens to the model's real limit.") from error
+                self.window.overflowed(error)
+            changes_left -= 1
+
+    async def _request(self, model: Model) -> Request:
+        system = self.session.secrets.mask(well_formed(self.lineup.system_prompt(self.window.messages)))
+        return await self.window.fit(model, Request(system, (), self.tools.schemas(model)))
+
+    async def _send(self, turn: Turn, model: Model, request: Request, rules: Sequence[Rule]) -> Reply:
+        bus = self.session.bus
+
+        def show(event: Text | Reasoning) -> None:
+            if isinstance(event, Text):
+                turn.reply_so_far.append(event.text)
+            bus.emit(event)
+
+        bus.emit(ModelStarted(model.name, self.window.tokens, self.window.limit))
+        return await get_reply(model, request, bus, rules, show, before_retry=turn.reply_so_far.clear)
+
+    def _estimated_usage(self, reply: Reply) -> Usage:
+        said = Message("assistant", reply.text, calls=reply.finish.calls)
+        return Usage(self.window.tokens, message_tokens(said), estimated=True)

@@ -1,0 +1,64 @@
+"""Builds the parts of one agent, in the order in which they need each other."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from generalagent.approval import Gate
+from generalagent.common.masking import Secrets
+from generalagent.interpreter.lineup import Lineup
+from generalagent.interpreter.native import NativeTools
+from generalagent.interpreter.session import Resources, Session
+from generalagent.loop.actions import Actions
+from generalagent.loop.asking import Asker
+from generalagent.loop.checkpoint import Checkpoint
+from generalagent.loop.context_window import ContextWindow
+from generalagent.loop.host import AgentHost, Embedder
+from generalagent.loop.live_state import LiveState
+from generalagent.loop.loop import Loop
+from generalagent.loop.notes import Notes
+from generalagent.settings import Settings
+from generalagent.workspace.database import FOLDER
+from generalagent.workspace.files.changes import Storage
+from generalagent.workspace.workspace import Workspace
+
+
+def assemble(
+    closing: ExitStack,
+    *,
+    directory: Path | None,
+    cwd: Path,
+    settings: Settings,
+    secrets: Secrets,
+    embedder: Embedder,
+    lineup: Lineup,
+    tools: NativeTools,
+    gate: Gate,
+    max_steps: int,
+    watch_files: bool,
+) -> Loop:
+    """Open the workspace in `directory`, and give the loop that works on it. `closing` gets all that must be closed."""
+    resources = Resources(secrets, directory / FOLDER if directory else None)
+    closing.callback(resources.family.close)
+    storage = Storage(
+        folder=resources.folder,
+        scratch=lambda: resources.family.scratch,
+        is_temporary=directory is None,
+        undo_bytes=settings.undo_mb * 1_000_000,
+        cache_bytes=settings.cache_mb * 1_000_000,
+    )
+    workspace = Workspace(directory, cwd, storage, resources.secrets)
+    closing.callback(workspace.close)
+
+    notes = Notes(workspace, resources.bus)
+    session = Session(settings, resources, AgentHost(workspace, notes, embedder))
+    for interpreter in lineup.all:
+        interpreter.session = session
+    for interpreter in reversed(lineup.all):
+        closing.callback(interpreter.close)
+
+    checkpoint = Checkpoint(workspace, session, LiveState(workspace, session, notes, lineup.all), notes)
+    closing.callback(checkpoint.close)
+    window = ContextWindow(workspace, resources.bus, lineup.statuses)
+    asker = Asker(workspace, session, lineup, tools, window, notes)
+    actions = Actions(workspace, session, checkpoint, gate, watch_files)
+    return Loop(workspace, session, lineup, tools, window, asker, actions, checkpoint, max_steps)

@@ -1,0 +1,213 @@
+"""The context window: the part of the history that the model gets, summarised when it no longer fits."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from generalagent import prompts
+from generalagent.common.text import counted
+from generalagent.errors import ContextOverflowError, ModelError
+from generalagent.events import Notice, Progress
+from generalagent.events.bus import Bus
+from generalagent.llm.base import Model, Request, estimate_tokens, message_tokens
+from generalagent.loop.summarising import shortened, shortened_message, summarise
+from generalagent.messages import Message, Usage
+from generalagent.workspace.log import Entry
+from generalagent.workspace.workspace import Workspace
+
+_RECENT_SHARE = 0.3  # of the room, for the messages that a summary leaves as they are
+_LEAST_ROOM = 50  # tokens
+
+
+@dataclass(frozen=True)
+class ContextUse:
+    """About how many tokens the next request would have. `limit` is 0 until it is known."""
+
+    tokens: int
+    limit: int
+    messages: int
+
+
+class ContextWindow:
+    """It follows the log by itself. Between summaries it only grows at its end, so prompt caches keep hitting."""
+
+    def __init__(self, workspace: Workspace, bus: Bus, statuses: Callable[[], list[str]]) -> None:
+        self._workspace = workspace
+        self._bus = bus
+        self._statuses = statuses
+        self._is_loaded = False
+        self._head: Entry | None = None  # the log's, when it was last looked at
+        # These three have an item for each message. The latter two are kept because every step needs them whole.
+        self._entries: list[Entry] = []
+        self._messages: list[Message] = []
+        self._sizes: list[int] = []
+        self._has_unread_entries = False  # the log was too long to load
+        self._ceiling: int | None = None  # learnt from an overflow
+        self._fixed_tokens = 0  # the system prompt and the tools
+        self._scale = 1.0  # the provider's count over our estimate, where that is higher
+        self._warned_of: set[int] = set()  # entries that were too long
+        self._summaries_usage = Usage()
+        self.tokens = 0  # in the latest request
+        self.limit = 0
+
+    def load(self, model: Model) -> None:
+        """Read no more of the log than one summary could take in, however long the log is."""
+        if not self._is_loaded:
+            characters = 8 * (model.context_tokens or model.default_context)
+            entries, self._has_unread_entries = self._workspace.log.window(characters)
+            self._start_with(entries)
+
+    def reset(self) -> None:
+        """The head has moved, or the model has changed."""
+        self._is_loaded = False
+        self._ceiling = None
+        self._scale = 1.0
+        self.limit = 0
+
+    @property
+    def messages(self) -> list[Message]:
+        self._catch_up()
+        return self._messages
+
+    def use(self) -> ContextUse:
+        self._catch_up()
+        return ContextUse(self._fixed_tokens + sum(self._sizes), self.limit, len(self._messages))
+
+    def take_summaries_usage(self) -> Usage:
+        """What summaries have cost since this was last asked."""
+        usage = self._summaries_usage
+        self._summaries_usage = Usage()
+        return usage
+
+    async def fit(self, model: Model, request: Request) -> Request:
+        """The request, with as much history as fits."""
+        tools = json.dumps(request.tools) if request.tools else ""
+        self._fixed_tokens = estimate_tokens(request.system + tools)
+        room = await self._room(model) - self._fixed_tokens
+        if room < _LEAST_ROOM:
+            raise ModelError(
+                f"The system prompt takes about {self._fixed_tokens:,} tokens, and {model.name} has a context of "
+                f"{self.limit:,}. Raise --context-tokens, choose a model with a longer context, or give a shorter "
+                "--full-prompt."
+            )
+        if self._has_unread_entries or sum(self._sizes) > room:
+            await self.compact(model, recent=int(room * _RECENT_SHARE) + 1, room=room)
+        self.tokens = self._fixed_tokens + sum(self._sizes)
+        messages = list(self._messages) if sum(self._sizes) <= room else self._shortened_to(room)
+        return replace(request, messages=messages)
+
+    def learn(self, usage: Usage) -> None:
+        """Correct our estimates by the provider's count of the latest request."""
+        self._scale = min(max(usage.input_tokens / max(self.tokens, 1), 1), 3)
+        if self.limit * 0.97 < usage.input_tokens <= self.limit:
+            warning = f"The request filled the context of {self.limit:,} tokens, so the provider may have cut it."
+            self._bus.emit(Notice(warning, warning=True))
+
+    def overflowed(self, error: ContextOverflowError) -> None:
+        sent = self.tokens * self._scale
+        explains_it = error.limit and error.limit < min(self.limit, sent)
+        self._ceiling = error.limit if explains_it else int(sent * 0.8)
+
+    async def compact(self, model: Model, recent: int = 0, room: int | None = None) -> bool:
+        """Summarise all but about `recent` tokens, or with 0 all but the last turn. False if nothing is that old."""
+        whole_room = await self._room(model)
+        room = room or whole_room
+        cut = self._cut(recent)
+        old = self._entries[:cut]
+        kept = self._entries[cut:]
+        if all(entry.is_summary for entry in old):
+            return False
+        self._bus.emit(Progress("Summarising earlier turns"))
+        summary = await summarise(model, self._messages[:cut], self._bus, whole_room, length=min(room // 8, 1500))
+        self._summaries_usage += summary.usage
+        message = Message("user", self._with_what_carries_over(summary.text, kept, room), "summary")
+        self._start_with([self._workspace.append(message, keeps=kept[0].id), *kept])
+        unread = " The oldest were too many to include." if self._has_unread_entries else ""
+        self._bus.emit(Notice(f"Summarised {counted(len(old), 'earlier message')}; the log keeps them all.{unread}"))
+        self._has_unread_entries = False
+        return True
+
+    def _with_what_carries_over(self, summary: str, kept: list[Entry], room: int) -> str:
+        """The first message, the request in hand and what is live are not left to the model's summary."""
+        log = self._workspace.log
+        first = log.first_message()
+        request = log.entry(kept[-1].turn)
+        is_request_lost = request and request.id < kept[0].id and request.parent  # with no parent, it is `first`
+        return prompts.render(
+            "summary",
+            first=shortened(first.content if first else "", room // 10),
+            summary=shortened(summary, room // 4),
+            task=shortened(request.message.content, room // 10) if request and is_request_lost else "",
+            live=[shortened(line, room // 10) for line in self._statuses()],
+        )
+
+    async def _room(self, model: Model) -> int:
+        """Estimated tokens that a request may have, leaving space for the reply."""
+        limit = await model.context_limit(self.use().tokens)
+        self.limit = min(limit, self._ceiling or limit)
+        wanted_for_reply = model.max_tokens or min(self.limit // 8, 16_000)
+        return int((self.limit - min(wanted_for_reply, self.limit // 2)) / self._scale)
+
+    def _cut(self, recent: int) -> int:
+        """Where the kept messages begin: at a turn if one is near, and never between an action and its result."""
+        messages = self._messages
+        starts: list[int] = []  # places where a cut would do no harm, latest first
+        size = 0
+        for index in reversed(range(len(messages))):
+            size += self._sizes[index]
+            has_enough = starts and (recent or messages[starts[-1]].role == "user")
+            if size > recent and has_enough:
+                break
+            if messages[index].kind in ("message", "follow_up"):
+                starts.append(index)
+        turns = [index for index in starts if messages[index].role == "user"]
+        return min(turns or starts, default=0)
+
+    def _shortened_to(self, room: int) -> list[Message]:
+        """The latest messages alone are too long, so the longest lose their middles, and the user is told."""
+        most = room
+        while most > 20 and sum(min(size, most) for size in self._sizes) > room:
+            most = most * 9 // 10
+        self.tokens = self._fixed_tokens + sum(min(size, most) for size in self._sizes)
+        messages = list(self._messages)
+        for index, size in enumerate(self._sizes):
+            if size > most:
+                messages[index] = shortened_message(messages[index], most)
+                self._warn_once(self._entries[index], size)
+        return messages
+
+    def _warn_once(self, entry: Entry, size: int) -> None:
+        if entry.id not in self._warned_of:
+            self._warned_of.add(entry.id)
+            warning = f"A message of about {size:,} tokens does not fit the context of {self.limit:,}."
+            self._bus.emit(Notice(f"{warning} The model gets only its start and its end.", warning=True))
+
+    def _start_with(self, entries: list[Entry]) -> None:
+        self._entries = []
+        self._messages = []
+        self._sizes = []
+        for entry in entries:
+            self._add(entry)
+        self._head = self._workspace.log.head
+        self._is_loaded = True
+
+    def _catch_up(self) -> None:
+        """Take in what the log has gained. Of the entries already here, only the last can have been amended."""
+        log = self._workspace.log
+        head = log.head if self._is_loaded else self._head
+        if head is self._head:
+            return
+        for entry in log.since(self._head):
+            if self._entries and self._entries[-1].id == entry.id:
+                if entry.message == self._entries[-1].message:
+                    continue
+                del self._entries[-1], self._messages[-1], self._sizes[-1]
+            if not entry.is_summary:
+                self._add(entry)
+        self._head = head
+
+    def _add(self, entry: Entry) -> None:
+        message = self._workspace.images.loaded(entry.message)
+        self._entries.append(entry)
+        self._messages.append(message)
+        self._sizes.append(message_tokens(message))

@@ -1,0 +1,36 @@
+"""What an agent does for its interpreters' session."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from generalagent.loop.notes import Notes
+from generalagent.messages import Message
+from generalagent.workspace.workspace import Workspace
+
+Embedder = Callable[[Sequence[str], str], Awaitable[list[list[float]]]]
+
+
+@dataclass(frozen=True)
+class AgentHost:
+    """The `Host` of `interpreter/session.py`, where each member is described."""
+
+    workspace: Workspace
+    notes: Notes
+    embedder: Embedder
+
+    @property
+    def root(self) -> Path:
+        return self.workspace.root
+
+    def messages(self) -> list[Message]:
+        return self.workspace.log.messages()
+
+    def keep_note(self, text: str, warning: bool) -> None:
+        self.notes.add(text, warning)
+
+    def protect(self, path: Path) -> None:
+        self.workspace.changes.protect(path)
+
+    async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+        return await self.embedder(texts, model)

@@ -1,0 +1,94 @@
+"""The interpreters' live state: taken from them to be saved, and given back from the workspace."""
+
+import asyncio
+import copy
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from generalagent.errors import WorkspaceError
+from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.interpreter.session import Session
+from generalagent.loop.notes import Notes
+from generalagent.workspace.states import Packed
+from generalagent.workspace.workspace import State, Workspace
+
+_UNKNOWN = object()  # an interpreter's state may differ from every stored one
+
+
+class LiveState:
+    def __init__(
+        self, workspace: Workspace, session: Session, notes: Notes, interpreters: Sequence[Interpreter]
+    ) -> None:
+        self._workspace = workspace
+        self._session = session
+        self._notes = notes
+        self._parts: dict[str, Interpreter] = {}
+        seen: Counter[str] = Counter()
+        for interpreter in interpreters:
+            if type(interpreter).save_state is not Interpreter.save_state:
+                name = name_of(interpreter)
+                seen[name] += 1
+                self._parts[name if seen[name] == 1 else f"{name}#{seen[name]}"] = interpreter
+        self._initial = {name: self._state_of(name) for name in self._parts}
+        # A state that need not be stored: the initial one, or what a failed load left, which must not replace it.
+        self._idle: dict[str, Any] = {}
+        self._loaded: dict[str, Any] = {}
+
+    def restore(self, files_changed: bool = False) -> None:
+        """Give each interpreter the state at the workspace's head. One that has it already may hold a file open."""
+        state = self._workspace.state
+        self._session.cwd = self._workspace.root / state.cwd
+        with self._notes.finding_out("working directory"):
+            self._session.check_cwd()
+        for name in self._parts:
+            packed = state.parts.get(name)
+            if name in self._loaded and packed == self._loaded[name] and not files_changed:
+                continue
+            with self._notes.finding_out(f"state of {name}"):
+                self._load(name, packed)
+
+    def _load(self, name: str, packed: Packed | None) -> None:
+        interpreter = self._parts[name]
+        self._idle.pop(name, None)
+        try:
+            if packed is not None:
+                interpreter.load_state(self._workspace.parts.unpack(packed))
+            else:
+                self._idle[name] = self._initial[name]
+                if name in self._loaded:
+                    interpreter.load_state(copy.deepcopy(self._initial[name]))
+        except Exception as error:
+            self._idle[name] = self._state_of(name)
+            self._session.tell(f"Could not restore the state of {name}: {error!r}. What was saved is kept.")
+        self._loaded[name] = packed
+
+    async def capture(self) -> State:
+        """The state as it is now. Its blobs are written, but nothing names them until it is stored."""
+        workspace = self._workspace
+        parts = dict(workspace.state.parts)
+        for name, interpreter in self._parts.items():
+            loaded = self._loaded[name]
+            self._loaded[name] = _UNKNOWN
+            try:
+                if type(interpreter).settle is not Interpreter.settle:
+                    async with asyncio.timeout(max(self._session.settings.timeout, 120)):
+                        await interpreter.settle()
+                value = interpreter.save_state()
+                if name not in self._idle or value != self._idle[name]:
+                    with workspace.database.explaining():
+                        loaded = workspace.parts.pack(value)
+                    parts[name] = loaded
+                    self._idle.pop(name, None)
+                self._loaded[name] = loaded
+            except WorkspaceError:
+                raise
+            except Exception as error:
+                self._session.tell(f"The latest state of {name} could not be saved: {error!r}.")
+        return State(workspace.changes.name(self._session.cwd), parts, workspace.state.held)
+
+    def _state_of(self, name: str) -> Any:
+        try:
+            return copy.deepcopy(self._parts[name].save_state())
+        except Exception:  # reported by the first real save
+            return None

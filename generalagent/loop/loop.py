@@ -1,0 +1,149 @@
+"""The one agent loop. A turn is the user's message and then steps; a step asks the model, acts, and records."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from generalagent import prompts
+from generalagent.errors import ModelError, NobodyToAskError, WorkspaceError
+from generalagent.events import Notice, Result, Stage, TurnFailed, TurnFinished, TurnStarted
+from generalagent.events.bus import resolved
+from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.interpreter.lineup import Lineup
+from generalagent.interpreter.native import NativeTools
+from generalagent.interpreter.session import Session, TurnFacts
+from generalagent.llm.base import Model
+from generalagent.loop.actions import Actions
+from generalagent.loop.asking import Asker
+from generalagent.loop.checkpoint import Checkpoint
+from generalagent.loop.context_window import ContextWindow
+from generalagent.loop.recovery import unanswered
+from generalagent.loop.reply import Reply
+from generalagent.loop.turn import Ending, Turn
+from generalagent.loop.user_message import store_user_message
+from generalagent.messages import Message
+from generalagent.workspace.workspace import Workspace
+
+_MOST_BROKEN_REPLIES = 3
+
+
+@dataclass
+class Loop:
+    workspace: Workspace
+    session: Session
+    lineup: Lineup
+    tools: NativeTools
+    window: ContextWindow
+    asker: Asker
+    actions: Actions
+    checkpoint: Checkpoint
+    max_steps: int
+    _was_interrupted: bool = False  # the last turn
+
+    async def run(self, turn: Turn, work: Callable[[], Awaitable[Ending]]) -> Result:
+        """Run a turn, whose `work` is `answer` or `run_typed_block`, between its first event and its last."""
+        bus = self.session.bus
+        request = self.session.secrets.mask(turn.text)
+        self.session.turn = TurnFacts(self.session.turn.number + 1, request, self._was_interrupted)
+        bus.emit(TurnStarted(turn.text))
+        for event in bus.take_early():
+            bus.emit(event)
+        try:
+            ending = await self._run_and_save(turn, work)
+        except Exception as error:
+            bus.emit(TurnFailed(str(error), _stage_to_blame(error, turn)))
+            await bus.drain()
+            raise
+        self._was_interrupted = ending.reason == "interrupted"
+        result = Result(ending.answer.strip(), turn.used_tools, ending.reason, turn.usage)
+        bus.emit(TurnFinished(result))
+        with suppress(asyncio.CancelledError):  # there is nothing left to interrupt
+            await bus.drain()
+        return result
+
+    async def answer(self, turn: Turn, model: Model) -> Ending:
+        """Store the user's message, and take steps until one ends the turn."""
+        self.window.load(model)
+        ending = await store_user_message(turn, self.lineup, self.actions, self.workspace)
+        if ending:
+            return ending
+        for _ in range(self.max_steps):
+            ending = await self.step(turn, model)
+            if ending:
+                return ending
+        return turn.cut_short("max_steps")
+
+    async def step(self, turn: Turn, model: Model) -> Ending | None:
+        """Ask the model, record its reply, and do what it says. None means that the turn goes on."""
+        matchers = self.lineup.for_replies()
+        reply = await self.asker.ask(turn, model, matchers.rules)
+        interpreter = matchers.interpreters[reply.match.rule] if reply.match else None
+        self.workspace.append(reply.as_message(name_of(interpreter) if interpreter else ""))
+        turn.stage = "tool"
+
+        if reply.is_broken:
+            self._ask_again(turn, reply)
+            return None
+        turn.broken_replies = 0
+        if interpreter and reply.match:
+            outcome = await self.actions.perform(turn, interpreter, reply.match.text)
+            return Ending(outcome.output or reply.text, "stopped") if outcome.ends_turn else None
+        if reply.calls:
+            for call in reply.calls:
+                await self.actions.perform(turn, self.tools.caller(call.name), call.arguments, call.id)
+            return None
+        if reply.was_cut_off:
+            self.session.bus.emit(Notice("The reply stopped at the model's output limit.", warning=True))
+            return Ending(reply.text, "length")
+        return None if await self._follow_up() else Ending(reply.text, "done")
+
+    async def run_typed_block(self, turn: Turn, interpreter: Interpreter, block: str, approved: bool) -> Ending:
+        """The user runs a block, and the model only sees it later."""
+        self.workspace.append(Message("user", turn.text), begins_turn=True, ends_redo=False)
+        outcome = await self.actions.perform(turn, interpreter, block, approved=approved)
+        return Ending(outcome.output, "stopped")
+
+    async def _run_and_save(self, turn: Turn, work: Callable[[], Awaitable[Ending]]) -> Ending:
+        """Leave the history valid and the state saved, even if the work fails."""
+        try:
+            self.checkpoint.begin_turn()
+            return await work()
+        except NobodyToAskError:
+            self._answer_open_actions("It needed approval, and nobody could be asked. It did not run.")
+            return turn.cut_short("needs_approval")
+        except asyncio.CancelledError:
+            self._answer_open_actions("The user interrupted the turn. It did not run.")
+            return turn.cut_short("interrupted")
+        finally:
+            self._answer_open_actions("The turn failed before this could run.")
+            await self.checkpoint.end_turn(has_acted=bool(turn.used_tools))
+
+    def _ask_again(self, turn: Turn, reply: Reply) -> None:
+        turn.broken_replies += 1
+        if turn.broken_replies == _MOST_BROKEN_REPLIES:
+            how = "at its output limit (GENERALAGENT_MAX_TOKENS)" if reply.was_cut_off else "without closing it clearly"
+            raise ModelError(f"The model keeps ending its reply inside a block, {how}. Nothing was run.")
+        self.session.bus.emit(Notice("The block was not finished, so it did not run. Asking again.", warning=True))
+        advice = prompts.render("unfinished_block", cut=reply.was_cut_off, problem=reply.problem)
+        self.workspace.append(Message("user", advice, "note"))
+
+    async def _follow_up(self) -> bool:
+        """Let an interpreter keep the turn going, as a plan does with its next step."""
+        for interpreter in self.lineup.all:
+            text = await resolved(interpreter.follow_up(self.window.messages))
+            if text:
+                self.workspace.append(Message("user", text, "follow_up", name=name_of(interpreter)))
+                await self.checkpoint.save()
+                return True
+        return False
+
+    def _answer_open_actions(self, why: str) -> None:
+        for message in unanswered(self.workspace, why):
+            self.workspace.append(message)
+
+
+def _stage_to_blame(error: Exception, turn: Turn) -> Stage:
+    if isinstance(error, ModelError):
+        return "llm"
+    return "workspace" if isinstance(error, WorkspaceError) else turn.stage

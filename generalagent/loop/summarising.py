@@ -1,0 +1,84 @@
+"""Makes messages shorter: by the model's summary of them, or by cutting out their middles."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from generalagent import prompts
+from generalagent.common.text import clip
+from generalagent.errors import ContextOverflowError
+from generalagent.events import Notice
+from generalagent.events.bus import Bus
+from generalagent.llm.base import Model, Request, estimate_tokens
+from generalagent.loop.reply import get_reply
+from generalagent.messages import Message, ToolCall, Usage
+
+_MOST_SHORTER_TRIES = 2  # after an overflow
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str
+    usage: Usage
+
+
+async def summarise(model: Model, messages: Sequence[Message], bus: Bus, room: int, length: int) -> Summary:
+    """`room` is the tokens that the request may have, and `length` those that the summary should."""
+    system = prompts.render("compact", words=max(length // 2, 30))
+    lines = [_as_line(message) for message in messages]
+    room -= estimate_tokens(system)
+    tries_left = _MOST_SHORTER_TRIES
+    while True:
+        transcript = _excerpts(lines, room)
+        try:
+            reply = await get_reply(model, Request(system, [Message("user", transcript)]), bus)
+            break
+        except ContextOverflowError:
+            if not tries_left:
+                raise
+            tries_left -= 1
+            room = estimate_tokens(transcript) // 2
+    usage = reply.finish.usage or Usage(estimate_tokens(transcript), estimate_tokens(reply.text), estimated=True)
+    if not reply.text.strip():
+        bus.emit(Notice("The model gave no summary, so excerpts stand in for one.", warning=True))
+        return Summary(_excerpts(lines, length * 2), usage)
+    return Summary(reply.text.strip(), usage)
+
+
+def shortened(text: str, tokens: int) -> str:
+    """Its start and its end, in about that many tokens."""
+    limit = len(text)
+    result = text
+    while limit > 40:
+        size = estimate_tokens(result)
+        if size <= tokens:
+            break
+        limit = int(limit * max(tokens, 1) / size * 0.95)
+        result = clip(text, limit)
+    return result
+
+
+def shortened_message(message: Message, tokens: int) -> Message:
+    share = tokens // (len(message.calls) + 1)
+    text = shortened(f"{message.content}\n\n{message.attached}".strip(), share)
+    calls = tuple(_shortened_call(call, share) for call in message.calls)
+    return replace(message, content=text, attached="", images=(), calls=calls, native=None)
+
+
+def _shortened_call(call: ToolCall, tokens: int) -> ToolCall:
+    if estimate_tokens(call.arguments) <= tokens:
+        return call
+    return replace(call, arguments=json.dumps({"shortened": shortened(call.arguments, tokens // 2)}))
+
+
+def _as_line(message: Message) -> str:
+    calls = "".join(f"\n{call.name}({call.arguments})" for call in message.calls)
+    return f"{message.role}: {message.text}{calls}"
+
+
+def _excerpts(lines: list[str], tokens: int) -> str:
+    """The longest lose their middles first."""
+    longest = max(map(len, lines))
+    while longest > 300 and sum(estimate_tokens(clip(line, longest)) for line in lines) > tokens:
+        longest = longest * 2 // 3
+    return shortened("\n\n".join(clip(line, longest) for line in lines), tokens)

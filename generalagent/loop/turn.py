@@ -1,0 +1,29 @@
+"""A turn: one message of the user's, and all that follows until the agent waits for the next."""
+
+from dataclasses import dataclass, field
+
+from generalagent.events import Stage, StopReason, UsedTool
+from generalagent.messages import Usage
+
+
+@dataclass
+class Turn:
+    """What the loop knows about the turn that is under way."""
+
+    text: str  # as the user wrote it
+    attached: str = ""  # data for the model that came with it
+    stage: Stage = "input"  # what would be blamed for a failure now
+    usage: Usage = field(default_factory=Usage)
+    used_tools: list[UsedTool] = field(default_factory=list)
+    reply_so_far: list[str] = field(default_factory=list)  # the pieces of the latest reply
+    broken_replies: int = 0  # how many in a row have ended inside a block
+
+    def cut_short(self, reason: StopReason) -> "Ending":
+        """An ending whose answer is whatever the model last said."""
+        return Ending("".join(self.reply_so_far), reason)
+
+
+@dataclass(frozen=True)
+class Ending:
+    answer: str
+    reason: StopReason

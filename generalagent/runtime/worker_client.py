@@ -1,0 +1,159 @@
+"""The agent's side of the Python worker: starts it, runs blocks in it, and stops them."""
+
+import asyncio
+import importlib.util
+import os
+import pickle
+import shlex
+import shutil
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from generalagent.common.fileio import cause
+from generalagent.errors import ActionError
+from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
+from generalagent.runtime.processes import Family, describe_exit
+
+Reply = dict[str, Any]
+Serve = Callable[[Reply], Awaitable[Reply | None]]
+_GRACE = 2  # seconds that a block gets to stop by itself
+
+
+def users_python(configured: str | None) -> list[str]:
+    """`PYTHON_CMD`, else the active virtualenv's Python, else ours."""
+    if configured:
+        path = os.path.expanduser(configured)
+        program, *arguments = [path] if shutil.which(path) else shlex.split(path)
+        found = shutil.which(program)
+        return [os.path.abspath(found) if found else program, *arguments]
+    active = os.environ.get("VIRTUAL_ENV")
+    if active is None and os.environ.get("CONDA_DEFAULT_ENV", "base") != "base":
+        active = os.environ.get("CONDA_PREFIX")
+    if active and (python := Path(active, "bin", "python")).exists():
+        return [str(python)]
+    return [sys.executable]
+
+
+def _is_hosts_own(module: object) -> bool:
+    file = getattr(module, "__file__", None)
+    return bool(file) and "site-packages" not in str(file) and not str(file).startswith(os.path.dirname(os.__file__))
+
+
+class FromWorker(pickle.Unpickler):
+    """Reads a tool's arguments, in which a class that the worker got from us comes back by name."""
+
+    def persistent_load(self, pid: Any) -> Any:
+        return self.find_class(*pid)
+
+
+class WorkerDiedError(ActionError):
+    pass
+
+
+class Worker:
+    """One worker process at a time. The protocol is a line of JSON each way; see `worker/main.py`."""
+
+    def __init__(self, family: Family) -> None:
+        self._family = family
+        self._channel: Channel | None = None
+        self.output = OutputPipe()
+        self.version = ""
+        self._census: frozenset[int] = frozenset()
+        self.last_reply: Reply = {}  # kept, since a request that is stopped cannot return it
+
+    @property
+    def alive(self) -> bool:
+        return self._channel is not None and self._channel.child.poll() is None
+
+    async def start(self, python: list[str], environment: Mapping[str, str], cwd: Path, **setup: object) -> None:
+        self.stop()
+        cloudpickle = importlib.util.find_spec("cloudpickle")
+        assert cloudpickle and cloudpickle.origin
+        channel = Channel()
+        command = [*python, "-u", str(Path(__file__).with_name("worker") / "__main__.py")]
+        command.append(str(Path(cloudpickle.origin).with_name("cloudpickle.py")))
+        # The channel travels as stdin, since a wrapper such as `uv run` may close other descriptors.
+        streams = {"stdin": channel.theirs, "stdout": self.output.writer, "stderr": self.output.writer}
+        try:
+            channel.connect(self._family.spawn(command, environment, cwd=cwd, **streams))
+        except OSError as error:
+            raise ActionError(f"Cannot start {shlex.join(python)}: {cause(error)}. Check PYTHON_CMD.") from error
+        self._channel = channel
+        try:
+            await channel.send(**setup)
+            ready = await channel.receive()
+        except BaseException as error:
+            status = self.stop()
+            if isinstance(error, ChildGoneError):
+                raise ActionError(
+                    f"{shlex.join(python)} {describe_exit(status)} as it started. PYTHON_CMD needs Python 3.8 or newer."
+                ) from error
+            raise
+        self.version, self._pid = ready["python"], ready["pid"]
+
+    async def request(self, operation: str, serve: Serve | None = None, **arguments: object) -> Reply:
+        """Have the worker do something. Meanwhile `serve` answers its calls. Cancelling this stops the work."""
+        channel = self._channel
+        assert channel
+        if serve:  # it runs the user's code; a save just goes on from the block before it
+            self._census = self._family.census()
+        census, self.last_reply = self._census, {}
+        try:
+            await channel.send(operation=operation, **arguments)
+            while "call" in (reply := await channel.receive()):
+                if serve and (answer := await serve(reply)) is not None:
+                    await channel.send(**answer)
+        except ChildGoneError:
+            status = self.stop()
+            self._family.end_since(census)
+            raise WorkerDiedError(f"The Python process {describe_exit(status)}.") from None
+        except BaseException:
+            await self._interrupt(channel, census)
+            raise
+        self.last_reply = reply
+        return reply
+
+    def pickled(self, value: object, maker: object) -> bytes:
+        """A tool's value. The worker cannot import the host's own modules, so their classes travel whole."""
+        import cloudpickle
+
+        if self.version != "{} {}.{}".format(sys.implementation.name, *sys.version_info):
+            return pickle.dumps(value, 4)  # it could not read our bytecode
+        items = value[:1] if isinstance(value, list | tuple) else ()
+        names = {getattr(thing, "__module__", "") for thing in (maker, type(value), *map(type, items))}
+        names -= cloudpickle.list_registry_pickle_by_value()
+        own = [module for name in names if (module := sys.modules.get(name)) and _is_hosts_own(module)]
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return bytes(cloudpickle.dumps(value, 4))
+        finally:
+            for module in own:
+                cloudpickle.unregister_pickle_by_value(module)
+
+    def stop(self) -> int:
+        channel, self._channel = self._channel, None
+        return channel.close() if channel else 0
+
+    def close(self) -> None:
+        self.stop()
+        self.output.close()
+
+    async def _interrupt(self, channel: Channel, census: frozenset[int]) -> None:
+        try:
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGUSR2)  # not SIGINT, which is ignored during os.system()
+            self._family.end_since(census)
+            with suppress(ChildGoneError, TimeoutError):
+                async with asyncio.timeout(_GRACE):
+                    while "call" in (reply := await channel.receive()):
+                        pass
+                    self.last_reply = reply
+        finally:
+            if not self.last_reply:
+                self.stop()
+            self._family.end_since(census)
