@@ -82,7 +82,7 @@ def test_it_leaves_the_list_after_its_project_moved(workspace, project):
 def test_the_copies_of_its_project_go(workspace, project, is_listed):
     if not is_listed:
         shutil.rmtree(data_folder() / "known")
-    slots.take_free(copies_folder(), project).close()
+    slots.take_free(copies_folder(), project, "a workspace").close()
     command("forget", "-y", "w")
     assert list(copies_folder().iterdir()) == []
 

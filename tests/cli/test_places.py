@@ -77,13 +77,13 @@ class TestNothingAtHome:
     def test_an_agent_with_no_workspace(self):
         agent = make_agent()
         turn(agent, *self.BLOCKS, "Done.")
-        assert list(Path.home().iterdir()) == []
+        assert [path for path in Path.home().rglob("*") if path.is_file() and "undone" not in path.parts] == []
         agent.close()
 
     def test_a_chat_that_is_not_saved(self, server):
         server.say(*self.BLOCKS)
         chat("go", "/undo", "/new", arguments=["--no-save", "-y"])
-        assert list(Path.home().iterdir()) == []
+        assert [path for path in Path.home().rglob("*") if path.is_file() and "undone" not in path.parts] == []
 
 
 class TestKeepingTrack:

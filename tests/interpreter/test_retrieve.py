@@ -89,7 +89,7 @@ def test_folders_and_globs_skip_what_is_private_or_ignored(agent, project, monke
 
 
 def test_bad_files_are_named_and_the_rest_is_indexed(agent, project, site, monkeypatch):
-    monkeypatch.setattr("generalagent.documents.LARGEST_TEXT", 10**6)
+    monkeypatch.setattr("generalagent.documents.reading.LARGEST_TEXT", 10**6)
     files = {
         "a.bin": (b"\0\1\2\xff" * 99, "binary"),
         "b.pdf": (pdf("x", password="p"), "encrypted"),

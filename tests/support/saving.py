@@ -79,7 +79,7 @@ def run_program(code):
     """Run a program that has these helpers at hand, in a process of its own."""
     imports = (
         "import asyncio, os, signal\n"
-        "from generalagent import checkpoint\n"
+        "from generalagent.loop import checkpoint\n"
         "from tests.support import act, make_agent, python, shell, turn\n"
         "from tests.support.saving import COUNT, Counter, die\n"
     )
