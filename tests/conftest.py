@@ -1,5 +1,6 @@
 import os
 import socket
+from contextlib import contextmanager
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,21 +24,41 @@ def closed_port():
         yield f"127.0.0.1:{unused.getsockname()[1]}"
 
 
+@pytest.fixture(scope="session")
+def isolated(closed_port):
+    """A context manager: an empty project under a folder, a scratch home, and none of the user's settings."""
+
+    @contextmanager
+    def isolate(folder):
+        ours = {name for names in VARIABLES.values() for name in names} | {"VIRTUAL_ENV", "NO_COLOR", "BASH_ENV"}
+        with pytest.MonkeyPatch.context() as patch:
+            for name in list(os.environ):
+                if name in ours or name.startswith(("XDG_", "CONDA_")):
+                    patch.delenv(name)
+            for name in ("home", "project", "tmp"):
+                (folder / name).mkdir()
+            patch.setenv("HOME", str(folder / "home"))
+            patch.setenv("OLLAMA_HOST", closed_port)
+            patch.setenv("TMPDIR", str(folder / "tmp"))
+            patch.setattr("tempfile.tempdir", None)
+            patch.chdir(folder / "project")
+            yield (folder / "project").resolve()
+
+    return isolate
+
+
 @pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch, closed_port):
-    """Every test runs in an empty folder, with a scratch home and none of the user's settings."""
-    ours = {name for names in VARIABLES.values() for name in names}
-    for name in list(os.environ):
-        if name in ours or name.startswith(("XDG_", "CONDA_")) or name in ("VIRTUAL_ENV", "NO_COLOR", "BASH_ENV"):
-            monkeypatch.delenv(name)
-    for name in ("home", "project", "tmp"):
-        (tmp_path / name).mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("OLLAMA_HOST", closed_port)
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-    monkeypatch.setattr("tempfile.tempdir", None)
-    monkeypatch.chdir(tmp_path / "project")
-    return (tmp_path / "project").resolve()
+def project(tmp_path, isolated):
+    """Every test is isolated in its own temporary folder."""
+    with isolated(tmp_path) as folder:
+        yield folder
+
+
+@pytest.fixture
+def monkeypatch(project):
+    """Pytest's own, but always undone before the isolation is."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield patch
 
 
 @pytest.fixture
