@@ -56,9 +56,10 @@ def project(tmp_path, isolated):
 
 @pytest.fixture
 def monkeypatch(project):
-    """Pytest's own, but always undone before the isolation is."""
+    """Like pytest's own, for tests that may delete or move the folder to which it goes back."""
     with pytest.MonkeyPatch.context() as patch:
         yield patch
+        project.mkdir(exist_ok=True)
 
 
 @pytest.fixture

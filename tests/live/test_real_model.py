@@ -19,7 +19,8 @@ def multiplies(*arguments, **env):
     done = command(
         "-y", "--full-prompt", PROMPT, "--max-steps", 2, *arguments, "Print 17*23 with Python.", env=STEADY | env
     )
-    assert done.returncode in (0, 4) and "391" in done.stderr, done.stderr
+    assert done.returncode in (0, 4), done.stderr
+    assert "391" in done.stderr, done.stderr
     result = json.loads(command("log", "--json").stdout)[2]
     assert (result["name"], result["status"], result["content"]) == ("python", "done", "391")
 
@@ -68,7 +69,8 @@ def test_the_first_fact_is_not_silently_lost_past_the_real_context(ollama):
     for text in ["The gate code is 7391.", *[filler] * 4]:
         asyncio.run(agent.listen(text, seen.append))
     counts = [event.usage.input_tokens for event in seen if event.type == "model_finished"]
-    assert agent.context_use().limit == 4096 and max(counts) < 4000 < 4 * (counts[1] - counts[0])
+    assert agent.context_use().limit == 4096
+    assert max(counts) < 4000 < 4 * (counts[1] - counts[0])
     assert any(event.type == "notice" and "Summarised" in event.text for event in seen)
     assert "The gate code is 7391." in [message for message in agent.messages if message.kind == "summary"][-1].text
 

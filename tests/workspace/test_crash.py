@@ -31,9 +31,13 @@ def test_kill_9_inside_a_block(server, project, tmp_path, block):
     (project / "mine").write_text("made after the crash")
     server.say(python("print('x is', x)"), "ok")
     done = command("-y", "--workspace", tmp_path / "w", "carry on")
-    assert "interrupted" in done.stderr and "interrupted" in server.last and "x is 1" in done.stderr
-    assert (project / "count").read_text() == "ran\n" and not (project / "later").exists()
-    command("undo"), command("undo")
+    assert "interrupted" in done.stderr
+    assert "interrupted" in server.last
+    assert "x is 1" in done.stderr
+    assert (project / "count").read_text() == "ran\n"
+    assert not (project / "later").exists()
+    command("undo")
+    command("undo")
     assert [path.name for path in project.iterdir()] == ["mine"]
 
 
@@ -46,7 +50,8 @@ def test_a_result_whose_state_was_not_stored_is_reported(server, tmp_path):
     running.communicate()
     agent = make_agent(tmp_path / "w")
     assert act(agent, python("x")) == "1"
-    assert "did it" in sent(agent) and "before the state after its last result was saved" in sent(agent)
+    assert "did it" in sent(agent)
+    assert "before the state after its last result was saved" in sent(agent)
 
 
 def test_a_disk_that_refuses_a_snapshot_leaves_the_last_good_state(agent, reopen):
@@ -65,9 +70,12 @@ def test_a_disk_that_refuses_the_log_gives_a_clear_error(server, tmp_path):
     server.say(python("x = 1"), "ok", "word " * 100_000)
     command("-y", "--workspace", tmp_path / "w", "first")
     done = command("-y", "--workspace", tmp_path / "w", "second", preexec_fn=small_disk)
-    assert done.returncode == 1 and "free space" in done.stderr and "Traceback" not in done.stderr
+    assert done.returncode == 1
+    assert "free space" in done.stderr
+    assert "Traceback" not in done.stderr
     agent = make_agent(tmp_path / "w")
-    assert act(agent, python("x")) == "1" and "second" in sent(agent)
+    assert act(agent, python("x")) == "1"
+    assert "second" in sent(agent)
     assert asyncio.run(agent.undo())
 
 

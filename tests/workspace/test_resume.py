@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import sys
 from pathlib import Path
@@ -10,13 +11,12 @@ from tests.support import act, make_agent, python, sent, shell, turn
 
 
 def test_a_generator_is_named_and_the_rest_comes_back(agent, reopen, capsys):
-    import asyncio
-
     act(agent, python("items = [1]\ndef f(): return items\ngen = (i for i in items)"))
     agent = reopen(agent)
     agent.model.replies = [python("f() is items, 'gen' in globals()"), "ok"]
     assert asyncio.run(agent.run("go")).used_tools[0].output == "(True, False)\n"
-    assert "could not be kept: gen" in capsys.readouterr().err and "could not be kept: gen" in sent(agent)
+    assert "could not be kept: gen" in capsys.readouterr().err
+    assert "could not be kept: gen" in sent(agent)
 
 
 SURVIVORS = {
@@ -167,8 +167,6 @@ class Counter(Interpreter):
 
 @pytest.mark.parametrize("encode", [int, bytes])
 def test_a_custom_interpreter_resumes_and_undoes(tmp_path, reopen, encode):
-    import asyncio
-
     agent = make_agent(tmp_path / "w", output_interpreters=[Counter(encode)])
     act(agent, "<count/>", "<count/>")
     agent = reopen(agent, output_interpreters=[PythonInterpreter()])
@@ -183,22 +181,30 @@ def test_a_custom_interpreter_resumes_and_undoes(tmp_path, reopen, encode):
 def test_work_resumes_in_the_folder_where_it_began(agent, reopen, project, tmp_path, monkeypatch):
     turn(agent, "Hello.")
     monkeypatch.chdir(tmp_path / "home")
-    agent, seen = reopen(agent), []
+    agent = reopen(agent)
+    seen = []
     assert act(agent, shell("pwd"), events=seen) == str(project)
     assert any(isinstance(event, events.Notice) and str(project) in event.text for event in seen)
+
+
+def test_work_resumes_here_if_the_folder_where_it_began_is_gone(agent, reopen, project, tmp_path, monkeypatch):
+    turn(agent, "Hello.")
+    monkeypatch.chdir(tmp_path / "home")
     shutil.rmtree(project)
     agent = reopen(agent)
-    assert Path(act(agent, shell("pwd"))) == Path.cwd() and "is gone" in sent(agent)
+    assert Path(act(agent, shell("pwd"))) == Path.cwd()
+    assert "is gone" in sent(agent)
 
 
 def test_a_workspace_that_a_block_deletes_is_written_again(project, reopen):
-    import asyncio
-
     (project / "a").write_text("precious")
     agent = make_agent("data")
     act(agent, python("x = list(range(9999))"), text="plum")
     act(agent, shell("rm -rf *"))
     agent = reopen(agent)
-    assert act(agent, python("len(x)")) == "9999" and "plum" in sent(agent) and "was deleted" in sent(agent)
-    asyncio.run(agent.undo()), asyncio.run(agent.undo())
+    assert act(agent, python("len(x)")) == "9999"
+    assert "plum" in sent(agent)
+    assert "was deleted" in sent(agent)
+    asyncio.run(agent.undo())
+    asyncio.run(agent.undo())
     assert (project / "a").read_text() == "precious"

@@ -22,23 +22,41 @@ def foreign(project, tmp_path, monkeypatch):
     return project / "data"
 
 
-def test_nothing_takes_effect_until_trusted_and_all_is_kept_meanwhile(foreign, project, reopen):
+class TestUntilItIsTrusted:
+    def test_undo_is_refused(self, foreign):
+        with pytest.raises(WorkspaceError, match="--trust"):
+            asyncio.run(make_agent(foreign).undo())
+
+    def test_its_variables_are_not_loaded(self, foreign, project):
+        assert act(make_agent(foreign), python("'theirs' in dir()")) == "False"
+        assert not list(project.rglob("loaded"))
+
+    def test_its_shell_state_is_not_loaded(self, foreign, project):
+        assert act(make_agent(foreign), shell("ls >/dev/null; pwd")) == str(project)
+        assert not list(project.rglob("loaded"))
+
+    def test_its_conversation_is_there(self, foreign):
+        assert make_agent(foreign).messages[0].content == "their words"
+
+    def test_auto_run_is_not_enough(self, foreign, server):
+        server.say(python("print('theirs' in dir())"), "ok")
+        done = command("-y", "--workspace", foreign, "go")
+        assert "--trust" in done.stderr
+        assert "False" in done.stderr
+
+
+def test_trust_brings_its_state_under_what_was_made_meanwhile(foreign, project, reopen):
     agent = make_agent(foreign)
-    with pytest.raises(WorkspaceError, match="--trust"):
-        asyncio.run(agent.undo())
-    assert act(agent, python("mine = 2; 'theirs' in dir()")) == "False"
-    assert act(agent, shell("ls >/dev/null; own=3; pwd")) == str(project)
-    assert "their words" in sent(agent) and not list(project.rglob("loaded"))
+    act(agent, python("mine = 2"), shell("own=3"))
     agent = reopen(agent)
-    assert not agent.workspace.trusted
+    assert not agent.is_trusted
     agent = reopen(agent, trust=True)
     assert act(agent, python("theirs + mine")) == "3"
     assert act(reopen(agent), shell("type -t ls; echo $own; pwd")) == f"function\n3\n{project}/sub"
 
 
-def test_auto_run_is_not_trust(foreign, server, project):
-    server.say(python("print('theirs' in dir())"), "ok", python("print('theirs' in dir())"), "ok")
-    assert "--trust" in (done := command("-y", "--workspace", foreign, "go")).stderr and "False" in done.stderr
+def test_the_trust_option_loads_it(foreign, server):
+    server.say(python("print('theirs' in dir())"), "ok")
     assert "True" in command("-y", "--trust", "--workspace", foreign, "go").stderr
 
 
@@ -56,7 +74,8 @@ def test_a_changed_blob_is_not_loaded(agent, reopen):
     (blob,) = agent.session.folder("blobs").iterdir()
     blob.write_bytes(blob.read_bytes().replace(b"a" * 9, b"b" * 9))
     agent = reopen(agent)
-    assert "NameError" in act(agent, python("text")) and "damaged" in sent(agent)
+    assert "NameError" in act(agent, python("text"))
+    assert "damaged" in sent(agent)
 
 
 def test_a_workspace_moved_by_its_owner_just_opens(agent, tmp_path):

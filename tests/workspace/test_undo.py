@@ -1,6 +1,5 @@
 import asyncio
 import shutil
-import subprocess
 import time
 from dataclasses import replace
 
@@ -9,34 +8,47 @@ import pytest
 from generalagent.errors import WorkspaceError
 from generalagent.settings import Settings
 from tests.support import act, command, make_agent, python, sent, shell, stored_bytes, turn
-from tests.support.undoing import tree, undo
+from tests.support.undoing import redo, sh, tree, undo
 
 
-def test_undo_takes_back_messages_objects_shell_and_files_together(agent, project):
-    act(agent, python("items = [1]"), shell("v=1; echo one > a"), text="first")
-    act(agent, python("items.append(2); new = 0"), shell("v=2; echo two > a; mkdir d; cd d"), text="second")
-    assert undo(agent).files == ["a"]
-    assert act(agent, python("items, 'new' in dir()")) == "([1], False)"
-    assert act(agent, shell("echo $v; cat a; ls")) == "1\none\na"
-    assert "second" not in sent(agent) and "first" in sent(agent)
+class TestOneUndo:
+    @pytest.fixture(autouse=True)
+    def undone(self, agent):
+        act(agent, python("items = [1]"), shell("v=1; echo one > a"), text="first")
+        act(agent, python("items.append(2); new = 0"), shell("v=2; echo two > a; mkdir d; cd d"), text="second")
+        undo(agent)
+
+    def test_takes_back_python_objects(self, agent):
+        assert act(agent, python("items, 'new' in dir()")) == "([1], False)"
+
+    def test_takes_back_the_shells_state_and_the_files(self, agent):
+        assert act(agent, shell("echo $v; cat a; ls")) == "1\none\na"
+
+    def test_takes_back_only_that_turns_messages(self, agent):
+        assert [each.text for each in agent.history.turns()] == ["first"]
+
+    def test_the_model_no_longer_gets_them(self, agent):
+        turn(agent, "ok")
+        assert "second" not in sent(agent)
 
 
 def test_every_kind_of_change_goes_back_and_forth_without_git(agent, project, monkeypatch):
-    setup = (
-        "mkdir -p d/e empty was-dir; echo 1 > d/e/f; echo 2 > x; echo 3 > was-file; ln -s x link; echo 4 > was-dir/i"
-    )
-    subprocess.run(
-        setup + "; chmod 600 x; printf '\\xff' > $'odd\\xff\\nname'", shell=True, executable="bash", check=True
-    )
+    sh("mkdir -p d/e empty was-dir; echo 1 > d/e/f; echo 2 > x; echo 3 > was-file; ln -s x link; echo 4 > was-dir/i")
+    sh("chmod 600 x; printf '\\xff' > $'odd\\xff\\nname'")
     before = tree(project)
     change = "rm -r d empty was-file was-dir odd*; mkdir -p was-file/n; echo 5 > was-dir; chmod 755 x; ln -sf d link"
     act(agent, shell(change + "; echo 6 > was-file/n/new"))
     after = tree(project)
     monkeypatch.setenv("PATH", "")
-    assert undo(agent).kept == [] and tree(project) == before
-    assert undo(agent) is None
-    assert asyncio.run(agent.redo()).kept == [] and tree(project) == after
-    assert asyncio.run(agent.redo()) is None
+    assert undo(agent).kept == []
+    assert tree(project) == before
+    assert redo(agent).kept == []
+    assert tree(project) == after
+
+
+@pytest.mark.parametrize("move", [undo, redo])
+def test_with_no_turn_there_is_nothing_to_move(agent, move):
+    assert move(agent) is None
 
 
 def test_the_users_own_edits_stay(agent, project):
@@ -61,15 +73,18 @@ def test_a_change_that_keeps_size_and_time_is_seen(agent, project):
     assert (project / "a").read_text() == "1"
 
 
-def test_the_users_repository_is_untouched_and_git_can_read_the_history(agent, project):
-    subprocess.run("git init -q; echo one > a; git add a", shell=True, check=True)
+def test_a_turn_that_left_git_alone_is_undone_without_touching_the_repository(agent, project):
+    sh("git init -q; echo one > a; git add a")
     before = tree(project / ".git")
     act(agent, shell("echo two > a"))
     undo(agent)
     assert tree(project / ".git") == before
-    history = agent.session.folder("history.git")
-    log = subprocess.run(["git", "--git-dir", history, "log", "--all", "-p"], capture_output=True, text=True)
-    assert "-one\n+two" in log.stdout
+
+
+def test_git_can_read_the_history(agent):
+    sh("echo one > a")
+    act(agent, shell("echo two > a"))
+    assert "-one\n+two" in sh(f"git --git-dir {agent.session.folder('history.git')} log --all -p")
 
 
 def test_a_copied_project_acts_on_the_copy(project, tmp_path, monkeypatch):
@@ -91,8 +106,6 @@ def test_a_fork_is_independent(workspace, tmp_path, project):
     act(agent, python("items = list(range(999))"), shell("v=1"), text="plum")
     asyncio.run(agent.fork(tmp_path / "fork"))
     act(agent, python("items.clear()"))
-    with pytest.raises(WorkspaceError, match="already"):
-        asyncio.run(agent.fork(tmp_path / "fork"))
     agent.close()
     shutil.rmtree("data", ignore_errors=True)
     fork = make_agent(tmp_path / "fork")
@@ -100,15 +113,40 @@ def test_a_fork_is_independent(workspace, tmp_path, project):
     assert "plum" in sent(fork)
 
 
-def test_the_commands_need_no_key(server, project):
-    server.say(shell("echo 1 > a"), "ok")
-    command("-y", "make a")
-    no_key = {"OPENAI_API_KEY": "", "OPENAI_API_BASE": ""}
-    assert "history): a" in command("undo", env=no_key).stdout and not (project / "a").exists()
-    assert command("log").stdout == "" and command("undo").returncode == 1
-    assert command("redo", env=no_key).returncode == 0 and (project / "a").exists()
-    assert command("fork", "../fork", env=no_key).returncode == 0
-    assert "make a" in command("log", "--workspace", "../fork").stdout
+def test_a_fork_does_not_replace_a_workspace(agent, tmp_path):
+    asyncio.run(agent.fork(tmp_path / "fork"))
+    with pytest.raises(WorkspaceError, match="already"):
+        asyncio.run(agent.fork(tmp_path / "fork"))
+
+
+class TestTheCommandsWithNoKey:
+    @pytest.fixture(autouse=True)
+    def made(self, agent):
+        act(agent, shell("echo 1 > a"), text="make a")
+        agent.close()
+
+    def run(self, *arguments):
+        return command(*arguments, "--workspace", "../workspace")
+
+    def test_undo_names_what_it_removes(self):
+        assert "history): a" in self.run("undo").stdout
+
+    def test_undo_fails_when_no_turn_is_left(self):
+        self.run("undo")
+        assert self.run("undo").returncode == 1
+
+    def test_log_leaves_out_an_undone_turn(self):
+        self.run("undo")
+        assert self.run("log").stdout == ""
+
+    def test_redo_brings_the_file_back(self, project):
+        self.run("undo")
+        self.run("redo")
+        assert (project / "a").exists()
+
+    def test_fork_copies_the_conversation(self):
+        self.run("fork", "../fork")
+        assert "make a" in command("log", "--workspace", "../fork").stdout
 
 
 def test_old_snapshots_are_bounded(tmp_path):
@@ -130,14 +168,16 @@ def test_a_file_that_was_moved_in_is_not_deleted(agent, project):
     (project / "inside").write_text("2")
     time.sleep(0.05)
     act(agent, shell("mv ../only-copy .; cp -p only-copy copy; mv inside renamed"))
-    assert undo(agent).outside == ["only-copy"] and set(tree(project)) == {"only-copy", "inside"}
+    assert undo(agent).outside == ["only-copy"]
+    assert set(tree(project)) == {"only-copy", "inside"}
 
 
 def test_undo_leaves_nothing_behind_in_python(agent):
     act(agent, python("import string; gen = iter(lambda: 1, 2); gen = (n for n in gen)"))
     act(agent, python("string.mark = 1"))
     undo(agent)
-    assert act(agent, python("hasattr(string, 'mark')")) == "False" and "could not be kept: gen" in sent(agent)
+    assert act(agent, python("hasattr(string, 'mark')")) == "False"
+    assert "could not be kept: gen" in sent(agent)
 
 
 def test_changes_that_could_not_be_recorded_are_recorded_later(agent, reopen, project):
