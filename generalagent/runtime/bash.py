@@ -31,7 +31,8 @@ _SECTIONS = {
     ),
     "aliases": re.compile(r"""^alias (?:-- )?([^=]+)=(?:'[^']*'|\\.|[^\n])*""", re.MULTILINE),
     "process": re.compile(
-        r"""^(?=set [-+]o ([\w-]+)$|trap -- '(?:[^']|'\\'')*' (?!EXIT)(\w+)$|(ulimit -S\w) |(OLDPWD)=|(dirs) -c)"""
+        r"""^(?=set [-+]o ([\w-]+)$|trap -- '(?:[^']|'\\'')*' (?!EXIT)(\w+)$"""
+        r"""|(ulimit -S\w) |(OLDPWD)=|(dirs) -c|(set --))"""
         r"""(?:'[^']*'|\\.|[^\n])*""",
         re.MULTILINE,
     ),
@@ -45,30 +46,39 @@ _BASH_OWN = re.compile(
 _SETUP = r"""
 __ga_dump() {{
   builtin trap - DEBUG ERR RETURN; builtin set +euxvC +o pipefail +o posix
-  builtin local __ga_name __ga_names={names}
-  builtin compgen -A function >"$__ga_names"
+  builtin local __ga_name __ga_flags __ga_names={names}
+  builtin declare -F >"$__ga_names"
   {{
     builtin pwd; builtin printf '\0'; builtin shopt -p; builtin umask -p; builtin printf '\0'
     builtin declare -p; builtin printf '\0'; builtin alias -p; builtin printf '\0'
     builtin set +o; builtin trap -p; builtin printf 'OLDPWD=%q\n' "$OLDPWD"
     for __ga_name in c n s v; do builtin printf 'ulimit -S%s ' $__ga_name; builtin ulimit -S$__ga_name; done
+    builtin printf 'set --'
+    for __ga_name in "${{__ga_args[@]}}"; do builtin printf ' %q' "$__ga_name"; done
+    builtin printf '\n'
     builtin printf 'dirs -c'
     for ((__ga_name = ${{#DIRSTACK[@]}} - 1; __ga_name > 0; __ga_name--)); do
       builtin printf '; pushd -n %q >/dev/null' "${{DIRSTACK[__ga_name]}}"
     done
     builtin printf '\n'; builtin jobs -rp; builtin printf '\0'
-    while IFS= builtin read -r __ga_name; do
-      [[ $__ga_name == __ga_dump ]] || {{ builtin declare -f -- "$__ga_name"; builtin printf '\0'; }}
+    while IFS=' ' builtin read -r __ga_name __ga_flags __ga_name; do
+      [[ $__ga_name != __ga_dump ]] || continue
+      builtin declare -f -- "$__ga_name"
+      [[ $__ga_flags == -f ]] || builtin printf 'declare %s %s\n' "$__ga_flags" "$__ga_name"
+      builtin printf '\0'
     done <"$__ga_names"
     builtin printf 'end'
   }} >{state}
 }}
 builtin readonly -f __ga_dump
 """
-# On one line, since bash reads its commands a byte at a time. The block gets none of the channel's descriptors.
+# Kept short, since bash reads its commands a byte at a time. The block gets none of the channel's descriptors.
+# Some errors, such as a bad array subscript, make bash drop the rest of the line. The second line answers then.
 _RUN = (
-    "\\builtin trap '{{ __ga_dump; }} 2>/dev/null' EXIT; {cd}\\builtin source {block} </dev/null >&2 2>&1; "
-    '{{ __ga_status=$?; __ga_dump; }} 2>/dev/null; \\builtin echo "$__ga_status"\n'
+    "\\builtin trap '{{ __ga_dump; }} 2>/dev/null' EXIT; __ga_status=; {cd}"
+    "\\builtin source {block} </dev/null >&2 2>&1; "
+    '{{ __ga_status=$? __ga_args=("$@"); __ga_dump; }} 2>/dev/null; \\builtin echo "$__ga_status"\n'
+    "[[ $__ga_status ]] || {{ __ga_dump; \\builtin echo 1; }} 2>/dev/null\n"
 )
 
 
@@ -138,13 +148,19 @@ class Shell:
             self._baseline = _parse(self._dumped())
             self.cwd = cwd
             if self.state:
-                commands = [command for section in _SECTIONS for command in self.state.get(section, {}).values()]
-                await self._source("\n".join(commands), cwd)
+                await self._source(self._restoring(), cwd)
         except BaseException as error:
             self._stop()
             if isinstance(error, ChildGoneError):
                 raise ActionError("bash ended as it started. Check BASH_ENV and the disk's free space.") from error
             raise
+
+    def _restoring(self) -> str:
+        """The commands that give a new bash the state. `declare` alone would leave an inherited variable exported."""
+        inherited = self.state.get("variables", {}).keys() & self._baseline["variables"].keys()
+        commands = [f"export -n {name}" for name in sorted(inherited)]
+        commands += [command for section in _SECTIONS for command in self.state.get(section, {}).values()]
+        return "\n".join(commands)
 
     async def _source(self, code: str, cwd: Path) -> int:
         assert self._channel

@@ -172,6 +172,15 @@ ARRAYS = {
     "values of a frame": (PD + "s = pd.Series([1, 2]); v = s.to_numpy()", "s.iloc.__setitem__(0, 9) or v[0] == 9"),
 }
 LIBRARIES = {
+    "stub module": (
+        "import sys, types, json\nsys.modules['stub'] = types.ModuleType('stub'); sys.modules['js'] = json",
+        "__import__('stub') and __import__('js') is json",
+    ),
+    "logging levels": (
+        "import logging; logging.addLevelName(25, 'NOTE'); logging.disable(10)",
+        "(logging.getLevelName(25), logging.root.manager.disable) == ('NOTE', 10)",
+    ),
+    "start method": ("import multiprocessing as m; m.set_start_method('spawn')", "m.get_start_method() == 'spawn'"),
     "imported name": ("from random import randint; import random", "randint is random.randint"),
     "random": ("import random; random.seed(1); random.random()", "random.random() == 0.8474337369372327"),
     "numpy random": (NP + "np.random.seed(1); np.random.rand()", "np.random.rand() == 0.7203244934421581"),
@@ -271,6 +280,11 @@ def test_a_class_that_only_a_pickling_hook_leads_to_stays_one_class(agent, reope
     assert act(reopen(agent), python("type(noon.tzinfo) is Z, str(noon)")) == "(True, '12:00:00+02:00')"
 
 
+def test_a_value_in_builtins_is_saved_when_a_block_changes_it(agent, reopen):
+    act(agent, python("import builtins; builtins.rows = [1]"), python("rows.append(2)"))
+    assert act(reopen(agent), python("rows")) == "[1, 2]"
+
+
 def test_windows_over_an_array_take_no_more_room_than_the_array(agent):
     act(agent, python(NP + "w = np.lib.stride_tricks.sliding_window_view(np.random.rand(200_000), 200)"))
     assert len(stored_bytes(agent.session.folder("blobs"))) < 1_700_000
@@ -287,6 +301,10 @@ SHELL = {
     "folder stack": ("mkdir 'a a' b; pushd 'a a'; pushd ../b", "popd >/dev/null; echo ${PWD##*/}", "a a"),
     "option": ("touch f; set -f", "echo *", "*"),
     "trap": ("trap 'echo \"it'\\''s\"\necho caught' USR1", "kill -USR1 $$", "it's\ncaught"),
+    "exported function": ("f() { echo 1; }; export -f f", "bash -c f", "1"),
+    "variable that is no longer exported": ("export -n HOME", "printenv HOME || echo none", "none"),
+    "arguments": ("set -- 'a b' $'c\\nd'", 'echo "$# $2"', "2 c\nd"),
+    "error that drops the line": ("kept=1; echo ${m[a b]}", "echo $kept", "1"),
     "limit": ("ulimit -Sn 200", "ulimit -Sn", "200"),
 }
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import array
+import bisect
 import mmap
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
-from . import chunks, instances
-from .calls import CannotSaveError, Reduced, made_then_filled
+from . import chunks, instances, tensors
+from .calls import Call, CannotSaveError, Reduced, made_then_filled
 
 _SMALL = 1 << 16  # bytes; a larger array is stored in chunks of its own, and is read straight into place
 
@@ -72,6 +73,8 @@ def _owner_in(chain: list[Any]) -> Any:
     """The object to save the memory with, or None if a view has to be saved as a copy."""
     if chain and type(chain[-1]) in (bytearray, array.array):
         return chain[-1]
+    if chain and tensors.is_tensor(type(chain[-1])):
+        return tensors.storage_of(chain[-1])
     arrays = [lender for lender in chain if isinstance(lender, sys.modules["numpy"].ndarray)]
     if not arrays or _memory_order(arrays[-1]) is None:
         return None
@@ -138,7 +141,11 @@ def fill_array(values: Any, state: tuple[Any, Any, bool]) -> None:
 
 
 def _reduce_view(view: Any, owner: Any, kind: type) -> tuple[Any, tuple[Any, ...]]:
-    offset = _address(view) - _address(owner)
+    if tensors.is_storage_in_memory(owner):
+        offset = _address(view) - owner.data_ptr()
+        owner = Call(tensors.make_array_over, owner)
+    else:
+        offset = _address(view) - _address(owner)
     return make_view, (kind, owner, view.shape, view.dtype, offset, view.strides)
 
 
@@ -147,13 +154,34 @@ def make_view(kind: type, owner: Any, shape: Any, dtype: Any, offset: int, strid
 
     if not isinstance(owner, numpy.ndarray):
         return numpy.ndarray.__new__(kind, shape, dtype, owner, offset, strides)
-    was_writeable = owner.flags.writeable
-    owner.flags.writeable = True  # a view made before its owner was locked can still write
+    is_locked = not owner.flags.writeable
+    if is_locked:  # a view made before its owner was locked can still write
+        owner.flags.writeable = True
     try:
         memory = owner if owner.flags.forc else _memory_order(owner)
         return numpy.ndarray.__new__(kind, shape, dtype, memory, offset, strides)
     finally:
-        owner.flags.writeable = was_writeable
+        if is_locked:
+            owner.flags.writeable = False
+
+
+def lenders_to(storages: list[Any], candidates: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """Each torch storage that lies inside the memory of one of these arrays, and that array."""
+    owners = {_address(each): each for each in candidates if each.base is None and each.ndim and each.size}
+    starts = sorted(owners)
+    for storage in storages:
+        position = bisect.bisect_right(starts, storage.data_ptr()) - 1
+        if (
+            position >= 0
+            and storage.data_ptr() + storage.nbytes() <= starts[position] + owners[starts[position]].nbytes
+        ):
+            yield storage, owners[starts[position]]
+
+
+def reduce_borrower(storage: Any, lender: Any) -> Reduced:
+    offset = storage.data_ptr() - _address(lender)
+    memory = Call(make_view, sys.modules["numpy"].ndarray, lender, (storage.nbytes(),), "u1", offset, None)
+    return tensors.make_borrowed_storage, (memory,)
 
 
 def make_record(view: tuple[Any, ...]) -> Any:

@@ -8,7 +8,7 @@ import hashlib
 import io
 import os
 import pickle
-from typing import Any
+from typing import Any, Callable
 
 CHUNK = 2 << 20
 _INLINE = 400  # smaller pickles go into the manifest, as a file each would cost more than they hold
@@ -27,16 +27,19 @@ class ChunkStore:
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
-    def load(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """The values that a `Writer` stored. Their dict may come after other pickles, which prepare its parts."""
+    def load(self, stored: dict[str, Any], on_value: Callable[[str, Any], None]) -> dict[str, Any]:
+        """The values that a `Writer` stored. Their dict comes after other pickles, which prepare its parts.
+
+        `on_value` gets each name and its value as soon as that is made, since loading the next may need it.
+        """
         if "inline" in stored:
             file: Any = io.BytesIO(base64.b64decode(stored["inline"]))
         else:
             file = io.BufferedReader(_Reader(self.folder, stored["chunks"]))
-        return _load(file, [_Reader(self.folder, names) for names in stored.get("buffers", ())])
+        return _load(file, [_Reader(self.folder, names) for names in stored.get("buffers", ())], on_value)
 
 
-def _load(file: Any, buffers: list[Any]) -> dict[str, Any]:
+def _load(file: Any, buffers: list[Any], on_value: Callable[[str, Any], None]) -> dict[str, Any]:
     _buffers[:] = buffers
     unpickler = _Unpickler(file)
     try:
@@ -44,6 +47,8 @@ def _load(file: Any, buffers: list[Any]) -> dict[str, Any]:
             loaded = unpickler.load()
             if type(loaded) is dict:
                 return loaded
+            if type(loaded) is tuple:
+                on_value(*loaded)
     finally:
         _buffers.clear()
 
@@ -156,7 +161,7 @@ class MemoryWriter(io.BytesIO):
 
     def load(self) -> dict[str, Any]:
         self.seek(0)
-        return _load(self, self._buffers)
+        return _load(self, self._buffers, lambda name, value: None)
 
 
 class _Reader(io.RawIOBase):

@@ -11,7 +11,7 @@ import types
 import weakref
 from typing import Any, Iterable
 
-from . import arrays, imported, standard, touch
+from . import arrays, imported, standard, tensors, touch
 from .functions import CACHE_WRAPPER
 
 ANY_VARIABLE = "<globals>"  # stands among a group's packages if the group leads to the variables' own dict
@@ -29,6 +29,7 @@ class Sort(enum.IntEnum):
     FUNCTION = enum.auto()
     MODULE = enum.auto()
     ARRAY = enum.auto()
+    TENSOR = enum.auto()
     WEAK = enum.auto()
 
 
@@ -73,6 +74,8 @@ def _classify(kind: type) -> Sort:
         return Sort.WEAK
     if arrays.is_array(kind):
         return Sort.ARRAY
+    if tensors.is_tensor(kind):
+        return Sort.TENSOR
     if issubclass(kind, enum.Enum) and imported.is_importable(kind):
         return Sort.LEAF
     if imported.is_users(kind):
@@ -99,6 +102,8 @@ def parts_of(value: Any) -> list[Any]:
         return [part for part in parts if id(part) not in imported.module_of_globals]
     if sort == Sort.ARRAY:
         return parts + arrays.objects_in(value)
+    if sort == Sort.TENSOR:
+        return [*parts, tensors.storage_of(value), tensors.gradient_of(value)]
     if sort == Sort.WEAK:
         return [*parts, standard.target_of(value)]
     return parts
@@ -114,6 +119,7 @@ class Group:
         self.kinds: set[type] = set()
         self.packages: set[str] = set()  # whose code can run when these values are used
         self.addressed: dict[int, Any] = {}  # a module's own objects that pickle would copy without asking us
+        self.lenders: dict[int, Any] = {}  # by the id of a torch storage, the array whose memory it uses
 
     def walk(self, name: str, values: list[Any]) -> None:
         """Level by level, so that the work on a million small objects is done in a few calls."""
@@ -192,6 +198,7 @@ class Group:
         self.kinds |= other.kinds
         self.packages |= other.packages
         self.addressed.update(other.addressed)
+        self.lenders.update(other.lenders)
         other.objects = {}
 
     def is_held_elsewhere(self, roots: dict[str, Any]) -> bool:
@@ -243,7 +250,24 @@ def grouped(roots: dict[str, Any], hidden: dict[str, list[Any]]) -> list[Group]:
             if other != name:
                 group.absorb(groups.pop(other))
                 merged_into[other] = name
-    return list(groups.values())
+    return _join_borrowers(list(groups.values()))
+
+
+def _join_borrowers(groups: list[Group]) -> list[Group]:
+    """A tensor from `torch.from_numpy` hides its array, so only their addresses show that they share memory."""
+    with_tensors = [group for group in groups if Sort.TENSOR in map(sort_of, group.kinds)]
+    storages = [each for group in with_tensors for each in group.objects.values() if tensors.is_storage_in_memory(each)]
+    borrowers = [storage for storage in storages if not storage.resizable()]
+    if not borrowers:
+        return groups
+    owners = [each for group in groups for each in group.objects.values() if sort_of(type(each)) == Sort.ARRAY]
+    for storage, lender in arrays.lenders_to(borrowers, owners):
+        first, *others = (group for group in groups if id(storage) in group.objects or id(lender) in group.objects)
+        for other in others:
+            first.absorb(other)
+            groups.remove(other)
+        first.lenders[id(storage)] = lender
+    return groups
 
 
 def _has_identity(value: Any) -> bool:

@@ -9,13 +9,13 @@ import sys
 import types
 from typing import Any, NamedTuple
 
-from . import code, imported
+from . import imported
 from .calls import Reduced, made_then_filled
 
 VALUE_BASES = (int, float, complex, str, bytes, tuple, frozenset)  # whose value is fixed when they are made
 _CONTAINER_BASES = (collections.OrderedDict, collections.defaultdict, collections.deque, dict, list, set, bytearray)
 _BASES = (*VALUE_BASES, *_CONTAINER_BASES, types.SimpleNamespace)
-_PLAIN_DATA = (*_BASES, type(None))
+PLAIN_DATA = (*_BASES, type(None))
 _HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__")
 _HOOKS_THAT_ADD_NOTHING = ("collections", "dataclasses", "enum")  # by their modules
 _COMPILED_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType, types.BuiltinFunctionType)
@@ -106,7 +106,7 @@ def _is_hook(method: Any) -> bool:
 def _is_singleton(kind: type) -> bool:
     """A library's `__new__` that takes no arguments may hand out one shared instance, so pickle must call it."""
     new: Any = kind.__new__
-    if type(new) is not types.FunctionType or imported.is_users(new) or issubclass(kind, _PLAIN_DATA):
+    if type(new) is not types.FunctionType or imported.is_users(new) or issubclass(kind, PLAIN_DATA):
         return False
     return bool(new.__code__.co_argcount - len(new.__defaults__ or ()) <= 1)
 
@@ -241,41 +241,6 @@ def _count_holders() -> int:
 
 
 _HOLDERS_OF_AN_UNSHARED_DICT = _count_holders()
-
-
-def with_left_out(instance: Any, reduced: Reduced) -> Reduced:
-    """Add what a class's own pickling would drop: its plain data if it is the user's, and what blocks set on it."""
-    kind = type(instance)
-    attributes = attributes_of(instance) if kind.__dictoffset__ else {}
-    overwrite = False
-    if imported.is_users(kind):
-        extra = {name: value for name, value in attributes.items() if _is_data(value)}
-        # If it holds more than data, its hooks are there to rebuild that, and what they set must stand.
-        overwrite = len(extra) == len(attributes)
-    else:
-        extra = {name: value for name, value in attributes.items() if name in code.assigned and name[:1] != "_"}
-    make, arguments, state, items, pairs, setter = (*reduced, None, None, None, None)[:6]
-    delegates = state is not None and hasattr(kind, "__getattr__") and not hasattr(kind, "__setstate__")
-    if not (extra or delegates):
-        return reduced
-    return make, arguments, (state, setter, kind, extra, overwrite), items, pairs, fill_with_left_out
-
-
-def _is_data(value: Any) -> bool:
-    kind = type(value)
-    return (
-        kind in _PLAIN_DATA or imported.is_users(kind) or imported.package_of(kind) in ("numpy", "pandas", "datetime")
-    )
-
-
-def fill_with_left_out(instance: Any, saved: tuple[Any, ...]) -> None:
-    state, setter, kind, extra, overwrite = saved
-    code.assigned.update(extra)
-    if state is not None:
-        (setter or fill_as_pickle_does)(instance, state)
-    if type(instance) is kind:
-        present = attributes_of(instance) if extra else {}
-        present.update({name: value for name, value in extra.items() if overwrite or name not in present})
 
 
 def fill_as_pickle_does(instance: Any, state: Any) -> None:

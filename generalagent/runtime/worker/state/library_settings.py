@@ -7,6 +7,7 @@ import contextlib
 import logging
 import os
 import sys
+import types
 import warnings
 from typing import Any, Callable, Dict, NamedTuple
 
@@ -97,6 +98,24 @@ def _write_logging(library: Any, values: Values) -> None:
         logging.getLogger(name).setLevel(state["level"])
 
 
+def _write_level_names(library: Any, values: Values) -> None:
+    for name, level in values.items():
+        logging.addLevelName(level, name)
+
+
+def _read_listed_modules(library: Any) -> Values:
+    """What has been put into `sys.modules` by hand, such as a stub or a second name."""
+    unimported = {name: value for name, value in list(sys.modules.items()) if name not in imported.modules}
+    return {name: value for name, value in unimported.items() if _is_put_by_hand(value)}
+
+
+def _is_put_by_hand(value: Any) -> bool:
+    if not issubclass(type(value), types.ModuleType):
+        return value is None or imported.is_users(type(value))
+    names = imported.globals_of(value)
+    return value is not sys.modules["__main__"] and (id(names) in imported.module_of_globals or "__file__" not in names)
+
+
 def _write_filters(library: Any, values: Values) -> None:
     warnings.resetwarnings()
     library.filters.extend(values["filters"])
@@ -162,6 +181,21 @@ _SETTINGS = {
     "umask": Setting("os", _read_umask, lambda _, values: os.umask(values["mask"]), named_by=("umask",)),
     "signals": Setting("signal", _read_signals, _write_signals, named_by=("signal",)),
     "logging": Setting("logging", _read_logging, _write_logging),
+    "logging levels": Setting("logging", lambda library: dict(library._nameToLevel), _write_level_names),
+    "logging.disable": Setting(
+        "logging",
+        lambda library: {"level": library.root.manager.disable},
+        lambda library, values: library.disable(values["level"]),
+    ),
+    "multiprocessing": Setting(
+        "multiprocessing",
+        lambda library: {"method": library.get_start_method(allow_none=True)},
+        lambda library, values: library.set_start_method(values["method"], force=True),
+        named_by=("set_start_method",),
+    ),
+    "sys.modules": Setting(
+        "sys", _read_listed_modules, lambda library, values: library.modules.update(values), named_by=("modules",)
+    ),
     "warnings": Setting(
         "warnings",
         lambda library: {"filters": list(library.filters)},

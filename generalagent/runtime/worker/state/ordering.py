@@ -39,7 +39,7 @@ class Ordering:
     def reduce_instance(self, instance: Any, layout: Layout) -> Reduced:
         contents = instances.contents_of(instance, layout)
         named = {**contents.get("attributes", {}), **contents.get("slots", {})}
-        leaves = {name: value for name, value in named.items() if graph.is_constant(value)}
+        leaves = {name: value for name, value in named.items() if _is_fixed(value)}
         make, arguments = instances.reduce_empty(instance, layout, leaves)
         depth = self._depths.get(id(instance), 0) + 1
         items = [*contents.get("items", ()), *contents.get("built_in", {}).values()]
@@ -122,6 +122,13 @@ class Ordering:
             self._shells[key] = Call(type(container))
             self.postponed.append(Call(instances.fill_contents, container, instances.contents_of(container, layout)))
         return self._shells[key]
+
+
+def _is_fixed(value: Any, depth: int = 0) -> bool:
+    """Whether it is a constant, or a tuple or a frozen set of such."""
+    if type(value) in (tuple, frozenset):
+        return depth < _DEEPEST and all(_is_fixed(part, depth + 1) for part in value)
+    return graph.is_constant(value)
 
 
 def _reads_its_parts(kind: type) -> bool:

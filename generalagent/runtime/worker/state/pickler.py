@@ -9,7 +9,7 @@ import types
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from . import arrays, classes, code, functions, imported, instances, stand_ins, standard
+from . import arrays, classes, code, functions, imported, instances, own_pickling, stand_ins, standard, tensors
 from .calls import Call, CannotSaveError, Reduced, reason_of
 from .chunks import DiskError, HoldsKeyError, MemoryWriter, Writer
 from .graph import Group, Sort, is_constant, sort_of
@@ -17,6 +17,8 @@ from .ordering import Ordering
 
 # Their own pickling is known to load again, so it needs no trial.
 _RELIABLE = {"builtins", "numpy", "pandas", "pyarrow", "matplotlib", "cycler", "dateutil", "pytz"}
+# A `__hash__` or a `__setstate__` may look these up by name while the other values load.
+_NEEDED_EARLY = (Sort.LEAF, Sort.MODULE, Sort.CLASS, Sort.FUNCTION)
 
 
 class Gap(NamedTuple):
@@ -69,7 +71,8 @@ class Pickler(pickle.Pickler):
         """Write all that makes up the values. Dumping their dict afterwards ends the pickle."""
         if self.ordering and self._plan.deep:
             self.dump(self.ordering.break_up(values))
-        self.dump([values])
+        for name in sorted(values, key=lambda name: sort_of(type(values[name])) not in _NEEDED_EARLY):
+            self.dump((name, values[name]))
         while self.ordering and self.ordering.postponed:
             self.dump(self.ordering.take_postponed())
 
@@ -120,6 +123,12 @@ class Pickler(pickle.Pickler):
             return stand_ins.reduce_stand_in(value)
         if sort == Sort.ARRAY:
             return arrays.reduce_array(value, self._writer.write_buffer, self._note_difference)
+        if sort == Sort.TENSOR:
+            return tensors.reduce_tensor(value, self._note_difference)
+        if id(value) in self._group.lenders:
+            return arrays.reduce_borrower(value, self._group.lenders[id(value)])
+        if tensors.is_storage_in_memory(value):
+            return tensors.reduce_storage(value, self._writer.write_buffer)
         reducer = standard.reducer_for(kind)
         if reducer:
             return reducer(value)
@@ -155,6 +164,8 @@ class Pickler(pickle.Pickler):
         kind = type(value)
         layout = instances.layout_of(kind)
         is_leaf = sort_of(kind) == Sort.LEAF
+        if layout and tensors.is_typed_storage(kind):
+            return instances.reduce_plain(value, layout)
         if layout is None or layout.has_hooks or is_leaf or instances.is_built_in_container(kind):
             reduced = self._ask(value)
             if reduced is not None:
@@ -173,18 +184,21 @@ class Pickler(pickle.Pickler):
         return instances.reduce_plain(value, layout)
 
     def _ask(self, value: Any) -> Any:
-        """The object's own way of being pickled. None if that is a name that would find nothing."""
+        """The object's own way of being pickled. None if it is to be saved by what it holds instead."""
         kind: Any = type(value)
         registered: Any = copyreg.dispatch_table.get(kind)
         protocol = 4 if imported.package_of(kind) == "pandas" else 5  # for 5, pandas copies a view to close its gaps
-        reduced = registered(value) if registered else kind.__reduce_ex__(value, protocol)
+        with own_pickling.shielded(value):
+            reduced = registered(value) if registered else kind.__reduce_ex__(value, protocol)
         if isinstance(reduced, str):
             return _reduce_named(value, reduced)
         if sort_of(kind) == Sort.LEAF and imported.package_of(kind) in ("datetime", "decimal"):
             self._leaf_kinds.add(kind)
+        if own_pickling.is_needless(value, reduced):
+            return None
         if imported.is_users(kind) or not _is_reliable(kind):
             self.doubtful.append(value)
-        reduced = instances.with_left_out(value, reduced)
+        reduced = own_pickling.with_left_out(value, reduced)
         return arrays.with_sharing(value, reduced, self._circles) if arrays.is_pandas(kind) else reduced
 
 

@@ -76,16 +76,15 @@ _kept: list[Any] = []  # so that no `__del__` runs in the fork
 
 
 def why_not(load: Callable[[], Any]) -> str | None:
-    """In the fork: why loading fails, with no variables there, as after a restart."""
+    """In the fork: why loading fails. The variables are put back afterwards."""
     variables = imported.block_variables()
     present = dict(variables)
-    variables.clear()
-    variables.update(imported.given, __name__="__main__")
     try:
         _kept.append(load())
     except Exception as error:
         _kept.append(error)
         return f"it does not load again: {type(error).__name__}: {reason_of(error)}"
     finally:
+        _kept.append(dict(variables))
         variables.update(present)
     return None
