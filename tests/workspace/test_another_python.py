@@ -62,6 +62,33 @@ def test_functions_and_classes_load(agent, reopen, switch):
     assert act(reopen(agent), python(CHECK)) == EXPECTED
 
 
+def pyenv_python(version):
+    found = glob.glob(f"{PYENV}/{version}.*/bin/python")
+    return found[0] if found else pytest.skip(f"Python {version} is not installed")
+
+
+CHANGED_INSIDE = {
+    "flag": ("3.10", "3.12", "import enum\nclass F(enum.Flag):\n A = 1\n B = 2", "~F.A is F.B"),
+    "enum": ("3.12", "3.10", "import enum\nclass E(enum.Enum):\n A = 1", "E(1) is E.A"),
+    "path": ("3.13", "3.12", "import pathlib; path = pathlib.Path('a/b')", "path.name == 'b'"),
+    "log file": (
+        "3.8",
+        "3.12",
+        "import logging; logging.basicConfig(filename='log')",
+        "logging.error('x') or 'x' in open('log').read()",
+    ),
+}
+
+
+@pytest.mark.parametrize(("first", "second", "before", "check"), CHANGED_INSIDE.values(), ids=CHANGED_INSIDE)
+def test_what_python_has_changed_inside(agent, reopen, monkeypatch, first, second, before, check):
+    monkeypatch.setenv("PYTHON_CMD", pyenv_python(first))
+    agent = reopen(agent)
+    act(agent, python(before))
+    monkeypatch.setenv("PYTHON_CMD", pyenv_python(second))
+    assert act(reopen(agent), python(check)) == "True"
+
+
 def test_no_statement_runs_again(agent, reopen, switch, project):
     act(agent, python(PROGRAM))
     switch()

@@ -9,6 +9,20 @@ NP = "import numpy as np\n"
 PD = "import numpy as np, pandas as pd\nraw = pd.DataFrame({'n': [1, 2, 3], 'city': ['a', None, 'c'], 'x': [.5] * 3})\n"
 
 CLASSES = {
+    "slots as format 1 loads them": (
+        "class A: ...\nclass B(A): ...\nA.__slots__ = (); B.__slots__ = ('x',); a = A(); b = B(); a.x = b.x = 1",
+        "a.x == b.x == 1",
+    ),
+    "named tuple as format 1 loads it": (
+        "import collections\nP = collections.namedtuple('P', 'a')\n"
+        "P = type('P', (tuple,), {name: part for name, part in vars(P).items() if name != '__slots__'}); p = P(1)",
+        "p.a == 1",
+    ),
+    "dataclass as format 1 loads it": (
+        "import copy, dataclasses as d\n@d.dataclass\nclass A:\n x: int = 1\n"
+        "d.fields(A)[0].default_factory = copy.copy(d.MISSING)",
+        "A().x == 1",
+    ),
     "slots": ("class A:\n __slots__ = ('x', '__y')\na = A(); a.x = 1", "a.x == 1 and not hasattr(a, '__dict__')"),
     "annotation": (
         "from typing import List\nclass T: made = 0\ndef f(x: List[T]): ...",

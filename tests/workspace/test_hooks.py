@@ -24,6 +24,22 @@ CASES = {
         NODE.format("hash(self.name)") + "a = Node((1, 2)); a.peers = frozenset([a])",
         "a in a.peers",
     ),
+    "hash of a function": (
+        NODE.format("hash(self.name)") + "def f(): ...\nnodes = {Node(f): 1, Node(len): 2}",
+        "nodes[Node(f)] + nodes[Node(len)] == 3",
+    ),
+    "hash of a part that is not kept": (
+        NODE.format("hash(self.name)") + f"nodes = {{Node({DB}): 1}}",
+        "list(nodes.values()) == [1]",
+    ),
+    "hash of a function with large defaults": (
+        NODE.format("hash(self.name)") + "def f(rows=[[n] for n in range(99)]): ...\nnodes = {Node(f)}",
+        "Node(f) in nodes",
+    ),
+    "class that holds its instances": (
+        NODE.format("hash((Node.salt, self.name))") + "Node.all = set(); Node.salt = 1; Node.all.add(Node('a'))",
+        "Node('a') in Node.all",
+    ),
     "hook that calls the class": (
         "class A:\n made = 0\n def __init__(s): A.made += 1\n def __reduce__(s): return A, ()\na = A()",
         "a and A.made == 1",
@@ -50,6 +66,11 @@ def test_it_comes_back_as_it_was(agent, reopen, before, check):
 def test_saving_leaves_the_live_instance_whole(agent):
     hook = "class A:\n def __getstate__(s):\n  del s.cache\n  return s.__dict__\na = A(); a.cache = [1]"
     assert act(agent, python(hook), python("a.cache")) == "[1]"
+
+
+def test_a_hash_that_cannot_be_worked_out_on_loading_is_named(agent):
+    program = NODE.format("numbers[self.name]") + "nodes = {}; numbers = {'a': 1}; nodes[Node('a')] = numbers"
+    assert "nodes (it does not load again: NameError" in warnings_from(agent, python(program))
 
 
 def test_a_resource_that_a_hook_only_drops_is_named(agent):

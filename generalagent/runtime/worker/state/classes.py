@@ -1,7 +1,8 @@
 """Saves classes that no import would bring back.
 
-A class is made empty and then given its attributes one by one, methods first, so that its data may hold its own
-instances. The user's metaclasses and `__init_subclass__` hooks are not run again: what they did is in what is saved.
+A class is made empty and then given its attributes one by one, methods and constants first, so that its data may hold
+its own instances. The user's metaclasses and `__init_subclass__` hooks are not run again: what they did is in what is
+saved.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ import types
 import typing
 from typing import Any, Callable, Iterator
 
-from . import imported
+from . import graph, imported
 from .calls import Call, Reduced, fill_nothing, made_then_filled
 
 cloudpickle: Any = sys.modules["_generalagent_cloudpickle"]
@@ -34,16 +35,23 @@ def reduce_class(kind: Any, is_saved_too: Callable[[Any], bool]) -> Reduced:
     steps: list[Any] = [Call(fill_attribute, kind, name, value) for name, value in methods.items()]
     if _is_dataclass(kind):
         steps.append(_dataclass_step(kind))
+    constants = {name: value for name, value in attributes.items() if graph.is_fixed(value)}
+    steps += [Call(fill_attribute, kind, name, value) for name, value in constants.items()]
     steps += filter(is_saved_too, type.__subclasses__(kind))  # so that they are made in the same order
-    steps += [Call(fill_attribute, kind, name, value) for name, value in attributes.items() if name not in methods]
+    data = {name: value for name, value in attributes.items() if name not in methods and name not in constants}
+    steps += [Call(fill_attribute, kind, name, value) for name, value in data.items()]
     if isinstance(kind, abc.ABCMeta):
         steps += [Call(abc.ABCMeta.register, kind, member) for member in registered_with(kind)]
+    if issubclass(kind, enum.Flag):
+        steps.append(Call(fill_flag_masks, kind))
     steps.append(Call(fill_order, kind, list(vars(kind))))
     outline = {
         "name": kind.__name__,
         "metaclass": type(kind),
         "bases": kind.__bases__,
-        "body": {name: vars(kind)[name] for name in _NEEDED_AT_CREATION if name in vars(kind)},
+        "body": {
+            name: vars(kind)[name] for name in _NEEDED_AT_CREATION if name in vars(kind) and name not in attributes
+        },
         "qualified_name": kind.__qualname__,
         # A class that came with a tool's result must be the same one that the next result brings.
         "host_id": cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS.get(kind),
@@ -62,6 +70,8 @@ def registered_with(kind: Any) -> list[type]:
 
 def _is_remade(kind: type, name: str, value: Any) -> bool:
     """Whether making the class gives it this attribute anyway, in the form that the running Python needs."""
+    if name == "__slots__":
+        return _was_made_with(kind, value)
     if name in _REMADE:
         return name != "__dict__" or not isinstance(value, property)
     if type(value) is types.MemberDescriptorType:
@@ -79,6 +89,15 @@ def _is_remade(kind: type, name: str, value: Any) -> bool:
     if _is_dataclass(kind) and name.startswith("__"):
         return name == "__replace__" or inspect.unwrap(function).__code__.co_filename == "<string>"
     return maker == "typing" and name in ("__subclasshook__", "__init__")
+
+
+def _was_made_with(kind: type, slots: Any) -> bool:
+    """A class from workspace format 1 was given its `__slots__` afterwards, and so they mean nothing."""
+    names = {slots} if isinstance(slots, str) else set(slots)
+    if "__dict__" in vars(kind) and "__dict__" not in names:
+        return False
+    has_members = any(type(value) is types.MemberDescriptorType for value in vars(kind).values())
+    return has_members or names <= {"__dict__", "__weakref__"}
 
 
 def _is_dataclass(kind: type) -> bool:
@@ -151,6 +170,18 @@ def fill_attribute(kind: type, name: str, value: Any) -> None:
     maker.__setattr__(kind, name, value)
 
 
+def fill_flag_masks(kind: Any) -> None:
+    """From Python 3.11 a flag class sums up its members. One that an older Python saved has no such sums."""
+    if vars(kind).get("_flag_mask_") != 0:
+        return
+    for member in kind._member_map_.values():
+        bits = member._value_
+        fill_attribute(kind, "_flag_mask_", kind._flag_mask_ | bits)
+        if bits & (bits - 1) == 0:
+            fill_attribute(kind, "_singles_mask_", getattr(kind, "_singles_mask_", 0) | bits)
+    fill_attribute(kind, "_all_bits_", 2 ** kind._flag_mask_.bit_length() - 1)
+
+
 def fill_order(kind: type, names: list[str]) -> None:
     """Put the ordinary attributes in the order of their definition, which `vars` and test runners show."""
     if _maker_of(type(kind)) not in (type, abc.ABCMeta):
@@ -172,7 +203,8 @@ def _dataclass_step(kind: Any) -> Call:
         if id(field) not in inherited:
             options = {name: getattr(field, name, dataclasses.MISSING) for name in _FIELD_OPTIONS}
             options["metadata"] = dict(field.metadata) or None
-            given = {name: value for name, value in options.items() if value is not dataclasses.MISSING}
+            # By its type, since a class from workspace format 1 holds copies of `MISSING`.
+            given = {name: value for name, value in options.items() if type(value) is not type(dataclasses.MISSING)}
             fields.append((field.name, field.type, field._field_type.name, given))
     options = {name: getattr(kind.__dataclass_params__, name) for name in _DATACLASS_OPTIONS}
     return Call(fill_dataclass, kind, fields, options)

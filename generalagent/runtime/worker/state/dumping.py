@@ -145,9 +145,10 @@ class Dumper:
         return reasons
 
     def _loads(self, stored: dict[str, Any], pickler: Pickler, passed_trial: set[str]) -> bool:
-        """False if part of it does not load, in which case the plan now leaves that part out."""
+        """False if part of it does not load, in which case the plan has been changed."""
         has_inner_gaps = pickler.gaps.keys() - set(map(id, self._values.values()))
-        is_doubtful = pickler.doubtful or has_inner_gaps or self._plan.ordered
+        has_hashes = pickler.runs_users_hash or self._plan.ordered or self._plan.allows_any_hash
+        is_doubtful = pickler.doubtful or has_inner_gaps or has_hashes
         if not is_doubtful or stored["size"] > _LARGEST_TRIAL or str(stored) in passed_trial:
             return True
         suspects = [*reversed(pickler.doubtful), *self._values.values()]
@@ -156,7 +157,20 @@ class Dumper:
         if culprits.keys() <= self._plan.refused.keys():
             passed_trial.add(str(stored))
             return True
-        self._plan.refused.update(culprits)
+        if not self._try_other_order():
+            self._plan.refused.update(culprits)
+        return False
+
+    def _try_other_order(self) -> bool:
+        """A hash may need a part that the order puts off. So pickle's own order is tried once, and then left."""
+        plan = self._plan
+        if plan.ordered and not plan.deep and not plan.allows_any_hash:
+            plan.ordered = False
+            plan.allows_any_hash = True
+            return True
+        if plan.allows_any_hash and not plan.ordered:
+            plan.ordered = True
+            return True
         return False
 
     def _try_loading(self, stored: dict[str, Any], suspects: list[Any]) -> Iterator[tuple[int, str]]:

@@ -92,6 +92,13 @@ def is_constant(value: Any) -> bool:
     return sort_of(type(value)) == Sort.LEAF
 
 
+def is_fixed(value: Any, levels: int = 10) -> bool:
+    """Whether it is a constant, or a tuple or a frozen set of such, nested no deeper than `levels`."""
+    if type(value) in (tuple, frozenset):
+        return levels > 0 and all(is_fixed(part, levels - 1) for part in value)
+    return is_constant(value)
+
+
 def parts_of(value: Any) -> list[Any]:
     """What an object holds directly."""
     sort = sort_of(type(value))
@@ -244,13 +251,18 @@ def grouped(roots: dict[str, Any], hidden: dict[str, list[Any]]) -> list[Group]:
         }
         if position < len(roots):
             first_to_reach.update(dict.fromkeys(group.objects, name))
-        for other in others:
-            while other in merged_into:
-                other = merged_into[other]
-            if other != name:
-                group.absorb(groups.pop(other))
-                merged_into[other] = name
+        joined = {name, *(_merged_name(other, merged_into) for other in others)}
+        largest = max(sorted(joined), key=lambda each: len(groups[each].names))  # which keeps the chains short
+        for other in joined - {largest}:
+            groups[largest].absorb(groups.pop(other))
+            merged_into[other] = largest
     return _join_borrowers(list(groups.values()))
+
+
+def _merged_name(name: str, merged_into: dict[str, str]) -> str:
+    while name in merged_into:
+        name = merged_into[name]
+    return name
 
 
 def _join_borrowers(groups: list[Group]) -> list[Group]:

@@ -150,6 +150,8 @@ def fill_contents(instance: Any, contents: dict[str, Any]) -> None:
     if "attributes" in contents and base is types.SimpleNamespace:  # whose dict cannot be replaced
         attributes_of(instance).clear()
         attributes_of(instance).update(contents["attributes"])
+    elif "attributes" in contents and not layout.has_dict:  # a named tuple from workspace format 1 had one
+        fill_some(instance, contents["attributes"])
     elif "attributes" in contents:
         # The dict itself is assigned, since it may be shared: with a variable, other instances or the instance itself.
         object.__setattr__(instance, "__dict__", contents["attributes"])

@@ -39,7 +39,7 @@ class Ordering:
     def reduce_instance(self, instance: Any, layout: Layout) -> Reduced:
         contents = instances.contents_of(instance, layout)
         named = {**contents.get("attributes", {}), **contents.get("slots", {})}
-        leaves = {name: value for name, value in named.items() if _is_fixed(value)}
+        leaves = {name: value for name, value in named.items() if graph.is_fixed(value)}
         make, arguments = instances.reduce_empty(instance, layout, leaves)
         depth = self._depths.get(id(instance), 0) + 1
         items = [*contents.get("items", ()), *contents.get("built_in", {}).values()]
@@ -66,9 +66,25 @@ class Ordering:
             return not value.dtype.hasobject
         layout = instances.layout_of(kind)
         if layout is None or layout.has_hooks or instances.is_built_in_container(kind):
-            return False
+            return self._is_small_and_apart(value)
         self._depths[id(value)] = depth
         return True
+
+    def _is_small_and_apart(self, value: Any) -> bool:
+        """Whether a value such as a function leads to few objects, and to no instance with a hash of its own."""
+        found = {id(value)}
+        waiting = [value]
+        while waiting and len(found) <= _DEEPEST:
+            holder = waiting.pop()
+            if id(holder) not in self._group.objects or sort_of(type(holder)) in (Sort.CLASS, Sort.MODULE):
+                continue
+            parts = [part for part in graph.parts_of(holder) if id(part) not in found and not graph.is_constant(part)]
+            layouts = filter(None, map(instances.layout_of, set(map(type, parts))))
+            if any(layout.is_hashed_by_value for layout in layouts):
+                return False
+            found.update(map(id, parts))
+            waiting += parts
+        return not waiting
 
     def _is_safe_key(self, key: Any) -> bool:
         return all(map(self._is_safe_key, key)) if type(key) is tuple else graph.is_constant(key)
@@ -122,13 +138,6 @@ class Ordering:
             self._shells[key] = Call(type(container))
             self.postponed.append(Call(instances.fill_contents, container, instances.contents_of(container, layout)))
         return self._shells[key]
-
-
-def _is_fixed(value: Any, depth: int = 0) -> bool:
-    """Whether it is a constant, or a tuple or a frozen set of such."""
-    if type(value) in (tuple, frozenset):
-        return depth < _DEEPEST and all(_is_fixed(part, depth + 1) for part in value)
-    return graph.is_constant(value)
 
 
 def _reads_its_parts(kind: type) -> bool:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import copyreg
+import enum
 import importlib
 import pickle
 import types
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..execution import BLOCK_FILE
 from . import arrays, classes, code, functions, imported, instances, own_pickling, stand_ins, standard, tensors
 from .calls import Call, CannotSaveError, Reduced, reason_of
 from .chunks import DiskError, HoldsKeyError, MemoryWriter, Writer
@@ -33,6 +35,7 @@ class Plan:
     key_ends: list[str]
     ordered: bool = False  # instances are made in an order that suits their hashes and long chains of them
     deep: bool = False  # and so are lists, dicts and sets
+    allows_any_hash: bool = False  # a hash that needs more than constants does not call for that order
     masks_keys: bool = False
     refused: dict[int, Gap] = field(default_factory=dict)  # by id
 
@@ -53,6 +56,7 @@ class Pickler(pickle.Pickler):
         self.gaps: dict[int, Gap] = {}  # by id
         self.differences: dict[int, Gap] = {}  # saved, but not exactly
         self.doubtful: list[Any] = []  # pickled by code that may not be able to load it
+        self.runs_users_hash = False  # on loading; it may need a variable that is not there yet
         self.classes: dict[int, tuple[type, Reduced]] = {}  # saved whole, by id
         self.ordering = Ordering(group) if plan.ordered else None
         self._writer = writer
@@ -71,10 +75,20 @@ class Pickler(pickle.Pickler):
         """Write all that makes up the values. Dumping their dict afterwards ends the pickle."""
         if self.ordering and self._plan.deep:
             self.dump(self.ordering.break_up(values))
+        for name, value in values.items():
+            self._write_empty_class(name, value)
         for name in sorted(values, key=lambda name: sort_of(type(values[name])) not in _NEEDED_EARLY):
             self.dump((name, values[name]))
         while self.ordering and self.ordering.postponed:
             self.dump(self.ordering.take_postponed())
+
+    def _write_empty_class(self, name: str, value: Any) -> None:
+        """A class may keep its instances in a set, and their hash may name the class."""
+        if sort_of(type(value)) == Sort.CLASS and id(value) not in self._plan.refused:
+            self.reducer_override(value)
+        if id(value) in self.classes:
+            make, arguments, *_ = self.classes[id(value)][1]
+            self.dump((name, Call(make, *arguments)))
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
@@ -176,8 +190,10 @@ class Pickler(pickle.Pickler):
             self._note_difference(vars(value), "it is a namespace's own dict, and comes back as a copy")
         if self.ordering:
             return self.ordering.reduce_instance(value, layout)
-        if layout.is_hashed_by_value and not _holds_only_leaves(value, layout):
+        if layout.is_hashed_by_value and not (self._plan.allows_any_hash or _holds_only_leaves(value, layout)):
             raise NeedsOrderError
+        if layout.is_hashed_by_value and kind.__hash__.__code__.co_filename.startswith(BLOCK_FILE):
+            self.runs_users_hash = True
         if layout.is_simple:
             self._simple_kinds.add(kind)
             return instances.reduce_simple(value, self._group.objects) or instances.reduce_plain(value, layout)
@@ -252,7 +268,19 @@ def _reduce_importable(value: Any) -> Any:
     module = value.__module__
     if module.startswith(imported.WORKER) or (module == "builtins" and _is_unpatched_builtin(value)):
         return NotImplemented
-    return imported.find_member, (module, value.__qualname__)
+    if value is enum.EnumMeta:  # the one of its two names that every Python has
+        return imported.find_member, ("enum", "EnumMeta")
+    return imported.find_member, (_public_module(value), value.__qualname__)
+
+
+def _public_module(value: Any) -> str:
+    """`pathlib` for `pathlib._local`, since the private modules of the standard library come and go."""
+    package, _, inner = str(value.__module__).partition(".")
+    record = imported.modules.get(package)
+    is_private = inner.startswith("_") and imported.is_standard(package)
+    if is_private and record and record.as_imported.get(value.__qualname__) is value:
+        return package
+    return str(value.__module__)
 
 
 def _is_unpatched_builtin(value: Any) -> bool:
