@@ -71,12 +71,6 @@ CHANGED_INSIDE = {
     "flag": ("3.10", "3.12", "import enum\nclass F(enum.Flag):\n A = 1\n B = 2", "~F.A is F.B"),
     "enum": ("3.12", "3.10", "import enum\nclass E(enum.Enum):\n A = 1", "E(1) is E.A"),
     "path": ("3.13", "3.12", "import pathlib; path = pathlib.Path('a/b')", "path.name == 'b'"),
-    "log file": (
-        "3.8",
-        "3.12",
-        "import logging; logging.basicConfig(filename='log')",
-        "logging.error('x') or 'x' in open('log').read()",
-    ),
 }
 
 

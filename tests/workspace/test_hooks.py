@@ -68,6 +68,16 @@ def test_saving_leaves_the_live_instance_whole(agent):
     assert act(agent, python(hook), python("a.cache")) == "[1]"
 
 
+def test_what_a_thread_writes_during_a_hook_stays(agent):
+    program = """import threading
+asked = threading.Event(); written = threading.Event()
+class A:
+    def __getstate__(self): asked.set(); written.wait()
+def write(): asked.wait(); a.n = 1; written.set()
+a = A(); threading.Thread(target=write).start()"""
+    assert act(agent, python(program), python("a.n")) == "1"
+
+
 def test_a_hash_that_cannot_be_worked_out_on_loading_is_named(agent):
     program = NODE.format("numbers[self.name]") + "nodes = {}; numbers = {'a': 1}; nodes[Node('a')] = numbers"
     assert "nodes (it does not load again: NameError" in warnings_from(agent, python(program))

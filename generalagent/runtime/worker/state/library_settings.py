@@ -11,7 +11,7 @@ import types
 import warnings
 from typing import Any, Callable, Dict, NamedTuple
 
-from . import classes, imported
+from . import classes, finished, imported
 
 PREFIX = "the settings of "  # begins the name under which they are saved
 Values = Dict[str, Any]
@@ -143,8 +143,7 @@ def _read_umask(library: Any) -> Values:
 
 
 def _read_dialects(csv: Any) -> Values:
-    parts = ("delimiter", "doublequote", "escapechar", "lineterminator", "quotechar", "quoting", "skipinitialspace")
-    return {name: {part: getattr(csv.get_dialect(name), part) for part in parts} for name in csv.list_dialects()}
+    return {name: finished.options_of(csv.get_dialect(name)) for name in csv.list_dialects()}
 
 
 def _write_dialects(csv: Any, values: Values) -> None:

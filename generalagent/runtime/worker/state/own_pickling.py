@@ -7,6 +7,7 @@ import copyreg
 import types
 from typing import Any, Iterator
 
+from ..execution import has_background_work
 from . import code, imported, instances
 from .calls import Reduced
 from .graph import Sort, sort_of
@@ -19,8 +20,7 @@ _ALWAYS_DATA = (Sort.LEAF, Sort.CLASS, Sort.FUNCTION, Sort.MODULE, Sort.ARRAY, S
 @contextlib.contextmanager
 def shielded(instance: Any) -> Iterator[None]:
     """Give the user's hooks a copy of the instance's dict, since many a `__getstate__` deletes from the real one."""
-    layout = instances.layout_of(type(instance))
-    if not (layout and layout.has_dict and imported.is_users(type(instance))) or layout.base is types.SimpleNamespace:
+    if not _can_swap_dict(type(instance)) or has_background_work():  # what a thread wrote to the copy would be lost
         yield
         return
     attributes = attributes_of(instance)
@@ -29,6 +29,13 @@ def shielded(instance: Any) -> Iterator[None]:
         yield
     finally:
         object.__setattr__(instance, "__dict__", attributes)
+
+
+def _can_swap_dict(kind: type) -> bool:
+    if not imported.is_users(kind) or instances.layout_of(kind) is None:
+        return False
+    descriptors = (vars(base)["__dict__"] for base in kind.__mro__ if "__dict__" in vars(base))
+    return type(next(descriptors, None)) is types.GetSetDescriptorType and not issubclass(kind, types.SimpleNamespace)
 
 
 def is_needless(instance: Any, reduced: Reduced) -> bool:

@@ -11,7 +11,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..execution import BLOCK_FILE
-from . import arrays, classes, code, functions, imported, instances, own_pickling, stand_ins, standard, tensors
+from . import (
+    arrays,
+    classes,
+    code,
+    finished,
+    functions,
+    imported,
+    instances,
+    own_pickling,
+    stand_ins,
+    standard,
+    tensors,
+)
 from .calls import Call, CannotSaveError, Reduced, reason_of
 from .chunks import DiskError, HoldsKeyError, MemoryWriter, Writer
 from .graph import Group, Sort, is_constant, sort_of
@@ -143,6 +155,9 @@ class Pickler(pickle.Pickler):
             return arrays.reduce_borrower(value, self._group.lenders[id(value)])
         if tensors.is_storage_in_memory(value):
             return tensors.reduce_storage(value, self._writer.write_buffer)
+        leftover = finished.reduce_finished(value)
+        if leftover:
+            return leftover
         reducer = standard.reducer_for(kind)
         if reducer:
             return reducer(value)

@@ -107,14 +107,7 @@ def make_closed_memory_file(kind: Any) -> Any:
 def _file_handler(handler: Any) -> Reduced:
     """A handler with no stream opens its file when it next writes."""
     state = {**vars(handler), "stream": None, "mode": "a"}
-    return made_then_filled(make_file_handler, (type(handler), handler.baseFilename), instances.fill_some, state)
-
-
-def make_file_handler(kind: Any, path: str) -> Any:
-    """With whatever attributes this version of Python needs."""
-    handler = object.__new__(kind)
-    logging.FileHandler.__init__(handler, path, delay=True)
-    return handler
+    return made_then_filled(instances.make_instance, (type(handler), object, (), None), instances.fill_some, state)
 
 
 def _property(value: Any) -> Reduced:
