@@ -36,6 +36,11 @@ def test_the_user_is_told_at_that_step(agent, code, told):
     assert told in warnings_from(agent, python(code))
 
 
+def test_very_many_parts_that_do_not_load_cost_only_their_places(agent, reopen):
+    act(agent, python(UNLOADABLE + "rows = [1, *(U() for _ in range(20_000))]"))
+    assert act(reopen(agent), python("rows[0]")) == "1"
+
+
 def test_the_model_is_told_before_its_next_reply(agent):
     act(agent, python("results = {'scores': [1]}"))
     turn(agent, python(f"results['db'] = {DB}"), "Done.")

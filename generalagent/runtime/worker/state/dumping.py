@@ -7,7 +7,7 @@ import dataclasses
 import warnings
 from typing import Any, Iterator, NamedTuple
 
-from . import chunks, imported, places, stand_ins, trial
+from . import chunks, places, stand_ins, trial
 from .calls import Call, reason_of
 from .chunks import ChunkStore, DiskError, HoldsKeyError, Writer
 from .graph import Group
@@ -173,9 +173,10 @@ class Dumper:
             return True
         return False
 
-    def _try_loading(self, stored: dict[str, Any], suspects: list[Any]) -> Iterator[tuple[int, str]]:
+    def _try_loading(self, stored: dict[str, Any], suspects: list[Any]) -> Iterator[tuple[int, str | None]]:
         """In the fork. If the whole fails, each suspect is tried alone, the innermost first."""
-        whole = trial.why_not(lambda: self._load_afresh(stored))
+        with trial.without_variables(self._values) as variables:
+            whole = trial.why_not(lambda: self._store.load(stored, variables.__setitem__))
         if whole is None:
             return
         plan = dataclasses.replace(self._plan, refused=dict(self._plan.refused))
@@ -185,16 +186,9 @@ class Dumper:
             reason = self._why_not_alone(suspect, plan)
             if reason:
                 plan.refused[id(suspect)] = Gap(suspect, reason)
-                yield number, reason
+            yield number, reason
         if len(plan.refused) == len(self._plan.refused):
             yield from ((number, whole) for number in range(len(suspects) - len(self._values), len(suspects)))
-
-    def _load_afresh(self, stored: dict[str, Any]) -> Any:
-        """As after a restart, when the other groups' variables are there and this one's are not."""
-        variables = imported.block_variables()
-        for name in self._values:
-            variables.pop(name, None)
-        return self._store.load(stored, variables.__setitem__)
 
     def _why_not_alone(self, suspect: Any, plan: Plan) -> str | None:
         memory = chunks.MemoryWriter()

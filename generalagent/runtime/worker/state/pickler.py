@@ -239,17 +239,17 @@ class _ReplacingPickler(Pickler):
     def __init__(self, writer: Writer | MemoryWriter, group: Group, plan: Plan) -> None:
         super().__init__(writer, group, plan)
         self._replacements = {key: imported.address_of(value) for key, value in group.addressed.items()}
-        self._special = self._replacements.keys() | plan.refused.keys()
+        self._refused = plan.refused
         self._is_quick = not (plan.deep or plan.masks_keys)
 
     def persistent_id(self, value: Any) -> Any:
         key = id(value)
-        if key not in self._special and self._is_quick:
+        if self._is_quick and key not in self._replacements and key not in self._refused:
             return None
         if key in self._replacements:
             return self._replacements[key]
-        if key in self._plan.refused:
-            self._replacements[key] = self._stand_in_for(value, self._plan.refused[key].reason)
+        if key in self._refused:
+            self._replacements[key] = self._stand_in_for(value, self._refused[key].reason)
         elif self._plan.masks_keys and holds_key(value, self._plan.key_ends):
             self._replacements[key] = self._stand_in_for(value, str(HoldsKeyError()))
         elif self.ordering:

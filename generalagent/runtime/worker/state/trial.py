@@ -12,21 +12,22 @@ import signal
 import sys
 import warnings
 from json import dumps, loads
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, Iterator, Optional, Tuple
 
 from . import imported
 from .calls import reason_of
 
-_PATIENCE = 5  # seconds; a fork can hang on a lock that another thread held
+_PATIENCE = 5  # seconds for each attempt; a fork can hang on a lock that another thread held
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _OUTSIDE = ("socket.", "subprocess.", "sqlite3.", "shutil.", "tempfile.", "webbrowser.", "os.")
 _HARMLESS = ("os.listdir", "os.scandir", "os.walk", "os.putenv", "os.unsetenv", "os.chdir", "socket.gethostname")
 _reliable = sys.platform != "darwin"  # there, the system's libraries crash a fork
 
+Attempts = Callable[[], Iterable[Tuple[int, Optional[str]]]]  # yields a number for each, and the reason if it failed
 
-def failures(attempts: Callable[[], Iterable[tuple[int, str]]]) -> dict[int, str]:
-    """Run `attempts` in a fork, and give the numbers and reasons that it yields. Empty if that cannot be done."""
-    global _reliable
+
+def failures(attempts: Attempts) -> dict[int, str]:
+    """Run `attempts` in a fork, and give the reasons by their numbers. Empty if that cannot be done."""
     if not _reliable:
         return {}
     reader, writer = os.pipe()
@@ -39,29 +40,39 @@ def failures(attempts: Callable[[], Iterable[tuple[int, str]]]) -> dict[int, str
     if child == 0:
         _attempt_and_exit(attempts, writer)
     os.close(writer)
-    with open(reader, "rb") as pipe:
+    with open(reader, "rb", buffering=0) as pipe:
         if child is None:
             return {}
         try:
-            _reliable = bool(select.select([pipe], [], [], _PATIENCE)[0])
-            report = pipe.read() if _reliable else b""
+            report = b"".join(_pieces_from(pipe))
         finally:
             with contextlib.suppress(OSError):
                 os.kill(child, signal.SIGKILL)
                 os.waitpid(child, 0)
-    return dict(loads(report or "[]"))
+    outcomes = map(loads, report.split(b"\n")[:-1])
+    return {number: reason for number, reason in outcomes if reason}
 
 
-def _attempt_and_exit(attempts: Callable[[], Iterable[tuple[int, str]]], pipe: int) -> None:
+def _pieces_from(pipe: Any) -> Iterator[bytes]:
+    """Until the fork ends, or is silent for too long. After that no trial is made again."""
+    global _reliable
+    while select.select([pipe], [], [], _PATIENCE)[0]:
+        piece = pipe.read(1 << 16)
+        if not piece:
+            return
+        yield piece
+    _reliable = False
+
+
+def _attempt_and_exit(attempts: Attempts, pipe: int) -> None:
     try:
         silence = os.open(os.devnull, os.O_WRONLY)
         os.dup2(silence, 1)
         os.dup2(silence, 2)
         sys.dont_write_bytecode = True
         sys.addaudithook(_stop_at_the_edge)
-        report = dumps(list(attempts())).encode()
-        while report:
-            report = report[os.write(pipe, report) :]
+        for outcome in attempts():
+            os.write(pipe, dumps(outcome).encode() + b"\n")
     finally:
         os._exit(0)
 
@@ -76,15 +87,24 @@ _kept: list[Any] = []  # so that no `__del__` runs in the fork
 
 
 def why_not(load: Callable[[], Any]) -> str | None:
-    """In the fork: why loading fails. The variables are put back afterwards."""
-    variables = imported.block_variables()
-    present = dict(variables)
+    """In the fork: why loading fails."""
     try:
         _kept.append(load())
     except Exception as error:
         _kept.append(error)
         return f"it does not load again: {type(error).__name__}: {reason_of(error)}"
+    return None
+
+
+@contextlib.contextmanager
+def without_variables(names: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """In the fork: the variables as they are after a restart, before these have been loaded."""
+    variables = imported.block_variables()
+    present = dict(variables)
+    for name in names:
+        variables.pop(name, None)
+    try:
+        yield variables
     finally:
         _kept.append(dict(variables))
         variables.update(present)
-    return None
