@@ -17,7 +17,7 @@ from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 from generalagent.runtime import inline
 from generalagent.runtime.capture import write_output
-from generalagent.runtime.worker_client import FromWorker, Reply, Worker, WorkerDiedError, users_python
+from generalagent.runtime.worker_client import FromWorker, WorkerClient, WorkerDiedError, WorkerMessage, users_python
 from generalagent.tools.tool import Tools
 
 _KEY_END = 14  # the worker gets this much of each key: enough to recognise it, too little to use it
@@ -30,14 +30,17 @@ class PythonInterpreter(Interpreter):
     match_template = template_for("|".join(PYTHON_TAGS))
     tools = Tools()
     import_code = ""
-    _worker: Worker | None = None
+    _worker: WorkerClient | None = None
     _manifest: dict[str, Any] = {}  # never changed in place
     _hash_seed = 0
     _unsaved = False
 
     def __init__(self, tools: Iterable[Any] | None = None, import_code: str | None = None) -> None:
-        self.tools = tools if isinstance(tools, Tools) else Tools(self.tools if tools is None else tools)
-        self.import_code = self.import_code if import_code is None else import_code
+        if tools is None:
+            tools = list(self.tools)  # a subclass may have its own
+        self.tools = tools if isinstance(tools, Tools) else Tools(tools)
+        if import_code is not None:
+            self.import_code = import_code
 
     def prompt(self, messages: Sequence[Message]) -> str:
         imports = "; ".join(line for line in self.import_code.splitlines() if line.startswith(("import ", "from ")))
@@ -47,7 +50,8 @@ class PythonInterpreter(Interpreter):
         return Block.parse(string).body.rstrip("\n"), "python"
 
     async def parse(self, string: str) -> tuple[str, bool]:
-        worker = self._worker = self._worker or Worker(self.session.family)
+        self._worker = self._worker or WorkerClient(self.session.family)
+        worker = self._worker
         with worker.output.streaming(write_output):
             if not worker.alive:
                 await self._start(worker)
@@ -100,13 +104,15 @@ class PythonInterpreter(Interpreter):
     def load_state(self, state: Any) -> None:
         if self._worker:  # only a new process is sure to have nothing left of what was undone
             self._worker.stop()
-        self._manifest, self._unsaved = self.session.rebased(state), False
+        self._manifest = self.session.rebased(state)
+        self._unsaved = False
         self._report_lost()
 
     def close(self) -> None:
         if self._worker:
             self._worker.close()
-        self._worker, self._manifest = None, {}
+        self._worker = None
+        self._manifest = {}
 
     def _report_death(self, loss: str) -> None:
         self._unsaved = False
@@ -123,12 +129,14 @@ class PythonInterpreter(Interpreter):
             )
 
     def _report_lost(self) -> None:
-        if lost := self._manifest.get("lost"):
+        lost = self._manifest.get("lost")
+        if lost:
             self.session.tell(f"These Python variables could not be kept: {_with_reasons(lost)}.")
             self._manifest = {**self._manifest, "lost": {}}
 
-    async def _start(self, worker: Worker) -> None:
-        session, script = self.session, getattr(sys.modules["__main__"], "__file__", None)
+    async def _start(self, worker: WorkerClient) -> None:
+        session = self.session
+        script = getattr(sys.modules["__main__"], "__file__", None)  # `import_code` may import its neighbours
         self._report_lost()
         # With the same seed, a string hashes as it did, so a stored `hash(text)` stays right.
         self._hash_seed = self._manifest.get("hash_seed") or 1 + secrets.randbelow(2**32 - 1)
@@ -151,7 +159,7 @@ class PythonInterpreter(Interpreter):
             worker.stop()  # a half-prepared worker would save its gaps over good state
             raise
 
-    async def _request(self, worker: Worker, operation: str, heading: str = "", **arguments: object) -> None:
+    async def _request(self, worker: WorkerClient, operation: str, heading: str = "", **arguments: object) -> None:
         try:
             reply = await worker.request(operation, self._serve, **arguments)
         finally:
@@ -163,7 +171,7 @@ class PythonInterpreter(Interpreter):
         if reply.get("error"):
             raise ActionError(heading + reply["error"].rstrip())
 
-    async def _serve(self, call: Reply) -> Reply:
+    async def _serve(self, call: WorkerMessage) -> WorkerMessage:
         """Run a tool for the worker."""
         tool = self.tools.get(call["call"])
         assert tool and self._worker

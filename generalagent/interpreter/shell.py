@@ -11,7 +11,7 @@ from generalagent.common.text import listed
 from generalagent.errors import ActionError
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
-from generalagent.runtime.bash import Shell
+from generalagent.runtime.bash import Bash, BashResult
 from generalagent.runtime.capture import Tail
 from generalagent.runtime.processes import describe_exit
 
@@ -27,8 +27,8 @@ class ShellInterpreter(Interpreter):
     match_template = template_for("|".join(SHELL_TAGS))
 
     @cached_property
-    def _shell(self) -> Shell:
-        return Shell(self.session.family, self.session.secrets)
+    def _bash(self) -> Bash:
+        return Bash(self.session.family, self.session.secrets)
 
     def prompt(self, messages: Sequence[Message]) -> str:
         return prompts.constant("shell")
@@ -37,37 +37,33 @@ class ShellInterpreter(Interpreter):
         return Block.parse(string).body.rstrip("\n"), "bash"
 
     async def parse(self, string: str) -> tuple[str, bool]:
-        code, shell, tail = Block.parse(string).body, self._shell, Tail()
-        withheld = list(shell.withheld)
-        jobs = list(shell.jobs)
+        code = Block.parse(string).body
+        bash = self._bash
+        tail = Tail()
+        withheld = list(bash.withheld)
+        jobs = list(bash.jobs)
         try:
-            outcome = await shell.run(code, self.session.cwd, tail.write)
+            result = await bash.run(code, self.session.cwd, tail.write)
         finally:
-            self.session.cwd = shell.cwd or self.session.cwd
+            self.session.cwd = bash.cwd or self.session.cwd
             self._report_new_losses(withheld, jobs)
-        report = [f"Exit status {outcome.status}."] if outcome.status else []
-        if outcome.ended_shell:
-            kept = "" if outcome.state_kept else " as they were before this block"
-            report = [
-                f"The shell {describe_exit(outcome.status)}. The next block gets a new one, "
-                f"with the directory, variables and functions{kept}. The job table is lost."
-            ]
-        if _READS_INPUT.search(code) or (outcome.status and _WANTED_INPUT.search(tail.text)):
-            report.append(_NO_INPUT)
-        if outcome.status:
-            raise ActionError("\n".join(report))
-        return "\n".join(report), False
+        failed_for_want_of_input = result.status and _WANTED_INPUT.search(tail.text)
+        advice = _NO_INPUT if _READS_INPUT.search(code) or failed_for_want_of_input else ""
+        report = "\n".join(filter(None, [_how_it_ended(result), advice]))
+        if result.status:
+            raise ActionError(report)
+        return report, False
 
     def _report_new_losses(self, withheld: list[str], jobs: list[str]) -> None:
-        new = [name for name in self._shell.withheld if name not in withheld]
+        new = [name for name in self._bash.withheld if name not in withheld]
         if new:
             self.session.tell(f"These cannot be saved from the shell, because they hold an API key: {listed(new)}.")
-        started = [job for job in self._shell.jobs if job not in jobs]
+        started = [job for job in self._bash.jobs if job not in jobs]
         if started:
             self.session.tell(f"These background jobs cannot be saved, and end with the agent: {listed(started)}.")
 
     def status(self) -> str | None:
-        names = [name for section in ("variables", "functions") for name in self._shell.state.get(section, ())]
+        names = [name for section in ("variables", "functions") for name in self._bash.state.get(section, ())]
         return f"Shell variables and functions: {listed(names)}" if names else None
 
     def inventory(self) -> list[str]:
@@ -75,16 +71,26 @@ class ShellInterpreter(Interpreter):
         return [status] if status else []
 
     def save_state(self) -> Any:
-        return self.session.anchored({**self._shell.state, "withheld": self._shell.withheld})
+        return self.session.anchored({**self._bash.state, "withheld": self._bash.withheld})
 
     def load_state(self, state: Any) -> None:
-        if withheld := state.get("withheld"):
+        sections = self.session.rebased(state)
+        withheld = sections.pop("withheld", None)
+        if withheld:
             self.session.tell(f"Not kept from the shell, because they hold an API key: {listed(withheld)}.")
-        self._shell.withheld = []
-        self._shell.restore(
-            {section: names for section, names in self.session.rebased(state).items() if section != "withheld"}
-        )
+        self._bash.withheld = []
+        self._bash.restore(sections)
 
     def close(self) -> None:
-        self._shell.close()
-        del self._shell
+        self._bash.close()
+        del self._bash
+
+
+def _how_it_ended(result: BashResult) -> str:
+    if not result.ended_shell:
+        return f"Exit status {result.status}." if result.status else ""
+    kept = "" if result.state_kept else " as they were before this block"
+    return (
+        f"The shell {describe_exit(result.status)}. The next block gets a new one, "
+        f"with the directory, variables and functions{kept}. The job table is lost."
+    )

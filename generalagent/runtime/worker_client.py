@@ -18,8 +18,8 @@ from generalagent.errors import ActionError
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family, describe_exit
 
-Reply = dict[str, Any]
-Serve = Callable[[Reply], Awaitable[Reply | None]]
+WorkerMessage = dict[str, Any]
+Serve = Callable[[WorkerMessage], Awaitable[WorkerMessage]]  # runs a tool for the worker
 _GRACE = 2  # seconds that a block gets to stop by itself
 
 
@@ -33,14 +33,16 @@ def users_python(configured: str | None) -> list[str]:
     active = os.environ.get("VIRTUAL_ENV")
     if active is None and os.environ.get("CONDA_DEFAULT_ENV", "base") != "base":
         active = os.environ.get("CONDA_PREFIX")
-    if active and (python := Path(active, "bin", "python")).exists():
-        return [str(python)]
+    if active and Path(active, "bin", "python").exists():
+        return [str(Path(active, "bin", "python"))]
     return [sys.executable]
 
 
 def _is_hosts_own(module: object) -> bool:
-    file = getattr(module, "__file__", None)
-    return bool(file) and "site-packages" not in str(file) and not str(file).startswith(os.path.dirname(os.__file__))
+    """Whether a module is the host program's, and not a library's."""
+    file = str(getattr(module, "__file__", None) or "")
+    is_standard = file.startswith(os.path.dirname(os.__file__))
+    return bool(file) and not is_standard and "site-packages" not in file
 
 
 class FromWorker(pickle.Unpickler):
@@ -54,7 +56,7 @@ class WorkerDiedError(ActionError):
     pass
 
 
-class Worker:
+class WorkerClient:
     """One worker process at a time. The protocol is a line of JSON each way; see `worker/main.py`."""
 
     def __init__(self, family: Family) -> None:
@@ -62,8 +64,9 @@ class Worker:
         self._channel: Channel | None = None
         self.output = OutputPipe()
         self.version = ""
+        self._pid = 0  # not the child's, if a wrapper such as `uv run` started it
         self._census: frozenset[int] = frozenset()
-        self.last_reply: Reply = {}  # kept, since a request that is stopped cannot return it
+        self.last_reply: WorkerMessage = {}  # kept, since a request that is stopped cannot return it
 
     @property
     def alive(self) -> bool:
@@ -93,20 +96,20 @@ class Worker:
                     f"{shlex.join(python)} {describe_exit(status)} as it started. PYTHON_CMD needs Python 3.8 or newer."
                 ) from error
             raise
-        self.version, self._pid = ready["python"], ready["pid"]
+        self.version = ready["python"]
+        self._pid = ready["pid"]
 
-    async def request(self, operation: str, serve: Serve | None = None, **arguments: object) -> Reply:
+    async def request(self, operation: str, serve: Serve | None = None, **arguments: object) -> WorkerMessage:
         """Have the worker do something. Meanwhile `serve` answers its calls. Cancelling this stops the work."""
         channel = self._channel
         assert channel
         if serve:  # it runs the user's code; a save just goes on from the block before it
             self._census = self._family.census()
-        census, self.last_reply = self._census, {}
+        census = self._census
+        self.last_reply = {}
         try:
             await channel.send(operation=operation, **arguments)
-            while "call" in (reply := await channel.receive()):
-                if serve and (answer := await serve(reply)) is not None:
-                    await channel.send(**answer)
+            reply = await _reply_after_calls(channel, serve)
         except ChildGoneError:
             status = self.stop()
             self._family.end_since(census)
@@ -126,7 +129,7 @@ class Worker:
         items = value[:1] if isinstance(value, list | tuple) else ()
         names = {getattr(thing, "__module__", "") for thing in (maker, type(value), *map(type, items))}
         names -= cloudpickle.list_registry_pickle_by_value()
-        own = [module for name in names if (module := sys.modules.get(name)) and _is_hosts_own(module)]
+        own = [sys.modules[name] for name in names if _is_hosts_own(sys.modules.get(name))]
         for module in own:
             cloudpickle.register_pickle_by_value(module)
         try:
@@ -136,7 +139,8 @@ class Worker:
                 cloudpickle.unregister_pickle_by_value(module)
 
     def stop(self) -> int:
-        channel, self._channel = self._channel, None
+        channel = self._channel
+        self._channel = None
         return channel.close() if channel else 0
 
     def close(self) -> None:
@@ -150,10 +154,18 @@ class Worker:
             self._family.end_since(census)
             with suppress(ChildGoneError, TimeoutError):
                 async with asyncio.timeout(_GRACE):
-                    while "call" in (reply := await channel.receive()):
-                        pass
-                    self.last_reply = reply
+                    self.last_reply = await _reply_after_calls(channel, serve=None)
         finally:
             if not self.last_reply:
                 self.stop()
             self._family.end_since(census)
+
+
+async def _reply_after_calls(channel: Channel, serve: Serve | None) -> WorkerMessage:
+    """The worker's reply to a request. Calls of tools may come before it, which only `serve` answers."""
+    while True:
+        message: WorkerMessage = await channel.receive()
+        if "call" not in message:
+            return message
+        if serve:
+            await channel.send(**await serve(message))

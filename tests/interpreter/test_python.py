@@ -1,3 +1,4 @@
+import asyncio
 import re
 import subprocess
 import sys
@@ -14,16 +15,30 @@ from tests.support import KEY, act, alive, make_agent, pid_in, python, sent, she
 
 
 def test_variables_persist_and_the_last_expression_is_shown(agent):
-    act(agent, python("x = 20"))
-    assert act(agent, python("import asyncio\nawait asyncio.sleep(0)\nx + 1")) == "21"
+    assert act(agent, python("x = 20"), python("x + 1")) == "21"
+
+
+def test_await_works_at_the_top_level(agent):
+    assert act(agent, python("import asyncio\nawait asyncio.sleep(0, 21)")) == "21"
+
+
+def test_asyncio_run_works_after_an_await(agent):
+    act(agent, python("import asyncio\nawait asyncio.sleep(0)"))
     assert act(agent, python("async def f(): return 5\nasyncio.run(f())")) == "5"
 
 
 def test_a_traceback_shows_the_blocks_own_lines(agent):
     act(agent, python("def half(n):\n    return n / 0"))
     output = act(agent, python("half(3)"))
-    assert "return n / 0" in output and "half(3)" in output and "generalagent" not in output
-    assert "SyntaxError" in act(agent, python("def (")) and "ast.py" not in sent(agent)
+    assert "return n / 0" in output
+    assert "half(3)" in output
+    assert "generalagent" not in output
+
+
+def test_a_syntax_error_shows_no_frame_of_the_compilers(agent):
+    output = act(agent, python("def ("))
+    assert "SyntaxError" in output
+    assert "ast.py" not in output
 
 
 @pytest.mark.parametrize("code", ["input('Name? ')", "import getpass; getpass.getpass()", "breakpoint()"])
@@ -79,7 +94,8 @@ def test_the_time_limit_stops_the_whole_block(project, endless, x):
     act(agent, python("import os; x = 1"))
     agent.session.settings = replace(Settings(), timeout=1)
     assert "time limit" in act(agent, python(f"x = 2\n{endless}\nopen('later', 'w')"))
-    assert not alive(pid_in("pid")) and not (project / "later").exists()
+    assert not alive(pid_in("pid"))
+    assert not (project / "later").exists()
     agent.session.settings = Settings()
     assert act(agent, python("x")) == x
 
@@ -90,14 +106,15 @@ def test_a_flood_of_output_is_bounded_and_saved(agent):
     output = act(agent, python("print('head')\nfor _ in range(2000): print('x' * 100_000)\nprint('tail')"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert output.startswith("head") and output.endswith("tail") and len(output) < 17_000 and peak < 10_000_000
+    assert output.startswith("head")
+    assert output.endswith("tail")
+    assert len(output) < 17_000
+    assert peak < 10_000_000
     saved = Path(re.search(r"saved in (\S+)", output)[1])
     assert 1_000_000 < saved.stat().st_size < 11_000_000
 
 
 def test_bad_bytes_are_replaced_before_and_after_a_resume(server, tmp_path, reopen):
-    import asyncio
-
     server.say(python(r"import os; os.write(1, b'\xff\x00\x80'); print('\ud800')"), "ok \ud800", "again")
     agent = make_agent(tmp_path / "w", model=None)
     asyncio.run(agent.run("go \udc80", None))
@@ -129,18 +146,27 @@ def test_a_wrong_python_cmd_is_named(monkeypatch):
     assert "PYTHON_CMD" in act(make_agent(), python("1"))
 
 
-def test_the_key_is_nowhere(monkeypatch, tmp_path, project):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("COPY", f"Bearer {KEY}")
-    (project / "notes").write_text(KEY)
-    agent = make_agent(tmp_path / "w")
-    assert "masked" not in act(agent, shell("env")) + act(agent, python("import os; dict(os.environ)"))
-    slowly = (
-        "import time\nk = open('notes').read()\nbig = 'x' * 99999 + k\nfor c in k: print(c, end=''); time.sleep(.001)"
-    )
-    assert act(agent, python(slowly)) == "[masked-api-key]"
-    act(agent, shell("K=$(cat notes); cp notes copy; yes $K | head -2000"), text=f"my key is {KEY}")
-    assert KEY not in sent(agent) and KEY.encode() not in stored_bytes(tmp_path / "w")
+class TestTheKey:
+    @pytest.fixture
+    def agent(self, monkeypatch, tmp_path, project):
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("COPY", f"Bearer {KEY}")
+        (project / "notes").write_text(KEY)
+        return make_agent(tmp_path / "w")
+
+    @pytest.mark.parametrize("block", [shell("env"), python("import os; dict(os.environ)")])
+    def test_is_not_in_a_childs_environment(self, agent, block):
+        assert "masked" not in act(agent, block)
+
+    def test_is_masked_though_it_is_printed_slowly(self, agent):
+        slowly = "import time\nfor c in open('notes').read(): print(c, end=''); time.sleep(.001)"
+        assert act(agent, python(slowly)) == "[masked-api-key]"
+
+    def test_is_neither_sent_nor_stored(self, agent, tmp_path):
+        act(agent, python("k = open('notes').read()\nbig = 'x' * 99999 + k"))
+        act(agent, shell("K=$(cat notes); cp notes copy; yes $K | head -2000"), text=f"my key is {KEY}")
+        assert KEY not in sent(agent)
+        assert KEY.encode() not in stored_bytes(tmp_path / "w")
 
 
 @dataclass
@@ -148,27 +174,50 @@ class Order:
     total: int
 
 
-def test_tools_run_in_the_host_and_import_code_in_the_worker():
-    calls = []
+class TestTools:
+    @pytest.fixture
+    def calls(self):
+        return []
 
-    def order(number: int, rush: bool = False) -> Order:
-        """Look up an order."""
-        calls.append((number, rush))
-        return Order({1: 30}[number])
+    @pytest.fixture
+    def agent(self, calls):
+        def order(number: int, rush: bool = False) -> Order:
+            """Look up an order."""
+            calls.append((number, rush))
+            return Order({1: 30}[number])
 
-    async def double(n):
-        return n * 2
+        async def double(n):
+            return n * 2
 
-    interpreter = PythonInterpreter(tools=Tools([order, double]), import_code="import math")
-    agent = make_agent(output_interpreters=[interpreter])
-    assert act(agent, python("double(math.floor(order(1, rush=True).total + .5))")) == "60"
-    assert calls == [(1, True)] and "order(number: int, rush: bool = False)" in sent(agent)
-    assert "Look up an order." in sent(agent)
-    assert act(agent, python("double(order(1))")).endswith("for *: 'Order' and 'int'")
-    assert act(agent, python("try: order(2)\nexcept KeyError: print('caught')")) == "caught"
+        return make_agent(output_interpreters=[PythonInterpreter(tools=Tools([order, double]))])
+
+    def test_run_in_the_host(self, agent, calls):
+        act(agent, python("order(1, rush=True)"))
+        assert calls == [(1, True)]
+
+    def test_give_their_values_to_the_block(self, agent):
+        assert act(agent, python("double(order(1).total)")) == "60"
+
+    @pytest.mark.parametrize("text", ["order(number: int, rush: bool = False)", "Look up an order."])
+    def test_are_described_to_the_model(self, agent, text):
+        turn(agent, "ok")
+        assert text in sent(agent)
+
+    def test_get_the_hosts_own_classes_back(self, agent):
+        assert act(agent, python("double(order(1))")).endswith("for *: 'Order' and 'int'")
+
+    def test_raise_errors_that_the_block_can_catch(self, agent):
+        assert act(agent, python("try: order(2)\nexcept KeyError: print('caught')")) == "caught"
+
+
+def test_import_code_runs_in_the_worker():
+    agent = make_agent(output_interpreters=[PythonInterpreter(import_code="import math")])
+    assert act(agent, python("math.floor(2.5)")) == "2"
 
 
 def test_a_failing_import_code_is_reported():
     agent = make_agent(output_interpreters=[PythonInterpreter(import_code="import nothing_here")])
     used = turn(agent, python("1"), "ok").used_tools[0]
-    assert used.status == "failed" and "import_code failed" in used.output and "nothing_here" in used.output
+    assert used.status == "failed"
+    assert "import_code failed" in used.output
+    assert "nothing_here" in used.output

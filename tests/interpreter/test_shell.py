@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from generalagent.settings import Settings
-from tests.support import act, alive, eventually, make_agent, pid_in, python, shell, turn
+from tests.support import act, alive, eventually, make_agent, pid_in, python, sent, shell, turn
 
 
 def test_directory_variables_and_functions_persist(agent, project):
@@ -58,7 +58,9 @@ def test_git_log_needs_no_pager(agent):
 )
 def test_a_failure_is_reported_and_state_is_kept(agent, code, report):
     used = turn(agent, shell(f"x=kept; f() {{ echo $x; }}\n{code}"), "ok").used_tools[0]
-    assert used.status == "failed" and report in used.output and "later" not in used.output
+    assert used.status == "failed"
+    assert report in used.output
+    assert "later" not in used.output
     assert act(agent, shell("false; f")) == "kept"
 
 
@@ -111,5 +113,13 @@ def test_the_time_limit_stops_the_whole_block_and_spares_earlier_jobs(project, e
     agent = make_agent(settings=replace(Settings(), timeout=1))
     act(agent, shell("sleep 100 & echo $! > job"))
     assert "time limit" in act(agent, shell(f"x=kept\n{endless}\ntouch later"))
-    assert not alive(pid_in("pid")) and alive(pid_in("job")) and not (project / "later").exists()
+    assert not alive(pid_in("pid"))
+    assert alive(pid_in("job"))
+    assert not (project / "later").exists()
     assert act(agent, shell("echo $x")) == "kept"
+
+
+def test_a_command_that_the_time_limit_stops_is_not_taken_for_a_background_job():
+    agent = make_agent(settings=replace(Settings(), timeout=0.5))
+    act(agent, shell("sleep 100"))
+    assert "background jobs" not in sent(agent).partition("sleep 100")[2]

@@ -87,3 +87,10 @@ def test_a_crash_while_storing_a_file_does_not_block_the_history(agent, reopen, 
     agent = reopen(agent)
     act(agent, shell("echo one > a"))
     assert asyncio.run(agent.undo()).removed == ["a"]
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_save_outlives_a_signal_to_the_python_process(agent, reopen, name):
+    signalling = f"class Signalling:\n def __reduce__(self): os.kill(os.getpid(), signal.{name}); return int, ()"
+    act(agent, python(f"import os, signal\n{signalling}\nx = 1; signalling = Signalling()"))
+    assert act(reopen(agent), python(f"x, signal.getsignal(signal.{name}) == signal.SIG_DFL")) == "(1, True)"

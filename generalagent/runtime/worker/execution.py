@@ -77,8 +77,12 @@ def format_error(error: BaseException) -> str:
     """The traceback, without the worker's own frames."""
     report = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in report.stack if not frame.filename.startswith(_HERE)]
-    first = next((i for i, frame in enumerate(frames) if frame.filename.startswith(BLOCK_FILE)), None)
-    report.stack[:] = frames[first:] if first is not None or not isinstance(error, SyntaxError) else []
+    in_blocks = [index for index, frame in enumerate(frames) if frame.filename.startswith(BLOCK_FILE)]
+    if in_blocks:
+        frames = frames[in_blocks[0] :]
+    elif isinstance(error, SyntaxError):  # the block never ran, and the frames are the compiler's
+        frames = []
+    report.stack[:] = frames
     return "".join(report.format())
 
 
@@ -86,7 +90,8 @@ def refuse_input() -> None:
     def no_input(prompt: object = "", stream: object = None) -> str:
         raise EOFError(f"nobody can answer the prompt {prompt!r}: blocks have no input. Ask the user in your reply")
 
-    builtins.input = getpass.getpass = no_input
+    builtins.input = no_input
+    getpass.getpass = no_input
     sys.breakpointhook = lambda *arguments, **keywords: no_input("(Pdb)")
 
 
@@ -117,10 +122,14 @@ class FigureSaver:
         spec.loader.exec_module = load_and_patch
         return spec
 
+    def _path(self, number: int) -> str:
+        return os.path.join(self._folder, f"figure-{number}.png")
+
     def _save(self, figure: Any) -> None:
         os.makedirs(self._folder, exist_ok=True)
         number = len(os.listdir(self._folder)) + 1
-        while os.path.exists(path := os.path.join(self._folder, f"figure-{number}.png")):
+        while os.path.exists(self._path(number)):
             number += 1
+        path = self._path(number)
         figure.savefig(path, dpi=120, bbox_inches="tight")
         print(f"Figure saved as {path}")

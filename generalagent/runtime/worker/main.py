@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import faulthandler
 import importlib
 import io
 import os
 import signal
 import sys
 import types
-from typing import Any
+from typing import Any, Iterator
 
 from . import execution
 from .link import Link
@@ -87,7 +88,8 @@ class Worker:
 
     def save(self, key_ends: list[str]) -> dict[str, Any]:
         try:
-            return {"manifest": self._namespace.save(key_ends)}
+            with _outliving_termination():
+                return {"manifest": self._namespace.save(key_ends)}
         except OSError as error:
             return {"error": error.strerror or str(error)}
 
@@ -103,11 +105,31 @@ class Worker:
         os.dup2(self._output, 1)
         os.dup2(self._output, 2)
         if any(_is_broken(stream) for stream in self._streams):
-            out, err = (io.TextIOWrapper(io.FileIO(fd, "w", closefd=False), write_through=True) for fd in (1, 2))
-            self._streams = (open(os.devnull), out, err)  # noqa: SIM115
+            self._streams = (open(os.devnull), _writer_to(1), _writer_to(2))  # noqa: SIM115
         sys.stdin, sys.stdout, sys.stderr = self._streams
         for stream in self._streams[1:]:
             stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+
+
+@contextlib.contextmanager
+def _outliving_termination() -> Iterator[None]:
+    """A service manager signals every process at once. The agent waits for this save, and then ends the worker.
+
+    The handlers that blocks have set are part of what is saved. Those of `faulthandler` do not show among them.
+    """
+    numbers = (signal.SIGTERM, signal.SIGHUP)
+    with open(os.devnull, "w") as nowhere:
+        for number in numbers:
+            faulthandler.register(number, nowhere, all_threads=False)
+        try:
+            yield
+        finally:
+            for number in numbers:
+                faulthandler.unregister(number)
+
+
+def _writer_to(descriptor: int) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.FileIO(descriptor, "w", closefd=False), write_through=True)
 
 
 def _is_broken(stream: Any) -> bool:

@@ -1,0 +1,109 @@
+"""The state of a bash: how bash writes it out, how that dump is read, and how a new bash gets it back."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+# Sections ("variables", "functions", ...) of names, each with the command that brings it back.
+ShellState = dict[str, dict[str, str]]
+
+_SECTIONS = {
+    "options": re.compile(r"^shopt -[su] (\w+)$|^(umask) \d+$", re.MULTILINE),
+    "variables": re.compile(
+        r"""^declare -\S+ (\w+)(?:"(?:\\.|[^"\\])*"|\$'(?:\\.|[^'\\])*'|'[^']*'|\\.|[^\n])*""", re.MULTILINE | re.DOTALL
+    ),
+    "aliases": re.compile(r"""^alias (?:-- )?([^=]+)=(?:'[^']*'|\\.|[^\n])*""", re.MULTILINE),
+    "process": re.compile(
+        r"""^(?=set [-+]o ([\w-]+)$|trap -- '(?:[^']|'\\'')*' (?!EXIT)(\w+)$"""
+        r"""|(ulimit -S\w) |(OLDPWD)=|(dirs) -c|(set --))"""
+        r"""(?:'[^']*'|\\.|[^\n])*""",
+        re.MULTILINE,
+    ),
+    "functions": re.compile(r"(?:^|(?<=\0))(?:function )?(\S+) \(\) \n[^\0]*"),
+}
+_REMOVERS = {"variables": "unset -v", "functions": "unset -f", "aliases": "unalias", "process": "trap -"}
+_BASH_OWN = re.compile(
+    r"BASH(_(?!ENV)\w+|PID|OPTS)?|_|__ga_\w+|PWD|OLDPWD|PIPESTATUS|S?RANDOM|SECONDS|LINENO|EPOCH\w+|FUNCNAME|SHELLOPTS"
+    r"|DIRSTACK|GROUPS|HISTCMD|COMP_WORDBREAKS|SHLVL"
+)
+# Defines the function that writes the dump: the directory and each section, with a NUL after each, and then "end".
+DEFINE_DUMP = r"""
+__ga_dump() {{
+  builtin trap - DEBUG ERR RETURN; builtin set +euxvC +o pipefail +o posix
+  builtin local __ga_name __ga_flags __ga_names={names}
+  builtin declare -F >"$__ga_names"
+  {{
+    builtin pwd; builtin printf '\0'; builtin shopt -p; builtin umask -p; builtin printf '\0'
+    builtin declare -p; builtin printf '\0'; builtin alias -p; builtin printf '\0'
+    builtin set +o; builtin trap -p; builtin printf 'OLDPWD=%q\n' "$OLDPWD"
+    for __ga_name in c n s v; do builtin printf 'ulimit -S%s ' $__ga_name; builtin ulimit -S$__ga_name; done
+    builtin printf 'set --'
+    for __ga_name in "${{__ga_args[@]}}"; do builtin printf ' %q' "$__ga_name"; done
+    builtin printf '\n'
+    builtin printf 'dirs -c'
+    for ((__ga_name = ${{#DIRSTACK[@]}} - 1; __ga_name > 0; __ga_name--)); do
+      builtin printf '; pushd -n %q >/dev/null' "${{DIRSTACK[__ga_name]}}"
+    done
+    builtin printf '\n'; builtin jobs -rp; builtin printf '\0'
+    while IFS=' ' builtin read -r __ga_name __ga_flags __ga_name; do
+      [[ $__ga_name != __ga_dump ]] || continue
+      builtin declare -f -- "$__ga_name"
+      [[ $__ga_flags == -f ]] || builtin printf 'declare %s %s\n' "$__ga_flags" "$__ga_name"
+      builtin printf '\0'
+    done <"$__ga_names"
+    builtin printf 'end'
+  }} >{state}
+}}
+builtin readonly -f __ga_dump
+"""
+
+
+@dataclass(frozen=True)
+class Dump:
+    cwd: Path
+    state: ShellState
+    jobs: list[str]  # the process ids of those that run in the background
+
+    @classmethod
+    def parse(cls, text: str) -> "Dump | None":
+        """None if bash did not get to its end."""
+        if not text.endswith("\0end"):
+            return None
+        cwd, *parts = text.split("\0", len(_SECTIONS))
+        texts = dict(zip(_SECTIONS, parts, strict=True))
+        after_folder_stack = texts["process"].rpartition("\ndirs -c")[2]
+        return cls(
+            cwd=Path(cwd.removesuffix("\n")),
+            state={section: _entries(section, part) for section, part in texts.items()},
+            jobs=re.findall(r"(?m)^\d+$", after_folder_stack),
+        )
+
+
+def changes_since(baseline: ShellState, now: ShellState) -> ShellState:
+    """The commands that make a bash with the first state have the second."""
+    changes = {}
+    for section, entries in now.items():
+        before = baseline[section]
+        changed = {name: command for name, command in entries.items() if before.get(name) != command}
+        removed = {name: f"{_REMOVERS[section]} {shlex.quote(name)}" for name in before if name not in entries}
+        changes[section] = changed | removed
+    return changes
+
+
+def script_to_restore(changes: ShellState, baseline: ShellState) -> str:
+    """Inherited variables are unexported first, since `declare` alone would leave them exported."""
+    inherited = changes.get("variables", {}).keys() & baseline["variables"].keys()
+    commands = [f"export -n {name}" for name in sorted(inherited)]
+    commands += [command for section in _SECTIONS for command in changes.get(section, {}).values()]
+    return "\n".join(commands)
+
+
+@lru_cache(8)  # most blocks change none of it
+def _entries(section: str, text: str) -> dict[str, str]:
+    """By its name, which is the last group that matched, the command for each thing in a section."""
+    entries = {found[found.lastindex or 1]: found[0] for found in _SECTIONS[section].finditer(text)}
+    if section != "variables":
+        return entries
+    return {name: command for name, command in entries.items() if not _BASH_OWN.fullmatch(name)}
