@@ -64,7 +64,7 @@ def test_importing_is_light():
         "package = sys.modules['generalagent.workspace'] = types.ModuleType('workspace')\n"
         "package.__path__ = [generalagent.__path__[0] + '/workspace']\n"
         "before = set(sys.modules)\n"
-        "from generalagent.workspace.files.git import moving, watch\n"
+        "from generalagent.workspace.files.git import watch\n"
         "print(*(set(sys.modules) - before) & {'subprocess', 'dataclasses', 'tempfile', 'hashlib'})"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout == b"\n"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from generalagent.workspace.files.git import index
+from generalagent.workspace.files.git.after_crash import index_as_of, state_as_of
 from generalagent.workspace.files.git.authorship import made_commits, rewritten_paths
-from generalagent.workspace.files.git.cutoff import index_as_of, state_as_of
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import hash_name_in, opened
 from generalagent.workspace.files.git.snapshot import GitError, Layout, Snapshot

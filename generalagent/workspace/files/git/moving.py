@@ -1,11 +1,22 @@
 """Undoes or redoes what a turn changed in a repository."""
 
-from collections.abc import Sequence
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from generalagent.workspace.files.git import index
+from generalagent.workspace.files.git.net_change import NetChange, join
+from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.phrases import printable
-from generalagent.workspace.files.git.snapshot import GitError
+from generalagent.workspace.files.git.planning import Plan
+from generalagent.workspace.files.git.program import opened
+from generalagent.workspace.files.git.snapshot import GitError, locate, take
+from generalagent.workspace.files.git.state import decode
+from generalagent.workspace.files.git.unreachable import recover, save_abandoned
+from generalagent.workspace.files.git.writing import Writer, locked
 
 
 class GitMoved(NamedTuple):
@@ -21,16 +32,13 @@ def move(top: Path, changes: Sequence[dict[str, Any]], backwards: bool, store: P
     Objects that this makes unreachable are kept in `store`. Repeating a call does no harm, and finishes a move that was
     cut short. What cannot be done is named in the result and not raised.
     """
-    from generalagent.workspace.files.git.journey import join
-    from generalagent.workspace.files.git.travelling import travel
-
     done: list[str] = []
     kept = [f"git's state ({change['problem']})" for change in changes if "problem" in change]
     recorded = [change for change in changes if "problem" not in change]
     if recorded:
         reason = "generalagent: undo" if backwards else "generalagent: redo"
         try:
-            travel(top, join(recorded, backwards), reason, store, done, kept)
+            _plan_and_write(top, join(recorded, backwards), reason, store, done, kept)
         except (GitError, OSError) as error:
             what = "the rest of git's state" if done else "git's state"
             kept.append(f"{what} ({error})")
@@ -40,3 +48,58 @@ def move(top: Path, changes: Sequence[dict[str, Any]], backwards: bool, store: P
 def touched_paths(change: dict[str, Any]) -> list[str]:
     """The working files that git itself rewrote, as in a switch, a merge or a stash, relative to the top."""
     return list(change.get("rewritten", []))
+
+
+def _plan_and_write(top: Path, net: NetChange, reason: str, store: Path, done: list[str], kept: list[str]) -> None:
+    """Adds to `done` and `kept` on the way, so that they are true even if it raises."""
+    layout = locate(top)
+    index_file = Path(layout.own, "index")
+    with _holding(index_file) as draft:
+        snapshot = take(layout)
+        with opened(layout, snapshot) as repository:
+            repository.disable_configured_hooks()
+            objects = Objects(repository)
+            now = decode(repository, snapshot)
+            entries = index.entries_in(repository, snapshot)
+            plan = Plan(repository, objects, net, now, entries, recover(objects, net, now, store))
+            kept += plan.kept
+            if plan.goal == now and not plan.index:
+                return
+            writer = Writer(repository, now, plan.goal, reason, done)
+            writer.check()
+            save_abandoned(objects, now, plan, entries, store)
+            if plan.index:
+                draft.write_bytes(index.edited(repository, snapshot, plan.index))
+            writer.write_refs()
+            if plan.index:
+                _install(draft, index_file)
+                done.append("the index is back")
+            writer.write_operation()
+            writer.write_stash()
+            writer.write_settings()
+
+
+@contextmanager
+def _holding(file: Path) -> Iterator[Path]:
+    """Take git's lock on a file, and give a path for its next version."""
+    lock = Path(f"{file}.lock")
+    draft = Path(f"{file}.generalagent")
+    try:
+        lock.touch(exist_ok=False)
+    except FileExistsError:
+        raise locked(str(lock)) from None
+    try:
+        draft.unlink(missing_ok=True)
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+        lock.unlink(missing_ok=True)
+
+
+def _install(draft: Path, index_file: Path) -> None:
+    with draft.open("rb") as file:
+        os.fsync(file.fileno())
+    if index_file.exists():
+        # Git rereads files that are no older than the index. A later time would hide an edit made in that same tick.
+        shutil.copystat(index_file, draft)
+    os.replace(draft, index_file)

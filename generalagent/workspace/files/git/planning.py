@@ -1,4 +1,4 @@
-"""Decides how much of a journey can be made, so that the result is coherent."""
+"""Decides how much of a net change can be made, so that the result is coherent."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from generalagent.workspace.files.git import phrases
 from generalagent.workspace.files.git.index import Entries, Entry, blobs_in, without_flags
-from generalagent.workspace.files.git.journey import Journey, Step
+from generalagent.workspace.files.git.net_change import NetChange, Step
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import Git, Repository
 from generalagent.workspace.files.git.state import OBJECT_ID, Head, LogEntry, State, commit_of, ids_among
@@ -19,22 +19,22 @@ class Plan:
     """`goal` is the state to reach and `index` the entries to replace. `kept` names the rest, with the reasons."""
 
     def __init__(
-        self, repository: Repository, objects: Objects, journey: Journey, now: State, entries: Entries, lost: set[str]
+        self, repository: Repository, objects: Objects, net: NetChange, now: State, entries: Entries, lost: set[str]
     ) -> None:
         """`entries` is the index as it is now, and `lost` are the objects that cannot be had."""
         self._objects = objects
-        self._journey = journey
+        self._net = net
         self._now = now
         self._entries = entries
         self._lost = lost
         self._elsewhere = set(_branches_of_other_worktrees(repository))
-        self._is_busy = bool(now.operation) and now.operation not in journey.operation[:2]
+        self._is_busy = bool(now.operation) and now.operation not in net.operation[:2]
         self._staying: set[str] = set()
         self.kept: list[str] = []
 
         refs = self._plan_refs()
         head = self._plan_head(refs)
-        if head.branch and head.branch != journey.target_head.branch:
+        if head.branch and head.branch != net.target_head.branch:
             self._hold_current_branch(head.branch, refs)
             head = Head(head.branch, commit_of(head.branch, refs))
         self.goal = State(refs, head, self._plan_stash(), self._plan_operation(head), self._plan_settings(refs))
@@ -53,7 +53,7 @@ class Plan:
     def _plan_refs(self) -> dict[str, str]:
         refs = dict(self._now.refs)
         pushed = self._pushed_commits()
-        for name, step in self._journey.refs.items():
+        for name, step in self._net.refs.items():
             if refs.get(name) == step.target:
                 continue
             why = self._obstacle_to_ref(name, step, pushed)
@@ -66,7 +66,7 @@ class Plan:
         return refs
 
     def _pushed_commits(self) -> set[str]:
-        made = self._objects.present(self._journey.made)
+        made = self._objects.present(self._net.made)
         if not made:
             return made
         return made - self._objects.commits(made, self._objects.remote_tips())
@@ -90,7 +90,7 @@ class Plan:
     def _plan_head(self, refs: dict[str, str]) -> Head:
         """Also drops the new refs whose names are taken, as HEAD's branch may be one."""
         self._drop_clashing_refs(refs)
-        step = self._journey.head
+        step = self._net.head
         value = self._now.head.value
         if step and value != step.target and step.source != step.target:
             why = self._obstacle_to_head(step, refs)
@@ -108,9 +108,9 @@ class Plan:
 
     def _obstacle_to_head(self, step: Step, refs: dict[str, str]) -> str | None:
         head = self._now.head
-        known = [self._journey.source_head.commit]
-        if head.branch in self._journey.refs:
-            known += self._journey.refs[head.branch][:2]
+        known = [self._net.source_head.commit]
+        if head.branch in self._net.refs:
+            known += self._net.refs[head.branch][:2]
         if not step.starts_at(head.value) or head.commit not in known:
             return phrases.MOVED
         if self._is_busy:
@@ -119,7 +119,7 @@ class Plan:
             return phrases.DESTROYED
         if step.target in self._elsewhere:
             return f"{phrases.short(step.target)} is checked out in another worktree"
-        if step.target.startswith("refs/") and step.target not in refs and self._journey.target_head.commit:
+        if step.target.startswith("refs/") and step.target not in refs and self._net.target_head.commit:
             return f"{phrases.short(step.target)} is gone"
         return None
 
@@ -131,7 +131,7 @@ class Plan:
 
     def _plan_settings(self, refs: dict[str, str]) -> dict[str, list[list[str]]]:
         settings = dict(self._now.settings)
-        for branch, step in self._journey.settings.items():
+        for branch, step in self._net.settings.items():
             current = settings.get(branch, [])
             if current == step.target or branch in self._staying or (step.target and branch not in refs):
                 continue
@@ -143,7 +143,7 @@ class Plan:
 
     def _plan_stash(self) -> list[LogEntry]:
         stash = self._now.stash
-        for source, target, _ in self._journey.stash:
+        for source, target, _ in self._net.stash:
             known = {entry.commit for entry in source + target}
             current = {entry.commit: entry for entry in stash}
             dropped_since = {entry.commit for entry in source} - current.keys()
@@ -155,13 +155,13 @@ class Plan:
         return [entry for entry in stash if entry not in lost]
 
     def _plan_operation(self, head: Head) -> dict[str, str]:
-        step = self._journey.operation
+        step = self._net.operation
         current = self._now.operation
         if step.target in (current, step.source):
             return current
         if not step.starts_at(current):
             why = "it has changed since"
-        elif step.target and head != self._journey.target_head:
+        elif step.target and head != self._net.target_head:
             why = "HEAD is not where it was then"
         elif step.target and self._lost & needed_by(step.target):
             why = phrases.DESTROYED
@@ -173,9 +173,9 @@ class Plan:
     def _plan_index(self) -> Entries:
         updates: Entries = {}
         kept: dict[str, list[str]] = {}
-        for path in self._journey.entries.keys() | self._paths_that_follow_head():
+        for path in self._net.entries.keys() | self._paths_that_follow_head():
             current = self._entries.get(path, [])
-            step = self._journey.entries.get(path)
+            step = self._net.entries.get(path)
             if step and current == step.target and not self._head_moves():
                 continue
             wanted = self._wanted_entry(path, step)
@@ -207,16 +207,16 @@ class Plan:
         """When HEAD goes to or from a commit that the turn did not see, the record does not cover these paths."""
         if not self._head_moves():
             return set()
-        unforeseen = self._objects.changed_paths(self._journey.source_head.commit, self._now.head.commit)
-        unforeseen |= self._objects.changed_paths(self._journey.target_head.commit, self.goal.head.commit)
+        unforeseen = self._objects.changed_paths(self._net.source_head.commit, self._now.head.commit)
+        unforeseen |= self._objects.changed_paths(self._net.target_head.commit, self.goal.head.commit)
         return unforeseen & self._objects.changed_paths(self._now.head.commit, self.goal.head.commit)
 
     def _wanted_entry(self, path: str, step: Step | None) -> Entry | None:
         """A recorded entry is right only on top of the file that HEAD had then. Otherwise it would stage a revert."""
-        then = self._journey.target_head.commit
+        then = self._net.target_head.commit
         final = self.goal.head.commit
         same_base = then == final or self._objects.tree(then).get(path) == self._objects.tree(final).get(path)
-        if step and same_base and self.goal.operation == self._journey.operation.target:
+        if step and same_base and self.goal.operation == self._net.operation.target:
             return list(step.target)
         return self._objects.tree(final).get(path, []) if self._head_moves() else None
 
@@ -225,7 +225,7 @@ class Plan:
         current = self._entries.get(path, [])
         if step and step.starts_at(current):
             return True
-        is_head_as_left = self._now.head.commit == self._journey.source_head.commit
+        is_head_as_left = self._now.head.commit == self._net.source_head.commit
         if not self._head_moves() or (step and is_head_as_left):
             return False
         return without_flags(current) == self._objects.tree(self._now.head.commit).get(path, [])

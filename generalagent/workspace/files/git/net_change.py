@@ -15,7 +15,7 @@ class Step(NamedTuple):
         return not self.is_broken and value == self.source
 
 
-class Journey(NamedTuple):
+class NetChange(NamedTuple):
     source_head: Head
     target_head: Head
     head: Step | None  # of the branch's name, or of the commit when detached
@@ -27,7 +27,7 @@ class Journey(NamedTuple):
     made: set[str]  # commits that must stay once they have been pushed
 
 
-def join(changes: Sequence[dict[str, Any]], backwards: bool) -> Journey:
+def join(changes: Sequence[dict[str, Any]], backwards: bool) -> NetChange:
     ordered = changes[::-1] if backwards else changes
 
     def step(pair: Sequence[Any]) -> Step:
@@ -44,7 +44,7 @@ def join(changes: Sequence[dict[str, Any]], backwards: bool) -> Journey:
     heads = [step([Head(**side) for side in change["head"]]) for change in ordered]
     switches = [Step(each.source.value, each.target.value) for each in heads if each.source.value != each.target.value]
     stashes = [change["stash"] for change in ordered if "stash" in change]
-    return Journey(
+    return NetChange(
         source_head=heads[0].source,
         target_head=heads[-1].target,
         head=_chain(switches) if switches else None,
