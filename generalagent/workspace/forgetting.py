@@ -1,11 +1,11 @@
 """Deletes a workspace, without needing to be able to read it."""
 
-import fcntl
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from generalagent.common.fileio import cause
@@ -13,6 +13,7 @@ from generalagent.errors import WorkspaceError
 from generalagent.settings import copies_folder
 from generalagent.workspace import database, registry
 from generalagent.workspace.files import slots
+from generalagent.workspace.lock import Lock
 
 
 @contextmanager
@@ -22,19 +23,22 @@ def locked(directory: Path) -> Iterator[None]:
         if path.is_symlink():
             raise WorkspaceError(f"{path} is a symbolic link to {os.path.realpath(path)}, so nothing was deleted.")
     lock = directory / database.FOLDER / "lock"
+    with ExitStack() as held:
+        try:
+            if not os.path.lexists(lock) or stat.S_ISREG(lock.lstat().st_mode):  # otherwise no agent can open it
+                held.callback(_take_lock(directory).release)
+            yield
+        except OSError as error:
+            raise WorkspaceError(f"Cannot delete {error.filename or directory}: {cause(error)}.") from error
+
+
+def _take_lock(directory: Path) -> Lock:
     try:
-        if os.path.lexists(lock) and not stat.S_ISREG(lock.lstat().st_mode):  # no agent can open such a workspace
-            yield
-            return
-        with open(os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield
-    except BlockingIOError:
+        return Lock(directory / database.FOLDER)
+    except WorkspaceError:
         raise WorkspaceError(
             f"The workspace in {directory} is in use, so nothing was deleted. Close it first."
         ) from None
-    except OSError as error:
-        raise WorkspaceError(f"Cannot delete {error.filename or directory}: {cause(error)}.") from error
 
 
 def forget(directory: Path) -> None:
@@ -54,3 +58,4 @@ def forget(directory: Path) -> None:
         directory.rmdir()
     for project in set(projects):
         slots.forget_copies(copies_folder(), project)
+    slots.trim(copies_folder(), limit=sys.maxsize)  # copies that are filed under a name that the project had before

@@ -68,6 +68,18 @@ def test_one_in_use_is_refused(workspace):
         assert registry.latest_here() == workspace
 
 
+def test_one_in_use_is_refused_though_its_lock_file_is_gone(workspace):
+    with closing(make_agent(workspace)):
+        (workspace / ".generalagent/lock").unlink()
+        assert "in use" in command("forget", "-y", "w").stderr
+
+
+def test_the_copies_from_before_its_project_moved_go(workspace, project):
+    slots.take_free(copies_folder(), project, "").close()
+    command("forget", "-y", "w", cwd=project.rename(project.with_name("renamed")))
+    assert list(copies_folder().iterdir()) == []
+
+
 def test_it_leaves_the_list(workspace):
     command("forget", "-y", "w")
     assert list((data_folder() / "known").iterdir()) == []
@@ -82,7 +94,7 @@ def test_it_leaves_the_list_after_its_project_moved(workspace, project):
 def test_the_copies_of_its_project_go(workspace, project, is_listed):
     if not is_listed:
         shutil.rmtree(data_folder() / "known")
-    slots.take_free(copies_folder(), project, "a workspace").close()
+    slots.take_free(copies_folder(), project, "").close()
     command("forget", "-y", "w")
     assert list(copies_folder().iterdir()) == []
 
