@@ -47,7 +47,7 @@ class Repo:
         return os.fsdecode(result.stdout).strip()
 
     def action(self, script):
-        self.watch.begin()
+        self.watch.begin(script)
         self.sh(script)
         return json.loads(json.dumps(self.watch.collect()))
 

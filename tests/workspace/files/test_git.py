@@ -1,9 +1,12 @@
 """Git goes back together with the files. `tests/workspace/git` has the details of git's side."""
 
+import os
+import signal
+
 import pytest
 
 from generalagent.workspace.reports import describe_move
-from tests.support import act, make_agent, shell
+from tests.support import act, command, eventually, make_agent, shell, start
 from tests.support.undoing import bang, chat, redo, return_to, sh, undo
 
 STATE = "git status --short --branch; git for-each-ref; git stash list; grep -r '' --exclude-dir=.git . | sort"
@@ -26,22 +29,44 @@ def repository():
     sh("git checkout -qb side; echo side > a; echo side > only; git add .; git commit -qm side; git checkout -q main")
 
 
-@pytest.mark.parametrize("command", TURNS)
-def test_undo_leaves_all_as_it_was(agent, command):
+@pytest.mark.parametrize("script", TURNS)
+def test_undo_leaves_all_as_it_was(agent, script):
     before = sh(STATE)
-    act(agent, shell(command))
+    act(agent, shell(script))
     undo(agent)
     assert sh(STATE) == before
 
 
-@pytest.mark.parametrize("command", TURNS)
-def test_redo_reverses_that_after_a_look_at_the_status(agent, command):
-    act(agent, shell(command))
+@pytest.mark.parametrize("script", TURNS)
+def test_redo_reverses_that_after_a_look_at_the_status(agent, script):
+    act(agent, shell(script))
     after = sh(STATE)
     undo(agent)
     bang(agent, "git status")
     redo(agent)
     assert sh(STATE) == after
+
+
+def test_several_turns_go_back_and_forth(agent):
+    states = [sh(STATE)]
+    for script in ("git checkout -qb new; echo 2 > a; git commit -qam two", "git rebase side", "git rebase --skip"):
+        act(agent, shell(script))
+        states.append(sh(STATE))
+    seen = []
+    for move in (undo, undo, undo, redo, redo, redo):
+        move(agent)
+        seen.append(sh(STATE))
+    assert seen == [states[number] for number in (2, 1, 0, 1, 2, 3)]
+
+
+def test_a_block_that_committed_and_was_killed_goes_back(server, tmp_path):
+    before = sh(STATE)
+    server.say(shell("git checkout -qb new; echo 2 > a; git commit -qam second; touch ../committed; sleep 60"))
+    with start("-y", "--workspace", "../w", "go") as process:
+        eventually((tmp_path / "committed").exists)
+        os.killpg(process.pid, signal.SIGKILL)
+    command("undo", "--workspace", "../w")
+    assert sh(STATE) == before
 
 
 def test_undo_says_what_it_did_to_git(agent):

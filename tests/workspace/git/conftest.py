@@ -8,6 +8,6 @@ def repo(project):
     return make_repo(project)
 
 
-@pytest.fixture(params=["plain", "packed", "sha256", "split", "linked", "reftable", "linked reftable"])
+@pytest.fixture(params=["packed", "sha256", "split", "linked", "reftable", "linked reftable"])
 def any_repo(project, request):
     return make_repo(project, request.param)

@@ -29,7 +29,7 @@ def program(tmp_path):
 
 
 def there_and_back(repo):
-    repo.changes = [json.loads(json.dumps(repo.watch.collect()))]
+    repo.changes = [json.loads(json.dumps(repo.watch.collect())) | {"uncovered": []}]  # that is the test's own set-up
     return repo.move(backwards=True).kept + repo.move(backwards=False).kept
 
 
@@ -103,4 +103,4 @@ def test_the_index_keeps_its_time_so_that_git_still_doubts_fresh_files(repo):
 def test_a_damaged_record_writes_nothing_outside_the_operation(repo):
     repo.turn("git tag t")
     repo.changes[0]["operation"][0] = {"rebase-merge/../hooks/x": "text"}
-    assert repo.move() == ([], ["git's state (the record of the turn is damaged)"])
+    assert repo.move() == ([], ["everything (the record of the turn is damaged)"])

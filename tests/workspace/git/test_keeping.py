@@ -82,6 +82,44 @@ def test_a_branch_that_was_rebased_and_pushed_on_the_way(cloned):
     assert cloned.undo().kept == ["side (it has been pushed)"]
 
 
+@pytest.mark.parametrize(
+    "scripts", [["git merge -q ahead; git push -q"], ["git merge -q ahead", "git push -q origin HEAD:main"]]
+)
+def test_a_branch_that_was_fast_forwarded_and_pushed(cloned, scripts):
+    cloned.sh("git checkout -qb ahead; save d; git checkout -q main")
+    cloned.turn(*scripts)
+    assert PUSHED in cloned.undo().kept
+
+
+@pytest.mark.parametrize(
+    "scripts", [["git tag v1; git push -q origin v1"], ["git tag -am one v1", "git -C . push -q --tags"]]
+)
+def test_a_pushed_tag(cloned, scripts):
+    cloned.turn(*scripts)
+    assert cloned.undo() == ([], ["tag v1 (the turn ran `git push` for it)"])
+
+
+def test_a_tag_that_a_push_did_not_name_goes(cloned):
+    cloned.turn("git tag v1; git push -q origin main")
+    assert cloned.undo().done == ["tag v1 is removed"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "script", "phrase"),
+    [
+        ("", "git remote add far ../far", "[remote] in .git/config"),
+        ("", "mkdir -p .git/hooks; echo true > .git/hooks/pre-commit", ".git/hooks/pre-commit"),
+        ("", "git sparse-checkout set nothing", ".git/info/sparse-checkout"),
+        ("", "git worktree add -q --detach ../tree", "/tree (git still lists it there)"),
+        ("git worktree add -q --detach ../tree", "git worktree remove ../tree", "/tree (the turn removed it"),
+    ],
+)
+def test_what_undo_does_not_cover_is_named(repo, setup, script, phrase):
+    repo.sh(setup)
+    repo.turn(script)
+    assert phrase in " ".join(repo.move().kept)
+
+
 def test_a_branch_that_the_user_has_pushed(cloned):
     cloned.turn("save d")
     cloned.sh("git push -q")
@@ -145,7 +183,7 @@ def test_what_the_user_has_staged_since(repo):
 def test_what_the_user_has_committed_since_is_not_unstaged(repo):
     repo.turn("echo 1 > a; echo 1 > b; git add a b")
     repo.sh("git commit -qm mine a")
-    assert repo.move().kept == ["the index for a (to match HEAD)"]
+    assert repo.move().kept == ["the index for a (it has to match HEAD, so these may show as unstaged changes)"]
     assert repo.staged() == []
 
 
@@ -180,15 +218,6 @@ def test_a_stash_that_the_user_has_made_since(repo):
     assert repo.sh("git stash list --format=%gs") == "On main: mine\nOn main: turn"
 
 
-@pytest.mark.parametrize("lock", ["index", "HEAD", "refs/heads/main", "packed-refs"])
-def test_a_lock_is_named_and_nothing_moves(repo, lock):
-    repo.turn("save d; git branch new")
-    path = repo.top / ".git" / f"{lock}.lock"
-    path.touch()
-    assert repo.move() == ([], [f"git's state (another git holds {path})"])
-    assert path.exists()
-
-
 def test_commits_that_the_turn_destroyed(repo):
     repo.turn("git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now")
     assert repo.move().kept == ["side (git no longer has its objects)"]
@@ -202,7 +231,7 @@ def test_staged_content_that_the_turn_destroyed(repo):
 
 def test_a_repository_that_the_turn_removed(repo):
     repo.turn("rm -rf .git")
-    assert repo.move().kept == ["git's state (the repository is gone)"]
+    assert repo.move().kept == ["everything (the repository is gone)"]
 
 
 def test_a_repository_that_the_turn_made_anew(repo):

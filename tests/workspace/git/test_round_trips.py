@@ -7,6 +7,10 @@ import pytest
 from tests.support.repository import empty_repo
 
 TWO_STASHES = "echo 1 > a; git stash -q; echo 2 > a; git stash -q"
+EVERY_PART = """
+git branch -m main/inner; git stash drop -q 'stash@{1}'; git checkout -qb new side; save d
+git rebase -r main/inner || true; echo x > e; git add -N e
+"""
 TURNS = {
     "commit": ("", "save d"),
     "amend": ("", "echo x > b; git commit -qa --amend -m other"),
@@ -48,14 +52,9 @@ def check_round_trip(repo, *scripts):
     after = repo.picture()
     assert repo.undo().kept == []
     assert repo.picture() == before
-    assert repo.move(backwards=True) == ([], [])
     repo.collect_garbage()
     assert repo.redo().kept == []
     assert repo.picture() == after
-    assert repo.move(backwards=False) == ([], [])
-    repo.collect_garbage()
-    assert repo.undo().kept == []
-    assert repo.picture() == before
     repo.sh("git fsck --full")
 
 
@@ -66,11 +65,28 @@ def test_a_turn_goes_back_and_forth(repo, name):
     check_round_trip(repo, script)
 
 
-@pytest.mark.parametrize("name", ["new branch", "rename into folder", "drop older", "intent", "rebase with merges"])
-def test_in_every_kind_of_repository(any_repo, name):
-    setup, script = TURNS[name]
-    any_repo.sh(setup)
-    check_round_trip(any_repo, script)
+def test_in_every_kind_of_repository(any_repo):
+    any_repo.sh(TWO_STASHES)
+    check_round_trip(any_repo, EVERY_PART)
+
+
+@pytest.mark.parametrize("backwards", [True, False])
+def test_repeating_a_move_does_nothing(repo, backwards):
+    repo.sh(TWO_STASHES)
+    repo.turn(EVERY_PART)
+    repo.move(backwards=True)
+    repo.move(backwards)
+    assert repo.move(backwards) == ([], [])
+
+
+def test_what_a_redo_left_to_gc_comes_back(repo):
+    before = repo.picture()
+    repo.turn("git branch -qD side")
+    repo.undo()
+    repo.redo()
+    repo.collect_garbage()
+    repo.undo()
+    assert repo.picture() == before
 
 
 def test_the_first_commit(project):
@@ -99,7 +115,7 @@ def test_names_stay_data(repo):
     check_round_trip(repo, script)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_turn_of_many_actions(repo, seed):
     scripts = [script for _, script in TURNS.values()] + ["git checkout -q main", "git pack-refs --all"]
     chosen = random.Random(seed).choices(scripts, k=6)

@@ -4,17 +4,19 @@ import os
 import subprocess
 import sys
 import time
+from unittest.mock import ANY
 
 import pytest
 
 from generalagent.workspace.files.git import snapshot
 from generalagent.workspace.files.git.moving import touched_paths
 from generalagent.workspace.files.git.watch import GitWatch
+from tests.support.repository import make_repo
 
 
 def test_housekeeping_is_no_change(any_repo):
     any_repo.sh("git tag -am t t; echo x > a; git stash -q")
-    assert any_repo.action("touch a b; git status; git pack-refs --all; git gc -q; git config some.key 1") is None
+    assert any_repo.action("touch a b; git status; git pack-refs --all; git gc -q") is None
 
 
 def test_a_fetch_is_no_change(repo):
@@ -26,6 +28,10 @@ def test_a_change_between_actions_belongs_to_neither(repo):
     repo.action("true")
     repo.sh("save d")
     assert repo.action("true") is None
+
+
+def test_the_address_in_a_push_is_not_recorded(repo):
+    assert "secret" not in str(repo.action("# git push https://me:secret@example.invalid/x v1"))
 
 
 def test_collecting_is_repeatable(repo):
@@ -75,7 +81,7 @@ def test_a_missing_git_program_is_named(repo, monkeypatch):
     repo.sh("save d")
     monkeypatch.setenv("PATH", os.devnull + "-none")
     repo.changes = [repo.watch.collect()]
-    assert repo.move().kept == ["git's state (the git program is not installed)"]
+    assert repo.move().kept == ["everything (the git program is not installed)"]
 
 
 def test_a_damaged_index_is_named(repo):
@@ -92,7 +98,7 @@ def test_a_git_folder_that_is_no_repository_is_no_change(project, tmp_path):
 def test_a_new_watch_collects_after_a_crash(any_repo):
     any_repo.action("save d")
     change = any_repo.action("git checkout -qb new; save e")
-    assert GitWatch(any_repo.top, any_repo.folder).collect(until=time.time()) == change
+    assert GitWatch(any_repo.top, any_repo.folder).collect(until=time.time()) == change | {"began": ANY}
 
 
 def crash(repo, turn, user, pause=0.02):
@@ -118,9 +124,11 @@ def test_a_switch_is_undone_whole_though_the_user_has_staged_after_the_crash(rep
     assert repo.staged() == ["d"]
 
 
-def test_the_reflog_tells_where_a_branch_was_at_the_crash(any_repo):
-    any_repo.changes = [crash(any_repo, "save d", "save mine", pause=1)]
-    assert any_repo.changes[0]["refs"]["refs/heads/main"][1] == any_repo.id_of("main~")
+@pytest.mark.parametrize("kind", ["plain", "reftable"])
+def test_the_reflog_tells_where_a_branch_was_at_the_crash(project, kind):
+    repo = make_repo(project, kind)
+    repo.changes = [crash(repo, "save d", "save mine", pause=1)]
+    assert repo.changes[0]["refs"]["refs/heads/main"][1] == repo.id_of("main~")
 
 
 @pytest.mark.parametrize(
@@ -142,4 +150,5 @@ def test_the_reflog_tells_where_a_branch_was_at_the_crash(any_repo):
 )
 def test_the_paths_that_git_rewrote(repo, setup, script, paths):
     repo.sh(setup)
+    time.sleep(0.05)  # a file that is written just before an action counts as written in it
     assert touched_paths(repo.action(script)) == paths

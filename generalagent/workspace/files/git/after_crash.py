@@ -15,17 +15,17 @@ def state_as_of(repository: Repository, before: State, now: State, until: float)
     common = Path(repository.layout.common)
     refs = dict(now.refs)
     for name in before.refs.keys() | now.refs.keys():
-        if before.refs.get(name) != now.refs.get(name) and _ref_written(repository, common, name) > until:
+        if before.refs.get(name) != now.refs.get(name) and ref_written(repository, common, name) > until:
             early = [entry.commit for entry in log_of(repository.real, name) if _is_early(entry, until)]
             value = early[0] if early else before.refs.get(name)
             refs.pop(name, None)
             if value:
                 refs[name] = value
-    head = before.head if _ref_written(repository, own, "HEAD") > until else now.head
+    head = before.head if ref_written(repository, own, "HEAD") > until else now.head
     if head.branch:
         head = Head(head.branch, commit_of(head.branch, refs))
     stash = now.stash
-    if max(_ref_written(repository, common, STASH), _written(common / "logs" / STASH)) > until:
+    if max(ref_written(repository, common, STASH), _written(common / "logs" / STASH)) > until:
         stash = [entry for entry in now.stash if entry not in before.stash and _is_early(entry, until)] + before.stash
     names = before.operation.keys() | now.operation.keys()
     is_operation_late = any(_written(own / name) > until for name in names)
@@ -61,10 +61,10 @@ def index_as_of(
 
 
 def _is_early(entry: LogEntry, until: float) -> bool:
-    return int(entry.date.split()[0]) + 1 <= until  # logs have whole seconds
+    return entry.seconds + 1 <= until  # logs have whole seconds
 
 
-def _ref_written(repository: Repository, folder: Path, name: str) -> float:
+def ref_written(repository: Repository, folder: Path, name: str) -> float:
     if repository.has_reftable:
         return _written(folder / "reftable" / "tables.list")
     if (folder / name).exists() or not (folder / "packed-refs").exists():

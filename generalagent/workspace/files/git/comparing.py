@@ -10,6 +10,7 @@ from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import hash_name_in, opened
 from generalagent.workspace.files.git.snapshot import GitError, Layout, Snapshot
 from generalagent.workspace.files.git.state import decode
+from generalagent.workspace.files.git.uncovered import uncovered_changes
 
 
 def compare(layout: Layout, old: Snapshot, new: Snapshot, began: float, until: float | None) -> dict[str, Any] | None:
@@ -24,9 +25,12 @@ def compare(layout: Layout, old: Snapshot, new: Snapshot, began: float, until: f
         if until is not None:
             after = state_as_of(repository, before, after, until)
             entries = index_as_of(repository, objects, before, after, entries, until)
+        uncovered = uncovered_changes(repository, old, new)
         if before == after and not entries:
-            return None
+            return {"uncovered": uncovered} if uncovered else None
         change: dict[str, Any] = {
+            "began": began,
+            "uncovered": uncovered,
             "head": [before.head._asdict(), after.head._asdict()],
             "refs": _pairs(before.refs, after.refs, None),
             "settings": _pairs(before.settings, after.settings, []),

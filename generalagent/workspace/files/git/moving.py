@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from generalagent.workspace.files.git import index
+from generalagent.workspace.files.git import index, locks
 from generalagent.workspace.files.git.net_change import NetChange, join
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.phrases import printable
@@ -16,7 +16,7 @@ from generalagent.workspace.files.git.program import opened
 from generalagent.workspace.files.git.snapshot import GitError, locate, take
 from generalagent.workspace.files.git.state import decode
 from generalagent.workspace.files.git.unreachable import recover, save_abandoned
-from generalagent.workspace.files.git.writing import Writer, locked
+from generalagent.workspace.files.git.writing import Writer
 
 
 class GitMoved(NamedTuple):
@@ -33,14 +33,19 @@ def move(top: Path, changes: Sequence[dict[str, Any]], backwards: bool, store: P
     cut short. What cannot be done is named in the result and not raised.
     """
     done: list[str] = []
-    kept = [f"git's state ({change['problem']})" for change in changes if "problem" in change]
-    recorded = [change for change in changes if "problem" not in change]
-    if recorded:
+    kept = [f"everything ({change['problem']})" for change in changes if "problem" in change]
+    if backwards:
+        kept += [phrase for change in changes for phrase in change.get("uncovered", [])]
+    net = join(changes, backwards)
+    if net:
         reason = "generalagent: undo" if backwards else "generalagent: redo"
         try:
-            _plan_and_write(top, join(recorded, backwards), reason, store, done, kept)
+            _plan_and_write(top, net, reason, store, done, kept)
+        except locks.LockedError as error:
+            again = "redo and undo again" if backwards else "undo and redo again"
+            kept.append(f"everything ({error}; once that file is gone, {again})")
         except (GitError, OSError) as error:
-            what = "the rest of git's state" if done else "git's state"
+            what = "the rest" if done else "everything"
             kept.append(f"{what} ({error})")
     return GitMoved([printable(phrase) for phrase in done], [printable(phrase) for phrase in dict.fromkeys(kept)])
 
@@ -54,7 +59,7 @@ def _plan_and_write(top: Path, net: NetChange, reason: str, store: Path, done: l
     """Adds to `done` and `kept` on the way, so that they are true even if it raises."""
     layout = locate(top)
     index_file = Path(layout.own, "index")
-    with _holding(index_file) as draft:
+    with locks.holding(index_file), _draft_of(index_file) as draft:
         snapshot = take(layout)
         with opened(layout, snapshot) as repository:
             repository.disable_configured_hooks()
@@ -80,20 +85,14 @@ def _plan_and_write(top: Path, net: NetChange, reason: str, store: Path, done: l
 
 
 @contextmanager
-def _holding(file: Path) -> Iterator[Path]:
-    """Take git's lock on a file, and give a path for its next version."""
-    lock = Path(f"{file}.lock")
+def _draft_of(file: Path) -> Iterator[Path]:
+    """A path for the next version of a file that is locked."""
     draft = Path(f"{file}.generalagent")
-    try:
-        lock.touch(exist_ok=False)
-    except FileExistsError:
-        raise locked(str(lock)) from None
     try:
         draft.unlink(missing_ok=True)
         yield draft
     finally:
         draft.unlink(missing_ok=True)
-        lock.unlink(missing_ok=True)
 
 
 def _install(draft: Path, index_file: Path) -> None:

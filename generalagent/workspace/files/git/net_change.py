@@ -1,4 +1,4 @@
-"""Joins a turn's changes into one move, from where things should be now to where they should go."""
+"""Joins the records of a turn's actions into one change, from where things should be now to where they should go."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -25,9 +25,15 @@ class NetChange(NamedTuple):
     operation: Step
     stash: list[Step]
     made: set[str]  # commits that must stay once they have been pushed
+    began: float | None  # of the turn, if it is being undone
+    pushes: list[str]  # its `git push` commands, if it is being undone
 
 
-def join(changes: Sequence[dict[str, Any]], backwards: bool) -> NetChange:
+def join(records: Sequence[dict[str, Any]], backwards: bool) -> NetChange | None:
+    """None if no record has anything that can be moved."""
+    changes = [record for record in records if "head" in record]
+    if not changes:
+        return None
     ordered = changes[::-1] if backwards else changes
 
     def step(pair: Sequence[Any]) -> Step:
@@ -54,6 +60,8 @@ def join(changes: Sequence[dict[str, Any]], backwards: bool) -> NetChange:
         operation=_chain(step(change["operation"]) for change in ordered),
         stash=[step([[LogEntry(**entry) for entry in side] for side in pair]) for pair in stashes],
         made={commit for change in changes for commit in change["made"]} if backwards else set(),
+        began=changes[0]["began"] if backwards else None,
+        pushes=[command for record in records for command in record.get("pushes", [])] if backwards else [],
     )
 
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from generalagent.workspace.files.git import phrases
+from generalagent.workspace.files.git import phrases, pushes
 from generalagent.workspace.files.git.index import Entries, Entry, blobs_in, without_flags
 from generalagent.workspace.files.git.net_change import NetChange, Step
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import Git, Repository
-from generalagent.workspace.files.git.state import OBJECT_ID, Head, LogEntry, State, commit_of, ids_among
+from generalagent.workspace.files.git.state import BRANCHES, OBJECT_ID, Head, LogEntry, State, commit_of, ids_among
 
 _ELSEWHERE = "it is checked out in another worktree"
 _REBASED_BRANCH = ("rebase-merge/head-name", "rebase-apply/head-name")
@@ -22,6 +22,7 @@ class Plan:
         self, repository: Repository, objects: Objects, net: NetChange, now: State, entries: Entries, lost: set[str]
     ) -> None:
         """`entries` is the index as it is now, and `lost` are the objects that cannot be had."""
+        self._repository = repository
         self._objects = objects
         self._net = net
         self._now = now
@@ -83,6 +84,10 @@ class Plan:
             return f"{phrases.operation(self._now.operation)} needs it"
         if step.target in self._lost:
             return phrases.DESTROYED
+        if step.source and pushes.names_tag(self._net.pushes, name):
+            return "the turn ran `git push` for it"
+        if self._net.began and step.source and name.startswith(BRANCHES):
+            pushed = pushed | pushes.pushed_to_namesakes(self._repository, name, self._net.began)
         if pushed and pushed & self._objects.commits(ids_among([step.source]), ids_among([step.target])):
             return "it has been pushed"
         return None
@@ -182,7 +187,7 @@ class Plan:
             if wanted == current:
                 continue
             if wanted is None:
-                why = "to match HEAD"
+                why = "it has to match HEAD, so these may show as unstaged changes"
             elif not self._is_as_left(path, step):
                 why = "changed since"
             elif self._lost & blobs_in(wanted):

@@ -110,6 +110,11 @@ class Repository:
         }
         return Git(folder, home / "tree", variables)
 
+    def settings_in(self, config: bytes) -> list[str]:
+        """Each is a key, then a newline and the value if it has one."""
+        output = self.plain.run("config", "--file", "-", "--no-includes", "-z", "--list", feed=os.fsdecode(config))
+        return records(output)
+
     def disable_configured_hooks(self) -> None:
         """Newer git also runs hooks that are defined in the configuration, whatever `core.hooksPath` says."""
         keys = self.real.ask("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$") or ""

@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ OPERATION_FILES = (
     *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "SQUASH_MSG", "rebase-merge", "rebase-apply", "sequencer"),
     *("BISECT_START", "BISECT_LOG", "BISECT_NAMES", "BISECT_TERMS", "BISECT_ANCESTORS_OK", "BISECT_FIRST_PARENT"),
 )
+# Read only so that a change to them can be named.
+SHARED_EXTRAS = ("hooks", "info/exclude", "info/attributes")
+OWN_EXTRAS = ("config.worktree", "info/sparse-checkout")
+WORKTREES = "worktrees"
 OWN_TABLES = "own-reftable"  # our name for a linked worktree's `reftable` folder
 
 _FEW_REFS = 40  # up to here each loose ref is checked, and not only its folder
@@ -74,6 +79,14 @@ def take(layout: Layout, earlier: Snapshot | None = None) -> Snapshot:
     reader.guard(f"{layout.common}/logs/{STASH}")
     for name in ("HEAD", "index", *OPERATION_REFS, *OPERATION_FILES):
         reader.add(f"{layout.own}/{name}", name)
+    for folder, extras in ((layout.common, SHARED_EXTRAS), (layout.own, OWN_EXTRAS)):
+        reader.guard(f"{folder}/info")
+        for name in extras:
+            reader.add(f"{folder}/{name}", name)
+    reader.guard(f"{layout.common}/{WORKTREES}")
+    with suppress(OSError):
+        for name in os.listdir(f"{layout.common}/{WORKTREES}"):
+            reader.add(f"{layout.common}/{WORKTREES}/{name}/gitdir", f"{WORKTREES}/{name}")
     for name in os.listdir(layout.own):
         if name.startswith("sharedindex."):
             reader.add(f"{layout.own}/{name}", name)
@@ -108,7 +121,7 @@ class _Reader:
             elif stat.S_ISDIR(status.st_mode) and (name in SHARED_REFS or not os.path.islink(path)):
                 self._new.sentinels[path] = self._trusted(_stamp_of(status))
                 for child in os.listdir(path):
-                    if not child.endswith(".lock"):
+                    if not child.endswith(".sample" if name == "hooks" else ".lock"):
                         self.add(f"{path}/{child}", f"{name}/{child}")
         except (FileNotFoundError, NotADirectoryError):
             pass  # its folder's stamp tells when it appears

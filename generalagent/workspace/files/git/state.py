@@ -17,15 +17,20 @@ from generalagent.workspace.files.git.snapshot import (
 )
 
 BRANCHES = "refs/heads/"
+TAGS = "refs/tags/"
 OBJECT_ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
 _LEFTOVERS = {"ORIG_HEAD", "AUTO_MERGE", "REBASE_HEAD"}  # these outlast the operation that wrote them
-_BRANCH_SETTING = re.compile(r"branch\.(.+)\.(remote|merge|pushremote|rebase|description)")
+BRANCH_SETTING = re.compile(r"branch\.(.+)\.(remote|merge|pushremote|rebase|description)")
 
 
 class LogEntry(NamedTuple):
     commit: str
     date: str  # seconds and time zone
     subject: str
+
+    @property
+    def seconds(self) -> int:
+        return int(self.date.split()[0])
 
 
 class Head(NamedTuple):
@@ -142,10 +147,9 @@ def _settings_from(repository: Repository, config: bytes) -> dict[str, list[list
     settings: dict[str, list[list[str]]] = {}
     if b"[branch" not in config.lower():
         return settings
-    output = repository.plain.run("config", "--file", "-", "--no-includes", "-z", "--list", feed=os.fsdecode(config))
-    for record in records(output):
+    for record in repository.settings_in(config):
         key, has_value, value = record.partition("\n")
-        match = _BRANCH_SETTING.fullmatch(key)
+        match = BRANCH_SETTING.fullmatch(key)
         if match:
             settings.setdefault(BRANCHES + match[1], []).append([match[2], value if has_value else "true"])
     return {branch: sorted(pairs, key=lambda pair: pair[0]) for branch, pairs in settings.items()}

@@ -2,12 +2,16 @@
 
 import marshal
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from generalagent.workspace.files.git.snapshot import GitError, Snapshot, locate, take
+
+_PUSH = re.compile(r"\bgit\b[^\n;&|]{0,200}?(?<!stash )\bpush\b([^\n;&|]{0,1000})")
+_ADDRESS = re.compile(r"\S*://\S*")  # it may hold a password
 
 
 class GitWatch:
@@ -19,9 +23,11 @@ class GitWatch:
         self._before: Snapshot | None = None
         self._latest: Snapshot | None = None
         self._began: float | None = None
+        self._pushes: list[str] = []
 
-    def begin(self) -> None:
-        """Start an action. What has changed until now is not part of it."""
+    def begin(self, block: str = "") -> None:
+        """Start an action, whose code is `block`. What has changed until now is not part of it."""
+        self._pushes = [_ADDRESS.sub("", arguments) for arguments in _PUSH.findall(block)]
         self._began = time.time()
         if self._latest is None:
             self._before = self._load()
@@ -38,6 +44,10 @@ class GitWatch:
 
     def collect(self, until: float | None = None) -> dict[str, Any] | None:
         """What has changed since `begin`, as JSON, without what changed after the time `until`."""
+        change = self._compare(until)
+        return (change or {}) | {"pushes": self._pushes} if self._pushes else change
+
+    def _compare(self, until: float | None) -> dict[str, Any] | None:
         if self._began is None and self._before is None:
             self._before = self._load()
         try:

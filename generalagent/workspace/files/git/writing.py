@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from generalagent.workspace.files.git import phrases
+from generalagent.workspace.files.git import locks, phrases
 from generalagent.workspace.files.git.planning import clashes
 from generalagent.workspace.files.git.program import Repository, joined
 from generalagent.workspace.files.git.snapshot import OPERATION_FILES, OPERATION_REFS, STASH, GitError, is_under
@@ -37,8 +37,7 @@ class Writer:
         if self._now.settings != self._goal.settings:
             files.append(common / "config")
         for file in files:
-            if os.path.lexists(f"{file}.lock"):
-                raise locked(f"{file}.lock")
+            locks.wait_until_free(file)
         for name in self._goal.operation:
             if ".." in name.split("/") or not is_under(name, OPERATION_FILES + OPERATION_REFS):
                 raise GitError("the record of the turn is damaged")
@@ -145,10 +144,6 @@ class Writer:
             for pair in re.findall(rb"\tBranch: renamed (\S+) to (\S+)\n", log):
                 logs |= {other: log for other in map(os.fsdecode, pair) if other not in self._now.refs}
         return logs
-
-
-def locked(path: str) -> GitError:
-    return GitError(f"another git holds {path}")
 
 
 def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
