@@ -71,10 +71,12 @@ def test_a_pushed_branch(cloned, scripts):
     assert cloned.staged() == []
 
 
-def test_a_pushed_branch_in_every_kind_of_repository(any_repo):
-    any_repo.add_remote()
-    any_repo.turn("save d; git push -q")
-    assert PUSHED in any_repo.undo().kept
+@pytest.mark.parametrize("kind", ["linked", "linked reftable"])
+def test_a_pushed_branch_in_other_kinds_of_repository(project, kind):
+    repo = make_repo(project, kind)
+    repo.add_remote()
+    repo.turn("save d; git push -q")
+    assert PUSHED in repo.undo().kept
 
 
 def test_a_branch_that_was_rebased_and_pushed_on_the_way(cloned):

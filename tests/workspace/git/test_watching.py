@@ -95,10 +95,12 @@ def test_a_git_folder_that_is_no_repository_is_no_change(project, tmp_path):
     assert watch.collect() is None
 
 
-def test_a_new_watch_collects_after_a_crash(any_repo):
-    any_repo.action("save d")
-    change = any_repo.action("git checkout -qb new; save e")
-    assert GitWatch(any_repo.top, any_repo.folder).collect(until=time.time()) == change | {"began": ANY}
+@pytest.mark.parametrize("kind", ["split", "linked reftable"])
+def test_a_new_watch_collects_after_a_crash(project, kind):
+    repo = make_repo(project, kind)
+    repo.action("save d")
+    change = repo.action("git checkout -qb new; save e")
+    assert GitWatch(repo.top, repo.folder).collect(until=time.time()) == change | {"began": ANY}
 
 
 def crash(repo, turn, user, pause=0.02):
@@ -115,6 +117,11 @@ def crash(repo, turn, user, pause=0.02):
 )
 def test_what_the_user_did_after_the_crash_is_left_out(repo, user):
     assert crash(repo, "true", user) is None
+
+
+def test_an_older_entry_of_the_reflog_is_not_taken_for_the_actions(repo):
+    repo.sh("GIT_COMMITTER_DATE=2001-01-01T00:00 save older; GIT_COMMITTER_DATE=2090-01-01T00:00 save latest")
+    assert crash(repo, "true", "save mine") is None
 
 
 def test_a_switch_is_undone_whole_though_the_user_has_staged_after_the_crash(repo):

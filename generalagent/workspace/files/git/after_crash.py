@@ -6,7 +6,7 @@ from generalagent.workspace.files.git.index import Entry, without_flags
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import Repository
 from generalagent.workspace.files.git.snapshot import STASH
-from generalagent.workspace.files.git.state import Head, LogEntry, State, commit_of, log_of
+from generalagent.workspace.files.git.state import Head, LogEntry, State, commit_of, log_since
 
 
 def state_as_of(repository: Repository, before: State, now: State, until: float) -> State:
@@ -16,7 +16,8 @@ def state_as_of(repository: Repository, before: State, now: State, until: float)
     refs = dict(now.refs)
     for name in before.refs.keys() | now.refs.keys():
         if before.refs.get(name) != now.refs.get(name) and ref_written(repository, common, name) > until:
-            early = [entry.commit for entry in log_of(repository.real, name) if _is_early(entry, until)]
+            log = log_since(repository.real, name, before.refs.get(name))
+            early = [entry.commit for entry in log if _is_early(entry, until)]
             value = early[0] if early else before.refs.get(name)
             refs.pop(name, None)
             if value:

@@ -1,6 +1,5 @@
 """Works out which commits an action made, and which working files git rewrote in it."""
 
-import itertools
 import os
 import re
 from pathlib import Path
@@ -9,7 +8,7 @@ from generalagent.workspace.files.git.index import Entry, without_flags
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import Repository, joined
 from generalagent.workspace.files.git.snapshot import Snapshot
-from generalagent.workspace.files.git.state import BRANCHES, OBJECT_ID, LogEntry, State, ids_among, log_of
+from generalagent.workspace.files.git.state import BRANCHES, OBJECT_ID, LogEntry, State, ids_among, log_since
 
 # Reflog subjects of commands that make a commit, as opposed to moving to one that exists.
 _MAKING = re.compile(
@@ -17,7 +16,6 @@ _MAKING = re.compile(
     r"|(rebase|pull)\b.*\(finish\): refs/heads/"
     r"|(rebase|pull)\b.*\((pick|reword|edit|squash|fixup|continue|merge)\): (?!fast-forward$)"
 )
-_LONGEST_LOG = 1000
 _CLOCK_LAG = 0.02  # seconds by which a file's time may be behind the clock
 
 
@@ -37,7 +35,7 @@ def made_commits(repository: Repository, objects: Objects, before: State, after:
     for name, old, tip in moves:
         if name != "HEAD" and tip not in new:
             continue
-        entries = _log_since(repository, name, old)
+        entries = log_since(repository.real, name, old)
         made |= {entry.commit for entry in entries if _made_its_commit(entry)} & new
         if name != "HEAD" and not (entries and entries[0].subject):
             unexplained |= ids_among([tip])
@@ -78,16 +76,11 @@ def _made_its_commit(entry: LogEntry) -> bool:
     return bool(_MAKING.match(entry.subject)) and not is_fast_forward
 
 
-def _log_since(repository: Repository, ref: str, old: str | None) -> list[LogEntry]:
-    log = log_of(repository.real, ref, _LONGEST_LOG)
-    return list(itertools.takewhile(lambda entry: entry.commit != old, log))
-
-
 def _under_plain_commits(repository: Repository, before: State, after: State) -> str | None:
     """Where HEAD was before the `git commit`s with which the action ended."""
     if before.head.commit == after.head.commit:
         return after.head.commit
-    log = _log_since(repository, "HEAD", before.head.commit)
+    log = log_since(repository.real, "HEAD", before.head.commit)
     if not log:
         return after.head.commit
     return next((entry.commit for entry in log if not entry.subject.startswith("commit")), before.head.commit)

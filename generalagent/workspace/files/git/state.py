@@ -1,5 +1,6 @@
 """Decodes a snapshot into refs, HEAD, the stash, branch settings and the unfinished operation."""
 
+import itertools
 import os
 import re
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from generalagent.workspace.files.git.snapshot import (
 BRANCHES = "refs/heads/"
 TAGS = "refs/tags/"
 OBJECT_ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
+_LONGEST_LOG = 1000
 _LEFTOVERS = {"ORIG_HEAD", "AUTO_MERGE", "REBASE_HEAD"}  # these outlast the operation that wrote them
 BRANCH_SETTING = re.compile(r"branch\.(.+)\.(remote|merge|pushremote|rebase|description)")
 
@@ -88,6 +90,11 @@ def log_of(git: Git, ref: str, limit: int = -1) -> list[LogEntry]:
         commit, selector, subject = record.split("\n", 2)
         entries.append(LogEntry(commit, selector.rpartition("@{")[2].removesuffix("}"), subject))
     return entries
+
+
+def log_since(git: Git, ref: str, old: str | None) -> list[LogEntry]:
+    """The entries since the ref was last at `old`, newest first."""
+    return list(itertools.takewhile(lambda entry: entry.commit != old, log_of(git, ref, _LONGEST_LOG)))
 
 
 def commit_of(branch: str, refs: dict[str, str]) -> str | None:
