@@ -212,17 +212,32 @@ class Mover:
         done: list[str] = []
         kept: list[str] = []
         for records, backwards in ((back, True), (forth, False)):
-            for top, changes in self._git_changes(records).items():
-                name = os.path.relpath(top, self._workspace.root)
-                prefix = "" if Path(self._workspace.root).is_relative_to(top) else f"{name}: "
-                if changes is None:
-                    kept.append(f"{prefix}everything (another agent may have changed it)")
-                elif not os.path.lexists(os.path.join(top, ".git")):
-                    kept.append(f"{prefix}everything (the repository is gone)")
-                else:
-                    moved = self._changes.keeper.ask("move_git", top=top, changes=changes, backwards=backwards)
-                    done += [prefix + text for text in moved["done"]]
-                    kept += [prefix + text for text in moved["kept"]]
+            repositories = self._git_changes(records)
+            # Worktrees share their branches, and each moves only its own. So what is left shows on a second pass.
+            moved, left = self._move_repositories(repositories, backwards)
+            done += moved
+            if moved and left and len(repositories) > 1:
+                moved, left = self._move_repositories(repositories, backwards)
+                done += moved
+            kept += left
+        return done, kept
+
+    def _move_repositories(
+        self, changes_by_top: dict[str, list[Any] | None], backwards: bool
+    ) -> tuple[list[str], list[str]]:
+        done: list[str] = []
+        kept: list[str] = []
+        for top, changes in changes_by_top.items():
+            name = os.path.relpath(top, self._workspace.root)
+            prefix = "" if Path(self._workspace.root).is_relative_to(top) else f"{name}: "
+            if changes is None:
+                kept.append(f"{prefix}everything (another agent may have changed it)")
+            elif not os.path.lexists(os.path.join(top, ".git")):
+                kept.append(f"{prefix}everything (the repository is gone)")
+            else:
+                moved = self._changes.keeper.ask("move_git", top=top, changes=changes, backwards=backwards)
+                done += [prefix + text for text in moved["done"]]
+                kept += [prefix + text for text in moved["kept"]]
         return done, kept
 
     def _git_changes(self, records: list[Record]) -> dict[str, list[Any] | None]:

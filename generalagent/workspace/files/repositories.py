@@ -34,9 +34,9 @@ class Repositories:
     def tops(self) -> list[str]:
         return list(self._watches)
 
-    def begin(self) -> None:
+    def begin(self, block: str) -> None:
         for watch in self._watches.values():
-            watch.begin()
+            watch.begin(block)
 
     def collect(self, until: float | None) -> tuple[dict[str, Any], list[str]]:
         """By its top, each repository's change; and the tops of those whose change cannot be taken back."""

@@ -78,7 +78,7 @@ class Watch:
             was_copying = self._update_mirror()
             if not was_copying or time.monotonic() - started < _SLOW_UPDATE:
                 break
-        self._repositories.begin()
+        self._repositories.begin(block)
         self._began = time.time()
         self._protected = {}
         self._declared = set()

@@ -117,3 +117,16 @@ def test_a_switch_that_changed_files_outside_the_project_is_left_and_named(monke
     agent = make_agent()
     act(agent, shell("git checkout -q side"))
     assert (len(undo(agent).outside), sh("git status --short --branch")) == (1, "## side")
+
+
+def test_a_pushed_tag_stays(agent):
+    sh("git init -q --bare ../remote; git remote add origin ../remote")
+    act(agent, shell("git tag v1"), shell("git push -q origin v1"))
+    undo(agent)
+    assert sh("git tag") == "v1"
+
+
+def test_a_branch_that_its_own_worktree_took_back_is_not_said_to_stay(agent):
+    sh("git worktree add -q tree side")
+    act(agent, shell("cd tree; echo 2 > a; git commit -qam second"))
+    assert undo(agent).git_kept == []
