@@ -30,7 +30,7 @@ from generalagent.loop.turn import Turn
 from generalagent.messages import Message
 from generalagent.settings import Settings
 from generalagent.tools import Tools
-from generalagent.workspace import restoring
+from generalagent.workspace import forking, restoring
 from generalagent.workspace.history import History
 from generalagent.workspace.moving import Moved, Mover
 
@@ -214,7 +214,7 @@ class Agent:
         """Make an independent workspace with the same conversation and live state."""
         target = _absolute(directory)
         await self._settle()
-        self.workspace.fork(target)
+        forking.fork(self.workspace, target)
         return target
 
     # What is here

@@ -33,6 +33,7 @@ from generalagent.messages import Message
 from generalagent.runtime import termination
 from generalagent.workspace.files.changes import Record, outside_reach
 from generalagent.workspace.moving import Moved, Mover
+from generalagent.workspace.pruning import prune
 from generalagent.workspace.workspace import State, Workspace
 
 QUICK = 1.0  # seconds; a save that takes longer goes on behind the model's next reply
@@ -42,7 +43,7 @@ _PLACE = "place"  # a topic of notes
 
 
 @dataclass(frozen=True)
-class Step:
+class OpenStep:
     """An action of which something is not stored yet."""
 
     stage: Literal["running", "ended", "stored"]
@@ -59,7 +60,7 @@ class Checkpoint:
         self._session = session
         self._live = live
         self._notes = notes
-        self._step: Step | None = None
+        self._step: OpenStep | None = None
         self._result: Message | None = None  # while the step is `ended`
         self._collected: Record | None = None  # the action's changes to files, once they have been looked at
         self._has_collected = False
@@ -79,15 +80,15 @@ class Checkpoint:
         self._live.restore()
         with workspace.database.reading():
             stored = workspace.database.get("step")
-            self._step = Step(**stored) if stored else None
+            self._step = OpenStep(**stored) if stored else None
         self._recover_files()
-        if step := self._step:
-            self._report_crash(step)
+        if self._step:
+            self._report_crash(self._step)
         for message in recovery.unanswered(workspace):
             workspace.append(message)
         self._notes.show_warnings()
 
-    def _report_crash(self, step: Step) -> None:
+    def _report_crash(self, step: OpenStep) -> None:
         workspace = self._workspace
         entry = workspace.log.entry(step.entry)
         assert entry
@@ -132,7 +133,7 @@ class Checkpoint:
             self._session.bus.emit(FilesChanged(paths, outside))
         # A save that is under way, or has failed, has written chunks that no record names yet.
         if has_acted and self._step is None and self._saving is None:
-            self._workspace.prune(self._session.settings.snapshot_mb * 1_000_000)
+            prune(self._workspace, self._session.settings.snapshot_mb * 1_000_000)
 
     async def _save_through_an_interruption(self) -> None:
         """It takes two interruptions to stop waiting, and even then the save goes on."""
@@ -155,7 +156,7 @@ class Checkpoint:
         earlier = self._step.unsaved_since if self._step else None
         with workspace.transaction():
             entry = workspace.append(replace(placeholder, status="running"), begins_turn)
-            step = Step("running", entry.id, earlier or entry.id, watch_files, time.time())
+            step = OpenStep("running", entry.id, earlier or entry.id, watch_files, time.time())
             self._put(step)
         self._step = step
         self._has_collected = False
@@ -265,7 +266,7 @@ class Checkpoint:
         self._has_collected = False
         self._notes.store_refused()
 
-    def _step_after_commit(self, has_state: bool) -> Step | None:
+    def _step_after_commit(self, has_state: bool) -> OpenStep | None:
         step = self._step
         if step is None:
             return None
@@ -279,7 +280,7 @@ class Checkpoint:
             step = replace(step, stage="stored", output="")
         return replace(step, files_owed=files_owed, unsaved_since=unsaved_since)
 
-    def _put(self, step: Step | None) -> None:
+    def _put(self, step: OpenStep | None) -> None:
         self._workspace.database.put("step", dict(vars(step)) if step else None)
 
     # Changes to files

@@ -5,7 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from generalagent.workspace.database import Database
 from generalagent.workspace.files.identity import identity_of
+from generalagent.workspace.records import Records
 
 GONE = "The project's folder {folder} is gone, so nothing was changed. If it was moved, try again from inside it."
 
@@ -15,6 +17,11 @@ def describe(home: Path, directory: Path | None) -> dict[str, Any]:
     if directory and directory.is_relative_to(home):
         return {"root": os.path.relpath(home, directory)}
     return {"root": str(home), "identity": identity_of(home)}
+
+
+def store(database: Database, records: Records, home: Path) -> None:
+    with database.transaction():
+        database.put("root", records.add("root", describe(home, database.directory)))
 
 
 def locate(record: dict[str, Any], directory: Path | None, start: Path) -> Path:

@@ -15,30 +15,30 @@ from generalagent.workspace.tables import Tables
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Circumstances:
     """What a migration may need from outside the database."""
 
     key: bytes | None  # None when the workspace is only being read
     lock_time: float  # when the lock file was last touched
 
 
-def migrate(tables: Tables, surroundings: Surroundings) -> None:
-    while migration := MIGRATIONS.get(tables.format + 1):
-        migration(tables, surroundings)
+def migrate(tables: Tables, circumstances: Circumstances) -> None:
+    while tables.format + 1 in MIGRATIONS:
+        MIGRATIONS[tables.format + 1](tables, circumstances)
         tables.format += 1
 
 
-def _to_format_2(tables: Tables, surroundings: Surroundings) -> None:
+def _to_format_2(tables: Tables, circumstances: Circumstances) -> None:
     """Records get a kind, entries get notes, and one `step` replaces two flags and the lock file's time."""
     for record in tables.records.values():
         record["kind"] = _kind_in_format_1(record["body"])
-        if surroundings.key and _is_signed_in_format_1(surroundings.key, record["body"], record["signature"]):
-            record["signature"] = sign(surroundings.key, record["kind"], record["body"])
+        if circumstances.key and _is_signed_in_format_1(circumstances.key, record["body"], record["signature"]):
+            record["signature"] = sign(circumstances.key, record["kind"], record["body"])
     for entry in tables.entries.values():
         entry["notes"] = "[]"
     old = tables.meta
     tables.meta = {key: old[key] for key in ("head", "first", "root") if key in old}
-    tables.meta["step"] = _step_in_format_1(tables, old, surroundings.lock_time)
+    tables.meta["step"] = _step_in_format_1(tables, old, circumstances.lock_time)
     try:
         tables.meta["redo"] = json.loads(old.get("redo") or "[]")
     except (ValueError, TypeError):
@@ -73,4 +73,4 @@ def _step_in_format_1(tables: Tables, meta: dict[str, Any], lock_time: float) ->
 
 
 # By the format that each one makes.
-MIGRATIONS: dict[int, Callable[[Tables, Surroundings], None]] = {2: _to_format_2}
+MIGRATIONS: dict[int, Callable[[Tables, Circumstances], None]] = {2: _to_format_2}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from generalagent.common.fileio import write_atomically
 from generalagent.workspace import schema, tables
-from generalagent.workspace.migrations import Surroundings, migrate
+from generalagent.workspace.migrations import Circumstances, migrate
 from generalagent.workspace.repair import repair
 from generalagent.workspace.signing import user_key
 
@@ -15,7 +15,7 @@ from generalagent.workspace.signing import user_key
 def rebuilt_in_memory(connection: sqlite3.Connection) -> sqlite3.Connection:
     """For a reader, which changes nothing and needs no key."""
     rows = tables.read(connection)
-    migrate(rows, Surroundings(key=None, lock_time=0))
+    migrate(rows, Circumstances(key=None, lock_time=0))
     losses = repair(rows)
     if losses or rows.damaged_tables:
         _report(rows, losses)
@@ -26,7 +26,7 @@ def rebuild_in_place(connection: sqlite3.Connection, folder: Path, lock_time: fl
     """The last step is one transaction, so a crash leaves the old database or the new."""
     rows = tables.read(connection)
     old_format = rows.format
-    migrate(rows, Surroundings(user_key(), lock_time))
+    migrate(rows, Circumstances(user_key(), lock_time))
     losses = repair(rows)
     is_damaged = bool(losses or rows.damaged_tables or old_format == schema.FORMAT)
     # Read through SQLite: closing a descriptor of our own on its file would drop its locks.

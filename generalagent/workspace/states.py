@@ -17,9 +17,10 @@ _JSON_PART = re.compile(r'"json":"([0-9a-f]{64})"')
 Packed = dict[str, Any]  # {"value": …}, or {"json": hash} or {"bytes": hash}
 
 
-class Parts:
+class StateParts:
     def __init__(self, blobs: Callable[[], Path], secrets: Secrets) -> None:
-        self._blobs, self._secrets = blobs, secrets
+        self._blobs = blobs
+        self._secrets = secrets
 
     def pack(self, value: Any) -> Packed:
         kind = "bytes" if isinstance(value, bytes | bytearray) else "json"

@@ -10,6 +10,7 @@ from generalagent.messages import Message
 from generalagent.workspace.log import Entry
 
 _NOT_RUN = ("declined", "skipped")
+_CELL_MAGICS = {"python": "", "shell": "%%bash\n"}
 
 
 def as_markdown(entries: Sequence[Entry], undone: Collection[int] = ()) -> str:
@@ -29,14 +30,17 @@ def _section(message: Message, mark: str = "") -> str:
 
 
 def as_json(entries: Sequence[Entry], undone: Collection[int] = ()) -> str:
-    rows = [
-        {"turn": entry.turn, "time": datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds")}
-        | {"kind": entry.message.kind}
-        | ({"undone": True} if entry.id in undone else {})
-        | {name: value for name, value in entry.message.to_dict().items() if name != "native"}
-        for entry in entries
-    ]
-    return json.dumps(rows, indent=1) + "\n"
+    return json.dumps([_as_row(entry, entry.id in undone) for entry in entries], indent=1) + "\n"
+
+
+def _as_row(entry: Entry, is_undone: bool) -> dict[str, Any]:
+    when = datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds")
+    row: dict[str, Any] = {"turn": entry.turn, "time": when, "kind": entry.message.kind}
+    if is_undone:
+        row["undone"] = True
+    row |= entry.message.to_dict()
+    row.pop("native", None)
+    return row
 
 
 def as_notebook(entries: Sequence[Entry]) -> str:
@@ -44,17 +48,23 @@ def as_notebook(entries: Sequence[Entry]) -> str:
     cells: list[dict[str, Any]] = []
     for entry in entries:
         message = entry.message
-        if message.name in ("python", "shell") and message.kind == "result" and message.status not in _NOT_RUN:
+        has_run = message.kind == "result" and message.status not in _NOT_RUN
+        if has_run and message.name in _CELL_MAGICS:
             if cells and cells[-1]["cell_type"] == "markdown":  # the reply, which ends with this block
                 cells[-1]["source"] = cells[-1]["source"].removesuffix(message.action).rstrip()
-            source = "%%bash\n" * (message.name == "shell") + Block.parse(message.action).body.rstrip("\n")
-            output = {"output_type": "stream", "name": "stdout" if message.status == "done" else "stderr"}
-            outputs = [] if message.content == "(no output)" else [output | {"text": message.content + "\n"}]
-            cell: dict[str, Any] = {"cell_type": "code", "source": source, "execution_count": None, "outputs": outputs}
+            cell = _code_cell(message)
         else:
             cell = {"cell_type": "markdown", "source": _section(message)}
         cells.append(cell | {"id": f"entry-{entry.id}", "metadata": {}})
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return json.dumps(
-        {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}, indent=1
-    )
+    notebook = {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(notebook, indent=1)
+
+
+def _code_cell(result: Message) -> dict[str, Any]:
+    source = _CELL_MAGICS[result.name] + Block.parse(result.action).body.rstrip("\n")
+    outputs = []
+    if result.content != "(no output)":
+        stream = "stdout" if result.status == "done" else "stderr"
+        outputs.append({"output_type": "stream", "name": stream, "text": result.content + "\n"})
+    return {"cell_type": "code", "source": source, "execution_count": None, "outputs": outputs}

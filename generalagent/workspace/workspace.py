@@ -1,8 +1,5 @@
 """The workspace as the loop uses it: append messages, store state, and move the head."""
 
-import os
-import re
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +9,6 @@ from typing import Any
 
 from generalagent.common.masking import Secrets
 from generalagent.common.text import one_line, well_formed
-from generalagent.errors import WorkspaceError
 from generalagent.messages import Message, ToolCall
 from generalagent.workspace import database, home
 from generalagent.workspace.database import Database
@@ -21,11 +17,8 @@ from generalagent.workspace.files.git_store import Ref
 from generalagent.workspace.holding import HeldBlobs
 from generalagent.workspace.images import Images
 from generalagent.workspace.log import Entry, Log, Note
-from generalagent.workspace.pruning import prune
 from generalagent.workspace.records import Records
-from generalagent.workspace.states import Packed, Parts, merged
-
-_VERSION_ID = re.compile(r'"([0-9a-f]{40})"')
+from generalagent.workspace.states import Packed, StateParts, merged
 
 
 @dataclass(frozen=True)
@@ -45,10 +38,10 @@ class Workspace:
         self.secrets = secrets
         self.records = Records(self.database)
         self.log = Log(self.database)
-        self.parts = Parts(lambda: storage.folder("blobs"), secrets)
+        self.parts = StateParts(lambda: storage.folder("blobs"), secrets)
         self.images = Images(lambda: storage.folder("images"))
         self._storage = storage
-        self._folder = storage.folder
+        self.folder = storage.folder  # gives the path of a name in the workspace
         self._held = HeldBlobs(directory / database.FOLDER / "blobs") if directory else None
         self._blob_names: dict[int, set[str]] = {}  # by record, for those whose blobs are held
         try:
@@ -61,7 +54,7 @@ class Workspace:
         is_new = self.database.read(lambda: self.database.one("SELECT 1 FROM entries")) is None
         with self.database.reading():
             if is_new:
-                _set_home(self.database, self.records, self.start)
+                home.store(self.database, self.records, self.start)
             origin = self.records.get("root", self.database.get("root")) or self._replace_lost_root()
             self.home = home.locate(origin, self.directory, self.start) if origin else None
             self._origin = origin
@@ -77,7 +70,7 @@ class Workspace:
         head = self.log.head
         if self._has_root() or not (head and self.records.get("state", head.state)):
             return None
-        _set_home(self.database, self.records, self.start)
+        home.store(self.database, self.records, self.start)
         text = f"The record of where this conversation began is lost. Code runs in {self.start}."
         self.log.add_note(Note(well_formed(text), warning=True), loose=True)
         return self.records.get("root", self.database.get("root"))
@@ -93,7 +86,7 @@ class Workspace:
         if has_moved and self.root != self.home:  # it is back, but this agent has begun to work elsewhere
             return False
         if home.describe(found, self.directory) != self._origin:
-            _set_home(self.database, self.records, found)
+            home.store(self.database, self.records, found)
             self._origin = home.describe(found, self.directory)
         if has_moved:
             self.changes.close()
@@ -129,7 +122,7 @@ class Workspace:
         with self.transaction(synced=True), self.database.reading():
             self.records.adopt_all()
             if not self._has_root():
-                _set_home(self.database, self.records, self.start)
+                home.store(self.database, self.records, self.start)
             self._load()
             state = self.state
             while state.held:
@@ -244,7 +237,7 @@ class Workspace:
             return False
         if stored.kind in ("changes", "taken"):
             return not self.changes.store.ref_path(record).exists()
-        return not all((self._folder("blobs") / name).exists() for name in self.parts.blobs_named_in(stored.body))
+        return not all((self.folder("blobs") / name).exists() for name in self.parts.blobs_named_in(stored.body))
 
     def _hold_blobs(self) -> None:
         """Hold what the present state needs, and what undoing this turn needs."""
@@ -252,10 +245,11 @@ class Workspace:
             return
         records = filter(None, [self._state_record, self.state.held, self._state_before_turn])
         known = self._blob_names
-        self._blob_names = {record: known[record] if record in known else self._blobs_of(record) for record in records}
+        self._blob_names = {record: known[record] if record in known else self.blobs_of(record) for record in records}
         self._held.hold_only(set().union(*self._blob_names.values()))
 
-    def _blobs_of(self, record: int) -> set[str]:
+    def blobs_of(self, record: int) -> set[str]:
+        """The names of the blobs that a record needs."""
         stored = self.records.stored(record)
         with self.database.explaining():
             return self.parts.blobs_named_in(stored.body) if stored else set()
@@ -266,54 +260,6 @@ class Workspace:
             self.database.put("redo", redo)
         self._load_state()
         self._hold_blobs()
-
-    def fork(self, directory: Path) -> None:
-        if os.path.lexists(directory / database.FOLDER):
-            raise WorkspaceError(f"{directory} holds a workspace already. Fork into another folder.")
-        copy = Database(directory)
-        try:
-            with copy.explaining():
-                for name in ("blobs", "history.git", "git", "images"):
-                    if (source := self._folder(name)).exists():
-                        shutil.copytree(source, directory / database.FOLDER / name, symlinks=True)
-                if (index := self._folder("index.db")).exists():  # it may hold pages that were fetched
-                    shutil.copy(index, directory / database.FOLDER)
-                self.database.connection.backup(copy.connection)
-            records = Records(copy)
-            with copy.transaction(synced=True):
-                if self.directory is None:  # those records were signed with a passing key
-                    records.adopt_all()
-                if self.home:
-                    _set_home(copy, records, self.home)
-        except BaseException:
-            shutil.rmtree(directory / database.FOLDER, ignore_errors=True)
-            raise
-        finally:
-            copy.close()
-
-    def prune(self, limit: int) -> None:
-        """Keep `limit` bytes of old snapshots, besides those that are always kept."""
-        if self.log.head and self.trusted:
-            with self.database.reading():
-                prune(self.records, self._folder(""), self._files_of, self._always_kept, limit)
-
-    def _always_kept(self) -> set[int]:
-        """The present state, all that undoing the last turn needs, and all that an undo has taken away."""
-        head = self.log.head
-        assert head
-        before = self.log.before_turn(head)
-        keep = [self.database.get("root"), head.state, before.state if before else None]
-        keep += [entry.changes for entry in self.log.turn_of(head)]
-        keep += self.records.newest_first("taken")
-        abandoned = self.log.abandoned()
-        keep += [entry.changes for entry in abandoned]
-        keep += {entry.turn: entry.state for entry in abandoned}.values()  # the state at the end of each turn
-        return set(filter(None, keep))
-
-    def _files_of(self, record: int) -> set[Path]:
-        stored = self.records.stored(record)
-        blobs = {self._folder("blobs") / name for name in self._blobs_of(record)}
-        return blobs | self.changes.store.files_of(record, _VERSION_ID.findall(stored.body) if stored else ())
 
     def close(self) -> None:
         self.changes.close()
@@ -331,8 +277,3 @@ class Workspace:
         texts: dict[str, Any] = {name: clean(getattr(message, name)) for name in ("content", "attached", "action")}
         is_clean = calls == message.calls and all(text == getattr(message, name) for name, text in texts.items())
         return message if is_clean else replace(message, calls=calls, **texts)
-
-
-def _set_home(store: Database, records: Records, folder: Path) -> None:
-    with store.transaction():
-        store.put("root", records.add("root", home.describe(folder, store.directory)))

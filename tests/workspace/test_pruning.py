@@ -14,6 +14,7 @@ import pytest
 from generalagent.errors import WorkspaceError
 from generalagent.interpreter import Interpreter
 from generalagent.settings import Settings
+from generalagent.workspace.pruning import prune
 from tests.support import act, make_agent, python, shell, stored_bytes, turn
 
 LARGE = 1_500_000
@@ -292,11 +293,12 @@ def test_a_file_that_cannot_be_deleted_gives_a_clear_error(agent, monkeypatch):
     def refuse(*arguments):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr("generalagent.workspace.workspace.prune", refuse)
+    monkeypatch.setattr("generalagent.workspace.pruning._make_room", refuse)
     with pytest.raises(WorkspaceError, match="Permission denied"):
-        act(agent, hold(0))
+        for seed in range(3):
+            act(agent, hold(seed))
 
 
 def test_an_empty_workspace_can_be_pruned(agent):
-    agent.workspace.prune(0)
+    prune(agent.workspace, 0)
     assert agent.workspace.trusted
