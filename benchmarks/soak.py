@@ -24,7 +24,6 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
 
-import dulwich.index  # noqa: F401 - loaded once, not by each victim
 import psutil
 
 from benchmarks.common import heading, report, scratch

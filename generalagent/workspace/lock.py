@@ -6,12 +6,14 @@ the number in this file shows that they were.
 
 import fcntl
 import os
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from generalagent.errors import WorkspaceError
 
 _WIDTH = 20  # of each number in the file
+_WAIT_FOR_A_DEAD_WRITER = 3  # seconds
 _WRITER = 0
 _NEWEST_ENTRY = _WIDTH
 
@@ -25,16 +27,25 @@ class Lock:
             descriptors.callback(os.close, self._file)
             folder_descriptor = os.open(folder, os.O_RDONLY)
             descriptors.callback(os.close, folder_descriptor)
-            try:
+            self._take(folder_descriptor)
+            self._descriptors = descriptors.pop_all()
+
+    def _take(self, folder_descriptor: int) -> None:
+        """A writer that was killed as it started a child leaves the lock with that child, for a moment."""
+        deadline = time.monotonic() + _WAIT_FOR_A_DEAD_WRITER
+        while True:
+            with suppress(BlockingIOError):
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _lock_folder(folder_descriptor)
-            except BlockingIOError:
-                writer = self._read(_WRITER)
+                return
+            writer = self._read(_WRITER)
+            if not _is_gone(writer) or time.monotonic() > deadline:
+                holder = f"process {writer}" if writer else "a process"
                 raise WorkspaceError(
-                    f"The workspace in {folder.parent} is in use by {f'process {writer}' if writer else 'a process'}. "
+                    f"The workspace in {self.path.parents[1]} is in use by {holder}. "
                     "Close it there, or start another with --new."
-                ) from None
-            self._descriptors = descriptors.pop_all()
+                )
+            time.sleep(0.01)
 
     def stat(self) -> os.stat_result:
         return os.fstat(self._file)
@@ -63,6 +74,12 @@ class Lock:
     def _read(self, offset: int) -> int:
         text = os.pread(self._file, _WIDTH, offset).strip()
         return int(text) if text.isdigit() else 0
+
+
+def _is_gone(pid: int) -> bool:
+    import psutil
+
+    return pid != 0 and not psutil.pid_exists(pid)
 
 
 def _lock_folder(descriptor: int) -> None:

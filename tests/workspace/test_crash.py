@@ -1,7 +1,9 @@
 import asyncio
+import fcntl
 import hashlib
 import resource
 import signal
+import subprocess
 import time
 
 import pytest
@@ -94,3 +96,15 @@ def test_a_save_outlives_a_signal_to_the_python_process(agent, reopen, name):
     signalling = f"class Signalling:\n def __reduce__(self): os.kill(os.getpid(), signal.{name}); return int, ()"
     act(agent, python(f"import os, signal\n{signalling}\nx = 1; signalling = Signalling()"))
     assert act(reopen(agent), python(f"x, signal.getsignal(signal.{name}) == signal.SIG_DFL")) == "(1, True)"
+
+
+def test_a_resume_waits_for_a_child_that_was_starting_when_the_writer_was_killed(agent):
+    agent.close()
+    lock = agent.session.folder("lock")
+    with subprocess.Popen(["true"]) as dead:
+        lock.write_text(str(dead.pid))
+    with lock.open() as inherited:
+        fcntl.flock(inherited, fcntl.LOCK_EX)
+        child = subprocess.Popen(["sleep", "0.3"], stdin=inherited)
+    with child:
+        assert make_agent(agent.directory).is_trusted
