@@ -13,12 +13,9 @@ from generalagent.settings import data_folder
 from generalagent.workspace import home
 from generalagent.workspace.files.changes import Record, outside_reach
 from generalagent.workspace.files.git_store import Ref, is_folder
+from generalagent.workspace.files.reasons import CHOSEN, SHARED
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
-
-# Why a file is kept. Each ends the sentence "Kept, because …", as do those of the keeper.
-CHOSEN = "you chose to keep them"
-SHARED = "another agent may have changed them"
 
 Edit = tuple[str, Ref, Ref]  # a path, what it should be now, and what it is to become
 
@@ -38,6 +35,7 @@ class Moved:
     git_kept: list[str] = field(default_factory=list)
     gone_repositories: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # commands run since the undo, which a redo has left behind
+    earlier: list[str] = field(default_factory=list)  # not undone, but their versions from before are stored
     rescued: str | None = None  # for a temporary workspace: the folder that has the removed files
 
 
@@ -100,7 +98,7 @@ class Mover:
         head = self._log.head
         records = self._workspace.changes_in(self._log.turn_of(head)) if head else []
         slow = self._changes.net([record for record in records if record.get("slow")])
-        shared = self._changes.paths_under("shared", records)
+        shared = set(self._changes.paths_under("shared", records))
         return [name for name, change in slow.items() if change.path not in shared]
 
     def _move(self, route: Route, start: Entry, keep: Collection[str] = (), dropped: Sequence[str] = ()) -> Moved:
@@ -117,7 +115,7 @@ class Mover:
 
         name = self._name
         reasons = {name(path): why for path, why in sorted(applied.kept.items())}
-        lost = [name for record in back for name in self._lost_in(record)]
+        lost = [path for record in back for path in self._lost_in(record)]
         entries = [*route.back, *route.forth]
         return Moved(
             text=start.message.content,
@@ -131,6 +129,7 @@ class Mover:
             git_kept=git_kept,
             gone_repositories=[os.path.dirname(path[:-1]) or "." for path in lost if f"/{path}".endswith("/.git/")],
             dropped=list(dropped),
+            earlier=sorted({self._changes.name(each.path) for each in self._changes.each_in(back, "earlier")}),
             rescued=applied.rescued,
         )
 

@@ -29,6 +29,8 @@ def describe_move(moved: Moved | None, verb: str) -> str:
         lines.append(f"The git repository in {listed(moved.gone_repositories, 30)} is gone, and cannot be put back.")
     if moved.outside:
         lines.append(f"Beyond its reach (rebuildable, oversized, moved in or private): {listed(moved.outside, 30)}")
+    if moved.earlier:
+        lines.append(f"Not undone, but `restore PATH --list` has the version from before: {listed(moved.earlier, 30)}")
     if moved.dropped:
         commands = listed([one_line(text, 40) for text in moved.dropped], 10)
         lines.append(f"No longer in the conversation or the shell's state: {commands}")

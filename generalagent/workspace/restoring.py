@@ -10,6 +10,7 @@ from generalagent.errors import WorkspaceError
 from generalagent.workspace import home
 from generalagent.workspace.files import databases
 from generalagent.workspace.files.git_store import Ref, has_content
+from generalagent.workspace.files.stamps import is_within
 from generalagent.workspace.workspace import Workspace
 
 
@@ -42,11 +43,11 @@ def locate(workspace: Workspace, name: str, cwd: Path) -> Path:
 
 def versions_of(workspace: Workspace, path: Path) -> list[Version]:
     """Those that were taken away, latest first, and then the others that turns have recorded."""
-    places = {Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))}
+    places = {str(Path(os.path.realpath(path.parent), path.name)), os.path.realpath(path)}
     found: dict[str, Version] = {}
     for version in _all_versions(workspace):
-        asked = {file for file in version.files if any(map(file.is_relative_to, places))}
-        mains = {databases.main_of(str(file)) for file in asked}
+        asked = [file for file in map(str, version.files) if any(is_within(file, place) for place in places)]
+        mains = set(map(databases.main_of, asked))
         files = {file: ref for file, ref in version.files.items() if databases.main_of(str(file)) in mains}
         if files:
             found.setdefault(repr(files), Version(version.time, version.origin, version.was_taken_away, files))
@@ -111,10 +112,12 @@ def _all_versions(workspace: Workspace) -> Iterator[Version]:
     # Format 1 has no record of what an undo took. There it is what the undone turns had made.
     undone = [entry for entry in reversed(entries) if entry.id not in present]
     for entry in undone:
-        made = {each.path: each.after for each in changes.each_in(workspace.changes_in([entry]))}
+        in_format_1 = [record for record in workspace.changes_in([entry]) if "lost" not in record]
+        made = {each.path: each.after for each in changes.each_in(in_format_1)}
         yield Version(entry.time, f"undone with: {texts[entry.turn]}", True, _with_content(made))
     for entry in reversed(entries):
-        found = list(changes.each_in(workspace.changes_in([entry])))
+        records = workspace.changes_in([entry])
+        found = [*changes.each_in(records), *changes.each_in(records, "earlier")]
         after = _with_content({each.path: each.after for each in found})
         before = _with_content({each.path: each.before for each in found})
         yield Version(entry.time, f"after: {texts[entry.turn]}", False, after)

@@ -124,8 +124,9 @@ class Changes:
 
     def add(self, kind: Kind, record: Record) -> int:
         number = self._records.add(kind, record)
-        if record["files"]:
-            commit = self.keeper.ask("commit", rows=record["files"])
+        rows = [*record["files"], *record.get("earlier", ())]
+        if rows:
+            commit = self.keeper.ask("commit", rows=rows)
             write_atomically(self.store.ref_path(number), f"{commit}\n".encode())
         return number
 
@@ -138,10 +139,10 @@ class Changes:
         """The folder to which its names are relative."""
         return Path(record.get("root") or self._home or self._root)
 
-    def each_in(self, records: Sequence[Record]) -> Iterator[Change]:
+    def each_in(self, records: Sequence[Record], key: str = "files") -> Iterator[Change]:
         for record in records:
             base = self.base_of(record)
-            for name, before, after in record["files"]:
+            for name, before, after in record.get(key, ()):
                 yield Change(base / name, before, after)
 
     def paths_under(self, key: str, records: Sequence[Record]) -> list[Path]:
@@ -170,6 +171,8 @@ def joined(first: Record, second: Record) -> Record:
     for name, before, after in second["files"]:
         rows[name] = [name, rows[name][1] if name in rows else before, after]
     record = first | {"files": list(rows.values())}
+    if "earlier" in second:
+        record["earlier"] = [*first.get("earlier", ()), *second["earlier"]]
     for key in second.keys() & {"outside", "lost", "in_place"}:
         record[key] = sorted({*first.get(key, ()), *second[key]})
     return record

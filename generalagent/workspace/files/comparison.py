@@ -1,13 +1,15 @@
 """Turns the differences between the mirror and the folder into a record of what an action did."""
 
 import os
+import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from generalagent.workspace.files import databases
-from generalagent.workspace.files.copying import Copy, open_plainly, take_copy
+from generalagent.workspace.files.copying import LARGEST_IN_MEMORY, Copy, open_plainly, take_copy
 from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, Ref
 from generalagent.workspace.files.identity import born
 from generalagent.workspace.files.mirror import Mirror
@@ -34,17 +36,24 @@ class Comparison:
         self.versions: dict[str, tuple[Ref, Ref]] = {}  # before and after
         self.outside: set[str] = set()  # changed, and cannot be taken back
         self.lost: set[str] = set()  # those of them that were removed or cut short
+        self.earlier: dict[str, Ref] = {}  # versions from before, of files that undo will not change
         self.in_place: set[str] = set()  # written through a hard link
         self.links: dict[str, str] = {}  # another name of the same file
 
-    def compare(self, differences: Listing, until: float | None = None) -> None:
-        """A change later than `until` was not the action's, and is left out."""
+    def compare(self, differences: Listing, until: float | None = None, removed: Collection[str] = ()) -> None:
+        """A change later than `until` may not be the action's, and is left out.
+
+        A removal leaves no time of its own, so `removed` has those that are known to be the action's.
+        """
         self._differences = differences
         paths = differences.keys() | self._mirror.recent | self._protected.keys()
-        for path in sorted(paths):
-            holds_key = any(key in os.fsencode(path) for key in self._mirror.keys)
-            if not holds_key and (until is None or changed_at(path) <= until):
+        for path in sorted(paths, key=self._claim_to_room):
+            if any(key in os.fsencode(path) for key in self._mirror.keys):
+                continue
+            if until is None or changed_at(path) <= until or (path in removed and not os.path.lexists(path)):
                 self._compare(path)
+            elif path in differences or path in self._protected:
+                self._keep_earlier_version(path)
         for main in {databases.main_of(path) for path in [*self.versions, *self.outside]}:
             self._complete_database(main)
 
@@ -57,9 +66,14 @@ class Comparison:
             "files": [[name_of(path, root), *self.versions[path]] for path in sorted(self.versions)],
             "outside": sorted(map(named, self.outside)),
             "lost": sorted(map(named, self.lost)),
+            "earlier": [[name_of(path, root), self.earlier[path], None] for path in sorted(self.earlier)],
             "in_place": sorted(name_of(path, root) for path in self.in_place),
             "links": {name_of(path, root): name_of(other, root) for path, other in self.links.items()},
         }
+
+    def _claim_to_room(self, path: str) -> tuple[bool, int, str]:
+        """Files that were there come first, and then the smaller."""
+        return self._old(path) == ABSENT, self._differences.get(path, ABSENT).size, path
 
     def _old(self, path: str) -> Stamp:
         return self._mirror.listing.get(path, ABSENT)
@@ -93,8 +107,8 @@ class Comparison:
         if old.mode != new.mode and not old.closed:
             self.versions[path] = ([old.mode, NO_CONTENT], [new.mode, NO_CONTENT])
         has_changed_inside = old.closed not in ("", REPOSITORY) and new.closed and old.modified != new.modified
-        has_become_rebuildable = new.closed == REBUILDABLE and not old.closed
-        if has_changed_inside or has_become_rebuildable:
+        is_out_of_sight = new.closed == REBUILDABLE or not os.access(path, os.R_OK | os.X_OK)
+        if has_changed_inside or (is_out_of_sight and not old.closed):
             self.outside.add(path)
 
     def _compare_contents(self, path: str, old: Stamp, new: Stamp) -> None:
@@ -105,10 +119,22 @@ class Comparison:
             if (old.mode, old.size, old.modified, old.inode) == (new.mode, new.size, new.modified, new.inode):
                 return
             self.outside.add(path)
+            self._keep_earlier_version(path)
             could_matter = old.closed != REBUILDABLE and (old.is_file or old.is_folder)
             is_gone = stat.S_IFMT(old.mode) != stat.S_IFMT(new.mode) or new.size < old.size / 2
             if could_matter and is_gone:
                 self.lost.add(path)
+
+    def _keep_earlier_version(self, path: str) -> None:
+        """The mirror is about to drop its copy, which may be the only one."""
+        if path in self._protected:
+            if self._protected[path]:
+                self.earlier[path] = self._protected[path]
+            return
+        copy = self._mirror.copy_of(path)
+        if copy:
+            self._store.add(copy)
+            self.earlier[path] = [self._old(path).mode, copy.id]
 
     def _store_versions(self, path: str, old: Stamp, new: Stamp, even_if_same: bool = False) -> None:
         before = self._protected[path] if path in self._protected else self._version_before(path, old)
@@ -137,11 +163,17 @@ class Comparison:
 
     def _copy_now(self, path: str, stamp: Stamp) -> Copy:
         mirror = self._mirror
-        fits = stamp.has_content and stamp.size <= min(mirror.largest, self._room)
+        fits = stamp.has_content and stamp.size <= min(mirror.largest, self._room) and self._fits_on_disk(stamp.size)
         copy = take_copy(path, stamp, mirror.keys, mirror.large_copies) if fits else None
         if copy is None:
             raise NotCoveredError
         return copy
+
+    def _fits_on_disk(self, size: int) -> bool:
+        """A large file may take half of what is free, in the cache and in the workspace."""
+        if size <= LARGEST_IN_MEMORY:
+            return True
+        return all(size <= _free_bytes(folder) // 2 for folder in (self._mirror.large_copies, self._store.folder))
 
     def _note_links(self, path: str, old: Stamp, new: Stamp) -> None:
         is_same_file = old.inode == new.inode or (path in self._protected and old == ABSENT)
@@ -209,6 +241,7 @@ class Comparison:
             was_lost = main in self.lost or (self._old(main) != ABSENT and self._new(main) == ABSENT)
             for path in members:
                 self._forget(path)
+                self._keep_earlier_version(path)
             self.outside.add(main)
             if was_lost:
                 self.lost.add(main)
@@ -226,6 +259,12 @@ class Comparison:
         self.versions.pop(path, None)
         self.outside.discard(path)
         self.lost.discard(path)
+        self.earlier.pop(path, None)
+
+
+def _free_bytes(folder: Path) -> int:
+    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    return shutil.disk_usage(existing).free
 
 
 def name_of(path: str, root: str) -> str:

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import io
 import os
 import shutil
 import stat
@@ -71,7 +72,7 @@ def take_copy(path: str, stamp: Stamp, keys: Sequence[bytes], folder: Path) -> C
 
 def clone(source: IO[bytes], target: Path) -> None:
     """Make a private file with the same content. It shares the disk's blocks if it can."""
-    if sys.platform == "darwin":
+    if sys.platform == "darwin" and not isinstance(source, io.BytesIO):
         import ctypes
 
         if ctypes.CDLL(None).fclonefileat(source.fileno(), _AT_FDCWD_ON_MACOS, os.fsencode(target), 0) == 0:

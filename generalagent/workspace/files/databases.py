@@ -45,7 +45,7 @@ def in_use(mains: Collection[str], ending: Collection[int]) -> set[str]:
     by_others = set()
     by_ending = set()
     for process in psutil.process_iter(["open_files"]):
-        paths = {file.path for file in process.info["open_files"] or ()}.intersection(mains)
+        paths = {main_of(file.path) for file in process.info["open_files"] or ()}.intersection(mains)
         if process.pid in ending:
             by_ending |= paths
         else:

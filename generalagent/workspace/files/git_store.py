@@ -16,7 +16,8 @@ from typing import IO, Any
 
 from generalagent.workspace.files.copying import Copy, clone, id_of, id_of_file
 
-Ref = list[Any] | None  # a version: [mode, id]. None is a path that does not exist
+Version = list[Any]  # [mode, id]
+Ref = Version | None  # None is a path that does not exist
 Row = list[Any]  # [name, ref before, ref after]
 NO_CONTENT = id_of(b"")
 _LARGEST_OBJECT = 2_000_000
@@ -29,6 +30,11 @@ def is_folder(ref: Ref) -> bool:
 
 def has_content(ref: Ref) -> bool:
     return ref is not None and not stat.S_ISDIR(ref[0])
+
+
+def kind_of(ref: Ref) -> int:
+    """Whether it is a file, a folder or a link. 0 for a path that does not exist."""
+    return stat.S_IFMT(ref[0]) if ref else 0
 
 
 class GitStore:
@@ -87,20 +93,15 @@ class GitStore:
                 raise _damaged(version)
         return large.open("rb")
 
-    def is_large(self, version: str) -> bool:
-        return (self.folder / "large" / version).exists()
-
     def largest_size(self) -> int:
         """No stored version is larger."""
         return max([_LARGEST_IN_FORMAT_1, *(path.stat().st_size for path in self.folder.glob("large/*"))])
 
-    def flush(self, versions: Iterable[str]) -> None:
-        """Make sure that these would survive a power cut."""
-        for version in set(versions):
-            path = self.folder / "large" / version if self.is_large(version) else self._object_path(version)
-            if path.exists():  # unless the user's `git gc` has packed it
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
+    def paths_of(self, versions: Iterable[str]) -> list[Path]:
+        """Where these are stored. One that the user's `git gc` has packed has no file of its own."""
+        large = self._large_names()
+        paths = (self.folder / "large" / name if name in large else self._object_path(name) for name in set(versions))
+        return [path for path in paths if path.exists()]
 
     def files_of(self, record: int, versions: Iterable[str]) -> set[Path]:
         """The files that hold one record's history. `versions` are the ids that it names."""

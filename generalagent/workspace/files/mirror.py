@@ -35,6 +35,7 @@ class Mirror:
         self.is_complete = True  # no file was left out for want of room
         self.has_grown = False
         self.keys: list[bytes] = []
+        self._has_checked_keys = False
         self._folder = folder
         self._ids: dict[str, str] = {}
         self._used = 0
@@ -47,7 +48,7 @@ class Mirror:
 
     def check_against(self, keys: Sequence[bytes]) -> None:
         """Copy no file that holds one of these. Copies that were taken before a key was known are dropped."""
-        if list(keys) == self.keys:
+        if self._has_checked_keys and list(keys) == self.keys:
             return
         hashes = {hashlib.sha256(key).hexdigest() for key in keys}
         checked = {name for (name,) in self._database.execute("SELECT hash FROM checked_keys")}
@@ -57,6 +58,7 @@ class Mirror:
             self._database.execute("DELETE FROM checked_keys")
             self._database.executemany("INSERT INTO checked_keys VALUES (?)", [(name,) for name in hashes])
         self.keys = list(keys)
+        self._has_checked_keys = True
 
     def has_copy(self, path: str) -> bool:
         return path in self._ids

@@ -32,12 +32,27 @@ class Action(NamedTuple):
     certain: frozenset[int] = frozenset()  # that it is known to have changed itself
 
     def names(self, path: str) -> bool:
-        return _words_in(os.path.basename(path)) <= self.words
+        """Whether its block has the file's name, or that of a folder which was removed with the file in it."""
+        while not _words_in(os.path.basename(path)) <= self.words:
+            path = os.path.dirname(path)
+            if os.path.lexists(path):
+                return False
+        return True
+
+    def claims(self, path: str) -> bool:
+        return self.names(path) or _checksum(path) in self.certain
 
     def may_have_changed(self, path: str) -> bool:
         if self.ended is not None:
             return _checksum(path) in self.paths
         return is_within(path, self.root) and changed_at(path) >= self.began - _CLOCK_SLACK
+
+
+class Shared(NamedTuple):
+    """Files that changed while another agent ran an action too."""
+
+    theirs: set[str]
+    unclear: set[str]
 
 
 class Neighbours:
@@ -56,18 +71,24 @@ class Neighbours:
     def end(self, paths: Iterable[str] = (), certain: Iterable[str] = ()) -> None:
         self._post({"ended": time.time(), "paths": [*map(_checksum, paths)], "certain": [*map(_checksum, certain)]})
 
-    def shared(self, paths: Collection[str]) -> list[str]:
+    def shared(self, paths: Collection[str]) -> Shared:
         """Those that another agent has changed during this action, or may have."""
+        shared = Shared(set(), set())
         ours = self._action
         if ours is None or not paths:
-            return []
+            return shared
         others = [action for action in self._others() if action.ended is None or action.ended > ours.began]
-
-        def is_shared(path: str, other: Action) -> bool:
-            is_clearly_ours = ours.names(path) and not other.names(path) and _checksum(path) not in other.certain
-            return other.may_have_changed(path) and not is_clearly_ours
-
-        return [path for path in paths if any(is_shared(path, other) for other in others)]
+        for path in paths:
+            suspects = [other for other in others if other.may_have_changed(path)]
+            if not suspects:
+                continue
+            we_claim = ours.claims(path)
+            they_claim = any(other.claims(path) for other in suspects)
+            if we_claim == they_claim:
+                shared.unclear.add(path)
+            elif they_claim:
+                shared.theirs.add(path)
+        return shared
 
     def tidy(self, leaving: bool = False) -> None:
         """Drop the lines that no running action can need."""

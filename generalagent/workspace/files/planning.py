@@ -5,15 +5,10 @@ import stat
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from generalagent.workspace.files import databases
-from generalagent.workspace.files.copying import id_of, id_of_file, open_plainly
-from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, Ref, has_content
+from generalagent.workspace.files import databases, reasons
+from generalagent.workspace.files.copying import LARGEST_IN_MEMORY, id_of, id_of_file, open_plainly
+from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, Ref, has_content, kind_of
 from generalagent.workspace.files.stamps import ABSENT, Disk, Stamp
-
-# Why a file is kept. Each ends the sentence "Kept, because …".
-CHANGED = "they were changed since"
-IN_USE = "another program has the database open"
-IRREPLACEABLE = "something that the turn removed cannot be put back"
 
 _UNKNOWN: Ref = [stat.S_IFREG, "unknown"]  # equal to no stored version
 
@@ -49,28 +44,23 @@ class Plan:
             if self.found[path] != self.final[path]:
                 self._keep(path, keep[path])
         for main in databases.in_use([main for main in self.databases if self._changes_database(main)], ending):
-            self._keep(main, IN_USE)
+            self._keep(main, reasons.IN_USE)
         self._keep_databases_whole()
         if is_lossy or self._cannot_put_back(edits, keep):
-            for path in self.removals():
-                self._keep(path, IRREPLACEABLE)
-            self._keep_databases_whole()
-        for path in self.todo:
-            version = self.wanted[path]
-            if version and has_content(version):
-                self._store.open(version[1]).close()  # a damaged store must fail before anything is touched
+            self._keep_what_was_made()
+        self._check_store()
 
     @property
     def todo(self) -> list[str]:
         return sorted(path for path in self.wanted if self.wanted[path] != self.found[path])
 
-    def removals(self) -> list[str]:
-        """A database's side files are not among them, as they go with it."""
-        return [path for path in self.todo if self.wanted[path] is None and not self.is_side_file(path)]
+    def unit_of(self, path: str) -> str:
+        """The database, if `path` is one's side file; otherwise the path itself."""
+        main = databases.main_of(path)
+        return main if main in self.databases else path
 
     def is_side_file(self, path: str) -> bool:
-        main = databases.main_of(path)
-        return main != path and main in self.databases
+        return self.unit_of(path) != path
 
     def taken(self) -> dict[str, Ref]:
         """The versions that it takes away, with the other parts of any database among them."""
@@ -103,14 +93,41 @@ class Plan:
                 self.found[path], self.stamps[path] = self.version_on_disk(path, self._disk)
                 self.wanted[path] = self.found[path]
             self.final[path] = target
-            if path not in blocked and self.wanted[path] == expected:
+            is_expected = self.wanted[path] == expected or self._is_half_done(Edit(path, expected, target))
+            if is_expected and path not in blocked:
                 self.wanted[path] = target
             else:
                 blocked.add(path)
         for path in blocked:
             is_hidden = self.found[path] is None and is_behind_a_link(path) and os.path.lexists(path)
             if self.wanted[path] != self.final[path] or is_hidden:
-                self.kept[path] = CHANGED
+                self.kept[path] = reasons.CHANGED
+
+    def _is_half_done(self, edit: Edit) -> bool:
+        """Some edits remove a path before they write it, and an earlier try may have stopped in between."""
+        removes_first = kind_of(edit.expected) != kind_of(edit.target) or self.is_side_file(edit.path)
+        return removes_first and edit.target is not None and self.wanted[edit.path] is None
+
+    def _keep_what_was_made(self) -> None:
+        """Keep each file that may hold what the turn removed: the new ones, and data that took an old one's place."""
+        missing = {version[1] for path, version in self.final.items() if version and path in self.kept}
+        for path in sorted(set(map(self.unit_of, self.todo))):
+            found = self.found[path]
+            if self.wanted[path] is None or (found and has_content(found) and self._may_hold_data(found[1], missing)):
+                self._keep(path, reasons.IRREPLACEABLE)
+        self._keep_databases_whole()
+
+    def _may_hold_data(self, version: str, missing: Collection[str]) -> bool:
+        """Whether it is one of the missing versions, or anything but a small text."""
+        with self._store.open(version) as file:
+            start = file.read(LARGEST_IN_MEMORY + 1)
+        return version in missing or len(start) > LARGEST_IN_MEMORY or b"\0" in start
+
+    def _check_store(self) -> None:
+        """Both what is written and what is taken away have to be whole there, before anything is touched."""
+        versions = [*(self.wanted[path] for path in self.todo), *self.taken().values()]
+        for name in {version[1] for version in versions if version and has_content(version)}:
+            self._store.open(name).close()
 
     def _keep(self, path: str, why: str) -> None:
         self.wanted[path] = self.found[path]
@@ -159,11 +176,11 @@ class Plan:
     def _keep_databases_whole(self) -> None:
         for main in self.databases:
             members = [main, *databases.sides_of(main)]
-            reasons = [self.kept.pop(path) for path in members if path in self.kept]
-            if reasons:
+            whys = [self.kept.pop(path) for path in members if path in self.kept]
+            if whys:
                 for path in members:
                     self.wanted[path] = self.found[path]
-                self.kept[main] = reasons[0]
+                self.kept[main] = whys[0]
 
 
 def is_behind_a_link(path: str) -> bool:

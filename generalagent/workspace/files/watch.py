@@ -20,7 +20,7 @@ from generalagent.workspace.files.lookout import Lookout
 from generalagent.workspace.files.mirror import Mirror
 from generalagent.workspace.files.neighbours import Neighbours
 from generalagent.workspace.files.repositories import Repositories, tops_among
-from generalagent.workspace.files.stamps import ABSENT, Disk, is_within
+from generalagent.workspace.files.stamps import ABSENT, Disk, Listing, is_within
 from generalagent.workspace.files.survey import Survey
 
 Record = dict[str, Any]  # `docs/workspaces.md` lists its keys
@@ -58,6 +58,7 @@ class Watch:
         self._began = 0.0
         self._protected: dict[str, Ref] = {}
         self._declared: set[str] = set()  # what the action said that it would change
+        self._removed: set[str] | None = None  # by the action, once it has ended
         self._actions: list[tuple[float, float]] = []  # when each of this turn's began and ended
 
     def begin_turn(self) -> None:
@@ -82,6 +83,7 @@ class Watch:
         self._began = time.time()
         self._protected = {}
         self._declared = set()
+        self._removed = None
         self._note_action()
         self._neighbours.begin(self._root, block)
         return self._coverage()
@@ -92,7 +94,13 @@ class Watch:
         self._cwd = action["cwd"]
         self._began = action["began"]
         self._protected = action["protected"]
+        self._removed = set(action.get("removed", ()))
         self._repositories.follow(action["repositories"])
+
+    def note_removals(self) -> None:
+        """The action has been cut short. By the time it is resumed, nothing else could tell who removed a file."""
+        self._look()
+        self._note_action()
 
     def protect(self, path: str) -> None:
         """Cover one more file during this action, wherever it is."""
@@ -124,7 +132,8 @@ class Watch:
             self._neighbours.end()
             return UNKNOWN_CHANGES
         comparison = Comparison(self.mirror, self._store, self._protected, self._began)
-        comparison.compare(self._lookout.differences(self._cwd), until)
+        differences = self._look()
+        comparison.compare(differences, until, self._removed or ())
         git, git_beyond_reach = self._repositories.collect(until)
         comparison.outside.update(os.path.join(top, ".git") for top in git_beyond_reach)
         comparison.outside.update(self._declared.difference(self._protected, self.mirror.listing))
@@ -132,10 +141,12 @@ class Watch:
         files = [path for path, versions in comparison.versions.items() if not any(map(is_folder, versions))]
         changed = [*files, *(os.path.join(top, ".git") for top in git)]
         shared = self._neighbours.shared([path for path in changed if path not in self._declared])
+        # Undo will not put back these, though this action may be the one that removed them.
+        comparison.lost.update(path for path in files if path in shared.unclear and not comparison.versions[path][1])
         self._neighbours.end(changed, self._declared)
         record = comparison.as_record(self._root)
         record["git"] = {os.path.relpath(top, self._root): change for top, change in git.items()}
-        record["shared"] = [self._shared_name(path) for path in shared]
+        record["shared"] = [self._shared_name(path) for path in sorted(shared.theirs | shared.unclear)]
         record["slow"] = bool(files) and ended - self._began > _SLOW_ACTION
         return _without_empty_parts(record)
 
@@ -173,6 +184,13 @@ class Watch:
         self.mirror.close()
         self.slot.close()
         self._hold_root(None)
+
+    def _look(self) -> Listing:
+        """The differences since the action began. The first look is the one at its end."""
+        differences = self._lookout.differences(self._cwd)
+        if self._removed is None:
+            self._removed = {path for path, stamp in differences.items() if stamp == ABSENT}
+        return differences
 
     def _update_mirror(self) -> bool:
         """Says whether anything had changed."""
@@ -214,6 +232,7 @@ class Watch:
                 "began": self._began,
                 "cwd": self._cwd,
                 "protected": self._protected,
+                "removed": list(self._removed or ()),
                 "repositories": self._repositories.tops,
             }
         )

@@ -203,6 +203,26 @@ class TestAnotherAgent:
         self.during_a_block(agent, tmp_path, shell("echo 1 >> both"), then="echo 2 >> both")
         assert undo(agent).kept == ["both"]
 
+    @pytest.mark.parametrize("block", ["tar czf a.tgz data && rm -r data", "tar czf a.tgz d* && rm -r d*"])
+    def test_files_or_their_archive_are_left_whoever_removed_them(self, agent, tmp_path, block):
+        sh("mkdir data; echo only > data/file")
+        other = make_agent(tmp_path / "second")
+        waiting = shell("touch ../started; until [ -e ../finished ]; do sleep 0.02; done")
+        thread = threading.Thread(target=act, args=(other, waiting))
+        thread.start()
+        eventually((tmp_path / "started").exists)
+        act(agent, shell(block))
+        (tmp_path / "finished").touch()
+        thread.join()
+        undo(agent)
+        assert Path("data/file" if "data" in block else "a.tgz").exists()
+
+    def test_a_file_that_it_removed_does_not_hold_undo_back(self, agent, tmp_path):
+        sh("touch theirs.txt")
+        self.during_a_block(agent, tmp_path, shell("rm theirs.txt"))
+        undo(agent)
+        assert os.listdir() == []
+
     def test_its_commit_is_kept(self, agent, tmp_path):
         commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m"
         sh(f"git init -q; {commit} first")
