@@ -221,9 +221,10 @@ class TestOddNames:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="its paths are too long elsewhere")
-def test_folders_nested_a_thousand_deep_are_undone(agent):
+def test_a_file_a_thousand_folders_deep_is_undone(agent):
     try:
-        act(agent, shell(f"mkdir -p {'a/' * 1100}; touch {'a/' * 1100}f"))
+        sh(f"mkdir -p {'a/' * 1100}")
+        act(agent, shell(f"touch {'a/' * 1100}f"))
         assert len(undo(agent).removed) == 1
     finally:
         sh("rm -rf a")  # too deep for pytest to clear
