@@ -31,7 +31,8 @@ from generalagent.loop.live_state import LiveState
 from generalagent.loop.notes import Notes
 from generalagent.messages import Message
 from generalagent.runtime import termination
-from generalagent.workspace.files.changes import Record, outside_reach
+from generalagent.workspace.files.changes import outside_reach
+from generalagent.workspace.files.git_store import Record
 from generalagent.workspace.moving import Moved, Mover
 from generalagent.workspace.pruning import prune
 from generalagent.workspace.workspace import State, Workspace

@@ -35,7 +35,7 @@ async def rewind(chat: Conversation, answer: str) -> None:
         raise AgentError("There is no turn to go back to.")
     rows = [one_line(turn.text, 200) for turn in present]
     rows += [f"(undone) {one_line(turn.text, 200)}" for turn in undone]
-    question = "Go back to before which, or return to which undone one?" if undone else "Go back to before which?"
+    question = "Go to which?" if undone else "Go back to before which?"
     chosen = await pick(chat.page, rows, question, answer)
     if chosen is None:
         return
@@ -82,6 +82,7 @@ async def _files_to_keep(chat: Conversation) -> list[str] | None:
         chosen = _chosen(answer, names)
         if chosen is not None:
             return chosen
+        chat.page.line("Give numbers or names from the list.")
 
 
 def _chosen(answer: str, names: list[str]) -> list[str] | None:

@@ -202,6 +202,12 @@ class Log:
         with self._database.transaction():
             self._database.put("notes", [asdict(each) for each in notes])
 
+    def remove_loose_note(self, note: Note) -> None:
+        notes = self._loose_notes()
+        if note in notes:
+            with self._database.transaction():
+                self._database.put("notes", [asdict(each) for each in notes if each != note])
+
     def clear_notes(self, told_in: Entry) -> None:
         with self._database.transaction():
             self.update(told_in.id, notes=())

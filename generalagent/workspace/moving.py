@@ -4,20 +4,24 @@ import os
 import tempfile
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from generalagent.errors import WorkspaceError
 from generalagent.settings import data_folder
 from generalagent.workspace import home
-from generalagent.workspace.files.changes import Record, outside_reach
-from generalagent.workspace.files.git_store import Ref, is_folder
+from generalagent.workspace.files.changes import outside_reach
+from generalagent.workspace.files.git_store import Edit, Record, is_folder
 from generalagent.workspace.files.reasons import CHOSEN, SHARED
-from generalagent.workspace.log import Entry
+from generalagent.workspace.log import Entry, Note
+from generalagent.workspace.moving_git import move_git
 from generalagent.workspace.workspace import Workspace
 
-Edit = tuple[str, Ref, Ref]  # a path, what it should be now, and what it is to become
+_CUT_SHORT = Note(
+    "An undo, a redo or a rewind was cut short, so some files may have moved while the conversation did not. "
+    "Running it again finishes it.",
+    warning=True,
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Moved:
     gone_repositories: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # commands run since the undo, which a redo has left behind
     earlier: list[str] = field(default_factory=list)  # not undone, but their versions from before are stored
+    has_gaps: bool = False  # some turns that a rewind left have lost their file history, so their changes stay
     rescued: str | None = None  # for a temporary workspace: the folder that has the removed files
 
 
@@ -91,7 +96,8 @@ class Mover:
         left, entered = self._log.between(self._log.head, target)
         # The limit on snapshots may have taken some of the way back, which must not bar the way to an undone turn.
         back = [entry for entry in left if entry.changes is None or self._workspace.records.exists(entry.changes)]
-        return self._move(Route(target, back, entered, []), self._log.turn_of(target)[0])
+        moved = self._move(Route(target, back, entered, []), self._log.turn_of(target)[0])
+        return replace(moved, has_gaps=len(back) < len(left))
 
     def files_in_doubt(self) -> list[str]:
         """What the last turn's slow blocks changed. The user may have saved some of them in an editor meanwhile."""
@@ -110,8 +116,11 @@ class Mover:
         self._check_project(edits, [*back, *forth])
         with self._workspace.database.reading():
             applied = self._move_files(edits, back, forth, start, keep)
-            git, git_kept = self._move_git(back, forth)
+            if any(record.get("git") for record in [*back, *forth]):
+                self._log.add_note(_CUT_SHORT, loose=True)
+            git = move_git(self._workspace, back, forth)
         self._workspace.set_head(route.target, route.redo)
+        self._log.remove_loose_note(_CUT_SHORT)
 
         name = self._name
         reasons = {name(path): why for path, why in sorted(applied.kept.items())}
@@ -125,8 +134,8 @@ class Mover:
             outside=outside_reach([*back, *forth]),
             acted=any(entry.message.status not in (None, "declined", "skipped") for entry in entries),
             reasons=reasons,
-            git=git,
-            git_kept=git_kept,
+            git=git.done,
+            git_kept=git.kept,
             gone_repositories=[os.path.dirname(path[:-1]) or "." for path in lost if f"/{path}".endswith("/.git/")],
             dropped=list(dropped),
             earlier=sorted({self._changes.name(each.path) for each in self._changes.each_in(back, "earlier")}),
@@ -146,13 +155,13 @@ class Mover:
         return records
 
     def _edits(self, back: list[Record], forth: list[Record]) -> list[Edit]:
-        undone = [(str(each.path), each.after, each.before) for each in self._changes.each_in(back)]
-        redone = [(str(each.path), each.before, each.after) for each in self._changes.each_in(forth)]
+        undone = [Edit(str(each.path), each.after, each.before) for each in self._changes.each_in(back)]
+        redone = [Edit(str(each.path), each.before, each.after) for each in self._changes.each_in(forth)]
         return [*reversed(undone), *redone]
 
     def _check_project(self, edits: list[Edit], records: list[Record]) -> None:
         """A project's folder is made again only if the turn itself removed it."""
-        remade = {path for path, _, target in edits if is_folder(target)}
+        remade = {edit.path for edit in edits if is_folder(edit.target)}
         for record in records:
             base = self._changes.base_of(record)
             acts_inside = record.get("git") or any(not os.path.isabs(name) for name, _, _ in record["files"])
@@ -180,6 +189,7 @@ class Mover:
             for record in records
             for name, other in record.get("links", {}).items()
         }
+        self._log.add_note(_CUT_SHORT, loose=True)
         outcome = keeper.ask(
             "carry_out",
             in_place=[str(path) for path in self._changes.paths_under("in_place", records)],
@@ -196,7 +206,7 @@ class Mover:
 
     def _chosen(self, names: Collection[str], edits: list[Edit]) -> list[str]:
         """The edited paths that the user's names stand for. A folder stands for all that is in it."""
-        edited = {path for path, _, _ in edits}
+        edited = {edit.path for edit in edits}
         chosen = []
         for name in names:
             wanted = os.path.normpath(self._workspace.root / name)
@@ -206,47 +216,6 @@ class Mover:
                 raise WorkspaceError(f"The last turn did not change {name}, so nothing was undone.")
             chosen += found
         return chosen
-
-    def _move_git(self, back: list[Record], forth: list[Record]) -> tuple[list[str], list[str]]:
-        done: list[str] = []
-        kept: list[str] = []
-        for records, backwards in ((back, True), (forth, False)):
-            repositories = self._git_changes(records)
-            # Worktrees share their branches, and each moves only its own. So what is left shows on a second pass.
-            moved, left = self._move_repositories(repositories, backwards)
-            done += moved
-            if moved and left and len(repositories) > 1:
-                moved, left = self._move_repositories(repositories, backwards)
-                done += moved
-            kept += left
-        return done, kept
-
-    def _move_repositories(
-        self, changes_by_top: dict[str, list[Any] | None], backwards: bool
-    ) -> tuple[list[str], list[str]]:
-        done: list[str] = []
-        kept: list[str] = []
-        for top, changes in changes_by_top.items():
-            name = os.path.relpath(top, self._workspace.root)
-            prefix = "" if Path(self._workspace.root).is_relative_to(top) else f"{name}: "
-            if changes is None:
-                kept.append(f"{prefix}everything (another agent may have changed it)")
-            elif not os.path.lexists(os.path.join(top, ".git")):
-                kept.append(f"{prefix}everything (the repository is gone)")
-            else:
-                moved = self._changes.keeper.ask("move_git", top=top, changes=changes, backwards=backwards)
-                done += [prefix + text for text in moved["done"]]
-                kept += [prefix + text for text in moved["kept"]]
-        return done, kept
-
-    def _git_changes(self, records: list[Record]) -> dict[str, list[Any] | None]:
-        """By a repository's top, its changes in order; None if another agent may have made some."""
-        shared = {os.path.normpath(path) for path in self._changes.paths_under("shared", records)}
-        found: dict[str, list[Any]] = {}
-        for record in records:
-            for name, change in record.get("git", {}).items():
-                found.setdefault(os.path.normpath(self._changes.base_of(record) / name), []).append(change)
-        return {top: None if os.path.join(top, ".git") in shared else changes for top, changes in found.items()}
 
 
 def _no_longer_kept() -> WorkspaceError:

@@ -26,9 +26,13 @@ def describe_move(moved: Moved | None, verb: str) -> str:
     if moved.git_kept:
         lines.append(f"Left alone in git: {'; '.join(moved.git_kept)}")
     if moved.gone_repositories:
-        lines.append(f"The git repository in {listed(moved.gone_repositories, 30)} is gone, and cannot be put back.")
+        places = listed(["the project's folder" if name == "." else name for name in moved.gone_repositories], 30)
+        lines.append(f"The git repository in {places} is gone from there, and undo cannot put it back.")
     if moved.outside:
-        lines.append(f"Beyond its reach (rebuildable, oversized, moved in or private): {listed(moved.outside, 30)}")
+        names = listed(moved.outside, 30)
+        lines.append(f"Beyond its reach (rebuildable, oversized, moved in, private or a repository): {names}")
+    if moved.has_gaps:
+        lines.append("The file history of some turns since then is no longer kept, so their changes to files stay.")
     if moved.earlier:
         lines.append(f"Not undone, but `restore PATH --list` has the version from before: {listed(moved.earlier, 30)}")
     if moved.dropped:

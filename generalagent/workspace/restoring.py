@@ -9,7 +9,7 @@ from generalagent.common.text import one_line
 from generalagent.errors import WorkspaceError
 from generalagent.workspace import home
 from generalagent.workspace.files import databases
-from generalagent.workspace.files.git_store import Ref, has_content
+from generalagent.workspace.files.git_store import Ref, has_content, is_folder
 from generalagent.workspace.files.stamps import is_within
 from generalagent.workspace.workspace import Workspace
 
@@ -66,7 +66,7 @@ def restore(workspace: Workspace, path: Path, number: int | None = None) -> Rest
     if workspace.home and not workspace.home.is_dir():
         raise WorkspaceError(home.GONE.format(folder=workspace.home))
     keeper = workspace.changes.keeper
-    versions = {str(file): ref for file, ref in version.files.items()}
+    versions = {str(file): ref for file, ref in (_missing_folders(workspace, version) | version.files).items()}
     with workspace.database.reading():
         edits = keeper.ask("edits_to_restore", versions=versions, keys=workspace.secrets.keys)
         plan = keeper.ask("plan", edits=edits, keep={}, is_lossy=False, ending=[])
@@ -82,6 +82,20 @@ def restore(workspace: Workspace, path: Path, number: int | None = None) -> Rest
         overwritten=[name(file) for file in outcome["done"] if file in plan["taken"]],
         reasons={name(file): why for file, why in outcome["kept"].items()},
     )
+
+
+def _missing_folders(workspace: Workspace, version: Version) -> dict[Path, Ref]:
+    """Those above its files, as they last were. A file must not come back in a folder that is less private."""
+    above = {folder for file in version.files for folder in file.parents}
+    missing = {folder for folder in above if not os.path.lexists(folder)}
+    changes = workspace.changes.each_in(workspace.changes_in(workspace.log.everything())) if missing else ()
+    return {
+        change.path: ref
+        for change in changes
+        if change.path in missing
+        for ref in (change.before, change.after)
+        if is_folder(ref)
+    }
 
 
 def _chosen(workspace: Workspace, path: Path, number: int | None) -> Version:

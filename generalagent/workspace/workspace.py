@@ -12,8 +12,8 @@ from generalagent.common.text import one_line, well_formed
 from generalagent.messages import Message, ToolCall
 from generalagent.workspace import database, home
 from generalagent.workspace.database import Database
-from generalagent.workspace.files.changes import Changes, Record, Storage, joined
-from generalagent.workspace.files.git_store import Ref
+from generalagent.workspace.files.changes import Changes, Storage, joined
+from generalagent.workspace.files.git_store import Record, Ref
 from generalagent.workspace.holding import HeldBlobs
 from generalagent.workspace.images import Images
 from generalagent.workspace.log import Entry, Log, Note

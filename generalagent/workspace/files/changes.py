@@ -11,11 +11,10 @@ from generalagent.common.fileio import write_atomically
 from generalagent.common.masking import Secrets
 from generalagent.settings import config_file, copies_folder, data_folder
 from generalagent.workspace.files.client import KeeperClient
-from generalagent.workspace.files.git_store import GitStore, Ref, has_content
+from generalagent.workspace.files.git_store import GitStore, Record, Ref, has_content
 from generalagent.workspace.records import Kind, Records
 
 MOST_ENTRIES = 250_000
-Record = dict[str, Any]  # `docs/workspaces.md` lists its keys
 
 
 @dataclass(frozen=True)

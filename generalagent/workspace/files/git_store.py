@@ -12,16 +12,23 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from generalagent.workspace.files.copying import Copy, clone, id_of, id_of_file
 
-Version = list[Any]  # [mode, id]
-Ref = Version | None  # None is a path that does not exist
+StoredVersion = list[Any]  # [mode, id]
+Ref = StoredVersion | None  # None is a path that does not exist
 Row = list[Any]  # [name, ref before, ref after]
+Record = dict[str, Any]  # what an action changed; `docs/workspaces.md` lists its keys
 NO_CONTENT = id_of(b"")
 _LARGEST_OBJECT = 2_000_000
 _LARGEST_IN_FORMAT_1 = 50_000_000
+
+
+class Edit(NamedTuple):
+    path: str
+    expected: Ref  # what it should be now
+    target: Ref
 
 
 def is_folder(ref: Ref) -> bool:

@@ -1,6 +1,6 @@
 """The process that opens the project's files for undo. It answers a line of JSON with a line of JSON.
 
-The first line is the set-up. Each later one names a public method of `Actions` or `Moves`, its arguments, and whether
+The first line is the set-up. Each later one names a public method of `KeeperTurns` or `KeeperMoves`, its arguments, and whether
 to answer.
 """
 
@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from generalagent.errors import WorkspaceError
-from generalagent.workspace.files.actions import Actions
 from generalagent.workspace.files.git_store import GitStore
+from generalagent.workspace.files.keeper_turns import KeeperTurns
 from generalagent.workspace.files.neighbours import Neighbours
 from generalagent.workspace.files.watch import Scope
 
 if TYPE_CHECKING:
-    from generalagent.workspace.files.moves import Moves
+    from generalagent.workspace.files.keeper_moves import KeeperMoves
 
 _DEEPEST_RECURSION = 10_000  # folders can be nested 2,000 deep, and some code takes two calls for each
 
@@ -33,11 +33,11 @@ class Keeper:
         self._cache_limit = cache_limit
         self._store = GitStore(Path(self._scope.workspace, "history.git"))
         self._neighbours = Neighbours(Path(meeting_place))
-        self._actions = Actions(self._scope, [Path(cache) for cache in caches], self._store, self._neighbours)
+        self._turns = KeeperTurns(self._scope, [Path(cache) for cache in caches], self._store, self._neighbours)
 
     def answer(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            part = self._actions if hasattr(self._actions, method) else self._moves
+            part = self._turns if hasattr(self._turns, method) else self._moves
             return {"value": getattr(part, method)(**arguments)}
         except WorkspaceError as error:
             return {"refusal": str(error)}
@@ -51,13 +51,13 @@ class Keeper:
             return {"refusal": f"Undo's helper process failed.\n{traceback.format_exc()}"}
 
     def close(self) -> None:
-        self._actions.close(self._cache_limit)
+        self._turns.close(self._cache_limit)
 
     @cached_property
-    def _moves(self) -> "Moves":
-        from generalagent.workspace.files.moves import Moves
+    def _moves(self) -> "KeeperMoves":
+        from generalagent.workspace.files.keeper_moves import KeeperMoves
 
-        return Moves(self._scope.root, Path(self._scope.workspace), self._store, self._neighbours)
+        return KeeperMoves(self._scope.root, Path(self._scope.workspace), self._store, self._neighbours)
 
 
 def _exit_if_orphaned(parent: int) -> None:

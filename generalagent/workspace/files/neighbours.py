@@ -23,7 +23,7 @@ from generalagent.workspace.files.stamps import changed_at, is_within
 _CLOCK_SLACK = 0.02  # seconds by which a file's time may lag
 
 
-class Action(NamedTuple):
+class PostedAction(NamedTuple):
     root: str
     began: float
     words: set[int]
@@ -62,10 +62,10 @@ class Neighbours:
         self._folder = folder
         self._path = folder / f"{os.getpid()}-{os.urandom(4).hex()}"
         self._descriptor: int | None = None
-        self._action: Action | None = None
+        self._action: PostedAction | None = None
 
     def begin(self, root: str, block: str) -> None:
-        self._action = Action(root, time.time(), _words_in(block))
+        self._action = PostedAction(root, time.time(), _words_in(block))
         self._post({"root": root, "began": self._action.began, "words": list(self._action.words)})
 
     def end(self, paths: Iterable[str] = (), certain: Iterable[str] = ()) -> None:
@@ -121,7 +121,7 @@ class Neighbours:
             os.close(self._descriptor)
         self._descriptor = descriptor
 
-    def _others(self) -> Iterator[Action]:
+    def _others(self) -> Iterator[PostedAction]:
         if self._descriptor is None:
             return
         with suppress(OSError):
@@ -131,8 +131,8 @@ class Neighbours:
                         yield from _actions_in(path)
 
 
-def _actions_in(path: Path) -> list[Action]:
-    actions: list[Action] = []
+def _actions_in(path: Path) -> list[PostedAction]:
+    actions: list[PostedAction] = []
     for text in path.read_bytes().split(b"\n")[:-1]:
         try:
             line = json.loads(text)
@@ -141,7 +141,7 @@ def _actions_in(path: Path) -> list[Action]:
         if "began" in line:
             if actions and actions[-1].ended is None:  # it never ran
                 actions.pop()
-            actions.append(Action(line["root"], line["began"], set(line["words"])))
+            actions.append(PostedAction(line["root"], line["began"], set(line["words"])))
         elif actions:
             paths = frozenset(line["paths"])
             actions[-1] = actions[-1]._replace(ended=line["ended"], paths=paths, certain=frozenset(line["certain"]))

@@ -3,23 +3,16 @@
 import os
 import stat
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from generalagent.workspace.files import databases, reasons
 from generalagent.workspace.files.copying import LARGEST_IN_MEMORY, id_of, id_of_file, open_plainly
-from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, Ref, has_content, kind_of
+from generalagent.workspace.files.git_store import NO_CONTENT, Edit, GitStore, Ref, has_content, kind_of
 from generalagent.workspace.files.stamps import ABSENT, Disk, Stamp
 
 _UNKNOWN: Ref = [stat.S_IFREG, "unknown"]  # equal to no stored version
 
 
-class Edit(NamedTuple):
-    path: str
-    expected: Ref  # what it should be now
-    target: Ref
-
-
-class Plan:
+class MovePlan:
     """A file is changed only from a version that is in the store, so nothing is lost. Repeating it does no harm."""
 
     def __init__(self, store: GitStore) -> None:

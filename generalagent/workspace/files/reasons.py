@@ -1,6 +1,6 @@
 """Why an undo, a redo or a restore leaves a file as it is. Each ends the sentence "Kept, because …"."""
 
-CHOSEN = "you chose to keep them"
+CHOSEN = "you asked for it"
 SHARED = "another agent may have changed them"
 CHANGED = "they were changed since"
 IN_USE = "another program has the database open"

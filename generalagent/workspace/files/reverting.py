@@ -8,8 +8,8 @@ from pathlib import Path
 
 from generalagent.common.rewriting import replace_file
 from generalagent.workspace.files import databases, reasons, writing
-from generalagent.workspace.files.git_store import GitStore, Ref, Version, has_content, is_folder, kind_of
-from generalagent.workspace.files.planning import Plan, is_behind_a_link
+from generalagent.workspace.files.git_store import GitStore, Ref, StoredVersion, has_content, is_folder, kind_of
+from generalagent.workspace.files.planning import MovePlan, is_behind_a_link
 from generalagent.workspace.files.stamps import Disk
 
 
@@ -24,7 +24,7 @@ class ChangedError(Exception):
 class Reversal:
     """It writes before it removes, so that what a turn made stays if what it removed cannot come back."""
 
-    def __init__(self, plan: Plan, store: GitStore, in_place: Collection[str], links: Mapping[str, str]) -> None:
+    def __init__(self, plan: MovePlan, store: GitStore, in_place: Collection[str], links: Mapping[str, str]) -> None:
         self._plan = plan
         self._store = store
         self._in_place = set(in_place)
@@ -149,13 +149,13 @@ class Reversal:
         self._check_is_as_found(path)
         Path(path).unlink(missing_ok=True)
 
-    def _put_back(self, path: str, wanted: Version) -> None:
+    def _put_back(self, path: str, wanted: StoredVersion) -> None:
         if os.path.lexists(path):
             raise FileExistsError
         os.makedirs(os.path.dirname(path), exist_ok=True)
         self._swap_in(path, wanted)
 
-    def _replace(self, path: str, wanted: Version) -> None:
+    def _replace(self, path: str, wanted: StoredVersion) -> None:
         self._check_is_as_found(path)
         mode, version = wanted
         if stat.S_ISLNK(mode):
@@ -175,7 +175,7 @@ class Reversal:
             return path in self._in_place
         return not os.access(os.path.dirname(path), os.W_OK)
 
-    def _swap_in(self, path: str, wanted: Version) -> None:
+    def _swap_in(self, path: str, wanted: StoredVersion) -> None:
         twin = self._twin_of(path)
         with writing.draft_beside(path) as draft:
             if twin:
@@ -186,7 +186,7 @@ class Reversal:
         if stat.S_ISREG(wanted[0]):
             self._created.append(Path(path))
 
-    def _create(self, path: Path, version: Version) -> None:
+    def _create(self, path: Path, version: StoredVersion) -> None:
         mode, name = version
         with self._store.open(name) as source:
             writing.create(path, source, mode)

@@ -14,7 +14,7 @@ from generalagent.common import credentials
 from generalagent.workspace.files import slots
 from generalagent.workspace.files.comparison import Comparison, name_of
 from generalagent.workspace.files.copying import take_copy
-from generalagent.workspace.files.git_store import GitStore, Ref, is_folder
+from generalagent.workspace.files.git_store import GitStore, Record, Ref, is_folder
 from generalagent.workspace.files.inotify import Inotify
 from generalagent.workspace.files.lookout import Lookout
 from generalagent.workspace.files.mirror import Mirror
@@ -23,7 +23,6 @@ from generalagent.workspace.files.repositories import Repositories, tops_among
 from generalagent.workspace.files.stamps import ABSENT, Disk, Listing, is_within
 from generalagent.workspace.files.survey import Survey
 
-Record = dict[str, Any]  # `docs/workspaces.md` lists its keys
 UNKNOWN_CHANGES: Record = {"files": [], "outside": ["./"], "lost": []}
 _BUDGET_AT_HOME = 50_000_000
 _SLOW_ACTION = 3.0  # seconds, in which the user could have saved a file in an editor

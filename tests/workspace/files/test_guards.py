@@ -10,7 +10,7 @@ import pytest
 from generalagent.workspace.files import databases, reasons, reverting, writing
 from generalagent.workspace.files.copying import Copy, id_of
 from generalagent.workspace.files.git_store import NO_CONTENT, GitStore
-from generalagent.workspace.files.planning import Edit, Plan
+from generalagent.workspace.files.planning import Edit, MovePlan
 from generalagent.workspace.files.reverting import Reversal, WriteError
 from tests.support.undoing import sh, tree
 
@@ -42,7 +42,7 @@ class Bench:
                 Path(name).chmod(stat.S_IMODE(self.version(expected)[0]))
 
     def plan(self, edits, is_lossy=False):
-        plan = Plan(self.store)
+        plan = MovePlan(self.store)
         rows = [Edit(os.path.abspath(name), *map(self.version, pair)) for name, pair in edits.items()]
         plan.make(rows, {}, is_lossy, [])
         return plan
@@ -145,7 +145,7 @@ def test_a_file_is_not_taken_further_back_once_it_differs_from_what_an_edit_expe
     Path("a").write_text("second")
     Path("a").chmod(0o644)
     first, second, third = map(bench.version, ["first", "second", "third"])
-    plan = Plan(bench.store)
+    plan = MovePlan(bench.store)
     plan.make([Edit(os.path.abspath("a"), third, second), Edit(os.path.abspath("a"), second, first)], {}, False, [])
     assert plan.todo == []
 

@@ -9,6 +9,7 @@ import pytest
 
 from generalagent.errors import WorkspaceError
 from tests.support import KEY, act, command, make_agent, python, sent, shell
+from tests.support.saving import run_program, warnings_in
 from tests.support.undoing import agent_with, bang, chat, redo, restore, return_to, sh, tree, undo
 
 
@@ -29,6 +30,12 @@ class TestRestore:
 
     def test_brings_back_a_folder(self, undone):
         assert restore(undone, "d").files == ["d/new"]
+
+    def test_brings_back_a_private_folder_as_private(self, agent):
+        act(agent, shell("mkdir -m 700 private; touch private/a"))
+        undo(agent)
+        restore(agent, "private/a")
+        assert os.stat("private").st_mode & 0o777 == 0o700
 
     def test_brings_back_an_overwritten_version(self, undone):
         restore(undone, "a")
@@ -117,6 +124,9 @@ class TestWithNoRoomForSnapshots:
         restore(pruned, "only")
         assert sh("cat only") == "mine"
 
+    def test_a_return_says_that_it_could_not_take_every_turn_back(self, pruned):
+        assert return_to(pruned, "Make it.").has_gaps
+
     def test_the_undone_turn_can_be_returned_to(self, pruned):
         return_to(pruned, "Make it.")
         assert act(pruned, python("open('only', 'rb').read() == data[::-1]")) == "True"
@@ -184,6 +194,26 @@ class TestATemporaryWorkspace:
 
     def test_their_folder_is_private(self, rescued):
         assert rescued.stat().st_mode & 0o077 == 0
+
+
+class TestAnUndoThatIsKilledHalfWay:
+    @pytest.fixture
+    def resumed(self):
+        run_program("""
+            agent = make_agent("../w")
+            act(agent, shell("touch a"))
+            agent.workspace.set_head = die
+            asyncio.run(agent.undo())
+        """)
+        return make_agent("../w")
+
+    def test_is_reported(self, resumed):
+        assert "was cut short" in warnings_in(resumed.take_notices())
+
+    def test_is_finished_by_the_next(self, resumed):
+        undo(resumed)
+        chat(resumed)
+        assert "was cut short" not in sent(resumed)
 
 
 class TestKeepingFiles:

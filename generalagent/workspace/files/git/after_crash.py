@@ -6,10 +6,10 @@ from generalagent.workspace.files.git.index import Entry, without_flags
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import Repository
 from generalagent.workspace.files.git.snapshot import STASH
-from generalagent.workspace.files.git.state import Head, LogEntry, State, commit_of, log_since
+from generalagent.workspace.files.git.state import GitState, Head, LogEntry, commit_of, log_since
 
 
-def state_as_of(repository: Repository, before: State, now: State, until: float) -> State:
+def state_as_of(repository: Repository, before: GitState, now: GitState, until: float) -> GitState:
     """The state at `until`. Whatever was written later, and has no log to say more, counts as it was `before`."""
     own = Path(repository.layout.own)
     common = Path(repository.layout.common)
@@ -30,7 +30,7 @@ def state_as_of(repository: Repository, before: State, now: State, until: float)
         stash = [entry for entry in now.stash if entry not in before.stash and _is_early(entry, until)] + before.stash
     names = before.operation.keys() | now.operation.keys()
     is_operation_late = any(_written(own / name) > until for name in names)
-    return State(
+    return GitState(
         refs=refs,
         head=head,
         stash=stash,
@@ -40,7 +40,12 @@ def state_as_of(repository: Repository, before: State, now: State, until: float)
 
 
 def index_as_of(
-    repository: Repository, objects: Objects, before: State, after: State, entries: dict[str, list[Entry]], until: float
+    repository: Repository,
+    objects: Objects,
+    before: GitState,
+    after: GitState,
+    entries: dict[str, list[Entry]],
+    until: float,
 ) -> dict[str, list[Entry]]:
     """The changes to the index that were made by `until`.
 

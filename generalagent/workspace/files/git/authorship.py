@@ -8,7 +8,7 @@ from generalagent.workspace.files.git.index import Entry, without_flags
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import Repository, joined
 from generalagent.workspace.files.git.snapshot import Snapshot
-from generalagent.workspace.files.git.state import BRANCHES, OBJECT_ID, LogEntry, State, ids_among, log_since
+from generalagent.workspace.files.git.state import BRANCHES, OBJECT_ID, GitState, LogEntry, ids_among, log_since
 
 # Reflog subjects of commands that make a commit, as opposed to moving to one that exists.
 _MAKING = re.compile(
@@ -19,7 +19,7 @@ _MAKING = re.compile(
 _CLOCK_LAG = 0.02  # seconds by which a file's time may be behind the clock
 
 
-def made_commits(repository: Repository, objects: Objects, before: State, after: State, began: float) -> set[str]:
+def made_commits(repository: Repository, objects: Objects, before: GitState, after: GitState, began: float) -> set[str]:
     """The new commits that were not fetched."""
     tips = after.tips() - before.tips()
     new = objects.commits(tips, before.tips())
@@ -48,8 +48,8 @@ def made_commits(repository: Repository, objects: Objects, before: State, after:
 def rewritten_paths(
     repository: Repository,
     objects: Objects,
-    before: State,
-    after: State,
+    before: GitState,
+    after: GitState,
     entries: dict[str, list[Entry]],
     began: float,
     old: Snapshot,
@@ -76,7 +76,7 @@ def _made_its_commit(entry: LogEntry) -> bool:
     return bool(_MAKING.match(entry.subject)) and not is_fast_forward
 
 
-def _under_plain_commits(repository: Repository, before: State, after: State) -> str | None:
+def _under_plain_commits(repository: Repository, before: GitState, after: GitState) -> str | None:
     """Where HEAD was before the `git commit`s with which the action ended."""
     if before.head.commit == after.head.commit:
         return after.head.commit

@@ -8,12 +8,14 @@ from generalagent.workspace.files.git.after_crash import index_as_of, state_as_o
 from generalagent.workspace.files.git.authorship import made_commits, rewritten_paths
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import hash_name_in, opened
-from generalagent.workspace.files.git.snapshot import GitError, Layout, Snapshot
+from generalagent.workspace.files.git.snapshot import GitError, GitLayout, Snapshot
 from generalagent.workspace.files.git.state import decode
 from generalagent.workspace.files.git.uncovered import uncovered_changes
 
 
-def compare(layout: Layout, old: Snapshot, new: Snapshot, began: float, until: float | None) -> dict[str, Any] | None:
+def compare(
+    layout: GitLayout, old: Snapshot, new: Snapshot, began: float, until: float | None
+) -> dict[str, Any] | None:
     """The record, or None if the snapshots differ only in how git stores things. Its pairs are [before, after]."""
     if hash_name_in(old) != hash_name_in(new):
         raise GitError("the repository was replaced")

@@ -11,12 +11,12 @@ from generalagent.workspace.files.git import index, locks
 from generalagent.workspace.files.git.net_change import NetChange, join
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.phrases import printable
-from generalagent.workspace.files.git.planning import Plan
+from generalagent.workspace.files.git.planning import GitPlan
 from generalagent.workspace.files.git.program import opened
 from generalagent.workspace.files.git.snapshot import GitError, locate, take
 from generalagent.workspace.files.git.state import decode
 from generalagent.workspace.files.git.unreachable import recover, save_abandoned
-from generalagent.workspace.files.git.writing import Writer
+from generalagent.workspace.files.git.writing import GitWriter
 
 
 class GitMoved(NamedTuple):
@@ -66,11 +66,11 @@ def _plan_and_write(top: Path, net: NetChange, reason: str, store: Path, done: l
             objects = Objects(repository)
             now = decode(repository, snapshot)
             entries = index.entries_in(repository, snapshot)
-            plan = Plan(repository, objects, net, now, entries, recover(objects, net, now, store))
+            plan = GitPlan(repository, objects, net, now, entries, recover(objects, net, now, store))
             kept += plan.kept
             if plan.goal == now and not plan.index:
                 return
-            writer = Writer(repository, now, plan.goal, reason, done)
+            writer = GitWriter(repository, now, plan.goal, reason, done)
             writer.check()
             save_abandoned(objects, now, plan, entries, store)
             if plan.index:

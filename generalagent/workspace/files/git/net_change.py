@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from generalagent.workspace.files.git.state import Head, LogEntry
 
 
-class Step(NamedTuple):
+class GitStep(NamedTuple):
     source: Any
     target: Any
     is_broken: bool = False  # someone else changed it between two of the turn's actions
@@ -18,12 +18,12 @@ class Step(NamedTuple):
 class NetChange(NamedTuple):
     source_head: Head
     target_head: Head
-    head: Step | None  # of the branch's name, or of the commit when detached
-    refs: dict[str, Step]
-    settings: dict[str, Step]
-    entries: dict[str, Step]  # of the index
-    operation: Step
-    stash: list[Step]
+    head: GitStep | None  # of the branch's name, or of the commit when detached
+    refs: dict[str, GitStep]
+    settings: dict[str, GitStep]
+    entries: dict[str, GitStep]  # of the index
+    operation: GitStep
+    stash: list[GitStep]
     made: set[str]  # commits that must stay once they have been pushed
     began: float | None  # of the turn, if it is being undone
     pushes: list[str]  # its `git push` commands, if it is being undone
@@ -36,11 +36,11 @@ def join(records: Sequence[dict[str, Any]], backwards: bool) -> NetChange | None
         return None
     ordered = changes[::-1] if backwards else changes
 
-    def step(pair: Sequence[Any]) -> Step:
-        return Step(pair[1], pair[0]) if backwards else Step(pair[0], pair[1])
+    def step(pair: Sequence[Any]) -> GitStep:
+        return GitStep(pair[1], pair[0]) if backwards else GitStep(pair[0], pair[1])
 
-    def by_name(kind: str) -> dict[str, Step]:
-        steps: dict[str, list[Step]] = {}
+    def by_name(kind: str) -> dict[str, GitStep]:
+        steps: dict[str, list[GitStep]] = {}
         for change in ordered:
             for name, pair in change[kind].items():
                 steps.setdefault(name, []).append(step(pair))
@@ -48,7 +48,9 @@ def join(records: Sequence[dict[str, Any]], backwards: bool) -> NetChange | None
         return {name: chain for name, chain in chains.items() if chain.source != chain.target}
 
     heads = [step([Head(**side) for side in change["head"]]) for change in ordered]
-    switches = [Step(each.source.value, each.target.value) for each in heads if each.source.value != each.target.value]
+    switches = [
+        GitStep(each.source.value, each.target.value) for each in heads if each.source.value != each.target.value
+    ]
     stashes = [change["stash"] for change in ordered if "stash" in change]
     return NetChange(
         source_head=heads[0].source,
@@ -65,8 +67,8 @@ def join(records: Sequence[dict[str, Any]], backwards: bool) -> NetChange | None
     )
 
 
-def _chain(steps: Iterable[Step]) -> Step:
+def _chain(steps: Iterable[GitStep]) -> GitStep:
     whole, *rest = steps
     for each in rest:
-        whole = Step(whole.source, each.target, whole.is_broken or whole.target != each.source)
+        whole = GitStep(whole.source, each.target, whole.is_broken or whole.target != each.source)
     return whole

@@ -6,20 +6,20 @@ from pathlib import Path
 
 from generalagent.workspace.files.git import phrases, pushes
 from generalagent.workspace.files.git.index import Entries, Entry, blobs_in, without_flags
-from generalagent.workspace.files.git.net_change import NetChange, Step
+from generalagent.workspace.files.git.net_change import GitStep, NetChange
 from generalagent.workspace.files.git.objects import Objects
 from generalagent.workspace.files.git.program import Git, Repository
-from generalagent.workspace.files.git.state import BRANCHES, OBJECT_ID, Head, LogEntry, State, commit_of, ids_among
+from generalagent.workspace.files.git.state import BRANCHES, OBJECT_ID, GitState, Head, LogEntry, commit_of, ids_among
 
 _ELSEWHERE = "it is checked out in another worktree"
 _REBASED_BRANCH = ("rebase-merge/head-name", "rebase-apply/head-name")
 
 
-class Plan:
+class GitPlan:
     """`goal` is the state to reach and `index` the entries to replace. `kept` names the rest, with the reasons."""
 
     def __init__(
-        self, repository: Repository, objects: Objects, net: NetChange, now: State, entries: Entries, lost: set[str]
+        self, repository: Repository, objects: Objects, net: NetChange, now: GitState, entries: Entries, lost: set[str]
     ) -> None:
         """`entries` is the index as it is now, and `lost` are the objects that cannot be had."""
         self._repository = repository
@@ -38,7 +38,7 @@ class Plan:
         if head.branch and head.branch != net.target_head.branch:
             self._hold_current_branch(head.branch, refs)
             head = Head(head.branch, commit_of(head.branch, refs))
-        self.goal = State(refs, head, self._plan_stash(), self._plan_operation(head), self._plan_settings(refs))
+        self.goal = GitState(refs, head, self._plan_stash(), self._plan_operation(head), self._plan_settings(refs))
         self.index = self._plan_index()
 
     def _keep(self, what: str, why: str) -> None:
@@ -72,7 +72,7 @@ class Plan:
             return made
         return made - self._objects.commits(made, self._objects.remote_tips())
 
-    def _obstacle_to_ref(self, name: str, step: Step, pushed: set[str]) -> str | None:
+    def _obstacle_to_ref(self, name: str, step: GitStep, pushed: set[str]) -> str | None:
         if not step.starts_at(self._now.refs.get(name)):
             return phrases.MOVED
         if any(value and not OBJECT_ID.fullmatch(value) for value in (step.source, step.target)):
@@ -111,7 +111,7 @@ class Plan:
         for name in clashes(refs.keys() - self._now.refs.keys(), refs):
             self._keep_ref(name, "another ref's name is in the way", refs)
 
-    def _obstacle_to_head(self, step: Step, refs: dict[str, str]) -> str | None:
+    def _obstacle_to_head(self, step: GitStep, refs: dict[str, str]) -> str | None:
         head = self._now.head
         known = [self._net.source_head.commit]
         if head.branch in self._net.refs:
@@ -216,7 +216,7 @@ class Plan:
         unforeseen |= self._objects.changed_paths(self._net.target_head.commit, self.goal.head.commit)
         return unforeseen & self._objects.changed_paths(self._now.head.commit, self.goal.head.commit)
 
-    def _wanted_entry(self, path: str, step: Step | None) -> Entry | None:
+    def _wanted_entry(self, path: str, step: GitStep | None) -> Entry | None:
         """A recorded entry is right only on top of the file that HEAD had then. Otherwise it would stage a revert."""
         then = self._net.target_head.commit
         final = self.goal.head.commit
@@ -225,7 +225,7 @@ class Plan:
             return list(step.target)
         return self._objects.tree(final).get(path, []) if self._head_moves() else None
 
-    def _is_as_left(self, path: str, step: Step | None) -> bool:
+    def _is_as_left(self, path: str, step: GitStep | None) -> bool:
         """Whether the entry holds nothing that the user has staged since."""
         current = self._entries.get(path, [])
         if step and step.starts_at(current):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from generalagent.workspace.files.git.snapshot import GitError, Layout, Snapshot
+from generalagent.workspace.files.git.snapshot import GitError, GitLayout, Snapshot
 
 _SETTINGS = {
     "core.hooksPath": os.devnull,
@@ -79,7 +79,7 @@ class Repository:
     but have none of the configuration, and so no filter and no remote to fetch from.
     """
 
-    def __init__(self, layout: Layout, snapshot: Snapshot, scratch: Path) -> None:
+    def __init__(self, layout: GitLayout, snapshot: Snapshot, scratch: Path) -> None:
         self.layout = layout
         self.scratch = scratch
         self.hash_name = hash_name_in(snapshot)
@@ -127,7 +127,7 @@ class Repository:
 
 
 @contextmanager
-def opened(layout: Layout, snapshot: Snapshot) -> Iterator[Repository]:
+def opened(layout: GitLayout, snapshot: Snapshot) -> Iterator[Repository]:
     with tempfile.TemporaryDirectory(prefix="generalagent-git-") as scratch:
         yield Repository(layout, snapshot, Path(scratch))
 

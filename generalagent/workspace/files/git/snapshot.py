@@ -36,7 +36,7 @@ class GitError(Exception):
     """Why a repository cannot be read or changed, as a phrase for the user."""
 
 
-class Layout(NamedTuple):
+class GitLayout(NamedTuple):
     top: str
     own: str  # has HEAD and the index
     common: str  # has the branches and the objects; differs from `own` in a linked worktree
@@ -52,7 +52,7 @@ class Snapshot(NamedTuple):
         return all(_stamp_at(path) == stamp for path, stamp in self.sentinels.items())
 
 
-def locate(top: Path) -> Layout:
+def locate(top: Path) -> GitLayout:
     """Find git's folders without running git."""
     root = os.path.abspath(top)
     own = os.path.join(root, ".git")
@@ -62,10 +62,10 @@ def locate(top: Path) -> Layout:
         raise GitError("the repository is gone")
     pointer = os.path.join(own, "commondir")
     common = os.path.realpath(os.path.join(own, _line_in(pointer))) if os.path.isfile(pointer) else own
-    return Layout(root, own, common)
+    return GitLayout(root, own, common)
 
 
-def take(layout: Layout, earlier: Snapshot | None = None) -> Snapshot:
+def take(layout: GitLayout, earlier: Snapshot | None = None) -> Snapshot:
     """Read the files, except those that are known to be the same as in `earlier`."""
     reader = _Reader(earlier)
     for folder in (layout.own, layout.common, f"{layout.common}/refs", f"{layout.own}/refs"):

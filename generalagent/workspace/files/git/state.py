@@ -44,7 +44,7 @@ class Head(NamedTuple):
         return self.branch or self.commit
 
 
-class State(NamedTuple):
+class GitState(NamedTuple):
     refs: dict[str, str]  # an object's id, or "ref: NAME" for a symbolic ref
     head: Head
     stash: list[LogEntry]  # newest first
@@ -55,7 +55,7 @@ class State(NamedTuple):
         return ids_among([*self.refs.values(), self.head.commit])
 
 
-def decode(repository: Repository, snapshot: Snapshot) -> State:
+def decode(repository: Repository, snapshot: Snapshot) -> GitState:
     files = snapshot.files
     operation = {
         name: os.fsdecode(content)
@@ -79,7 +79,9 @@ def decode(repository: Repository, snapshot: Snapshot) -> State:
     refs = {name: value for name, value in refs.items() if name.startswith(prefixes)}
     if operation.keys() <= _LEFTOVERS:
         operation = {}
-    return State(refs, _head_from(head, refs), stash, operation, _settings_from(repository, files.get("config", b"")))
+    return GitState(
+        refs, _head_from(head, refs), stash, operation, _settings_from(repository, files.get("config", b""))
+    )
 
 
 def log_of(git: Git, ref: str, limit: int = -1) -> list[LogEntry]:

@@ -5,11 +5,11 @@ from pathlib import Path
 from generalagent.workspace.files.git import index
 from generalagent.workspace.files.git.net_change import NetChange
 from generalagent.workspace.files.git.objects import Objects
-from generalagent.workspace.files.git.planning import Plan, needed_by
-from generalagent.workspace.files.git.state import OBJECT_ID, State, ids_among
+from generalagent.workspace.files.git.planning import GitPlan, needed_by
+from generalagent.workspace.files.git.state import OBJECT_ID, GitState, ids_among
 
 
-def recover(objects: Objects, net: NetChange, now: State, store: Path) -> set[str]:
+def recover(objects: Objects, net: NetChange, now: GitState, store: Path) -> set[str]:
     """Bring back what the move needs and `git gc` has removed. Gives what cannot be had."""
     needed = ids_among([net.target_head.commit, *(step.target for step in net.refs.values())])
     needed |= {entry.commit for step in net.stash for entry in step.target}
@@ -29,7 +29,7 @@ def recover(objects: Objects, net: NetChange, now: State, store: Path) -> set[st
     return objects.damaged(needed, whole) | absent_blobs()
 
 
-def save_abandoned(objects: Objects, now: State, plan: Plan, entries: index.Entries, store: Path) -> None:
+def save_abandoned(objects: Objects, now: GitState, plan: GitPlan, entries: index.Entries, store: Path) -> None:
     goal = plan.goal
     abandoned = now.tips() | {entry.commit for entry in now.stash if entry not in goal.stash}
     if now.operation != goal.operation:

@@ -10,13 +10,13 @@ from generalagent.workspace.files.git import locks, phrases
 from generalagent.workspace.files.git.planning import clashes
 from generalagent.workspace.files.git.program import Repository, joined
 from generalagent.workspace.files.git.snapshot import OPERATION_FILES, OPERATION_REFS, STASH, GitError, is_under
-from generalagent.workspace.files.git.state import BRANCHES, State
+from generalagent.workspace.files.git.state import BRANCHES, GitState
 
 
-class Writer:
+class GitWriter:
     """Takes the repository from `now` to `goal`. Each part that is finished gets a phrase in `done`."""
 
-    def __init__(self, repository: Repository, now: State, goal: State, reason: str, done: list[str]) -> None:
+    def __init__(self, repository: Repository, now: GitState, goal: GitState, reason: str, done: list[str]) -> None:
         self._repository = repository
         self._now = now
         self._goal = goal

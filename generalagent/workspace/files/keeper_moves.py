@@ -12,14 +12,14 @@ from generalagent.errors import WorkspaceError
 from generalagent.workspace.files import databases, writing
 from generalagent.workspace.files.copying import take_copy
 from generalagent.workspace.files.git.moving import move
-from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, Ref
+from generalagent.workspace.files.git_store import NO_CONTENT, Edit, GitStore, Ref
 from generalagent.workspace.files.neighbours import Neighbours
-from generalagent.workspace.files.planning import Edit, Plan
+from generalagent.workspace.files.planning import MovePlan
 from generalagent.workspace.files.reverting import Reversal, WriteError
 from generalagent.workspace.files.stamps import ABSENT, Disk
 
 
-class Moves:
+class KeeperMoves:
     """The host asks for a `plan`, records what that takes away, and only then has it carried out."""
 
     def __init__(self, root: str, workspace: Path, store: GitStore, neighbours: Neighbours) -> None:
@@ -27,12 +27,12 @@ class Moves:
         self._workspace = workspace
         self._store = store
         self._neighbours = neighbours
-        self._plan: Plan | None = None
+        self._plan: MovePlan | None = None
 
     def plan(self, edits: list[list[Any]], keep: dict[str, str], is_lossy: bool, ending: list[int]) -> dict[str, Any]:
         """Says which versions `carry_out` will take away, and which files it will remove."""
         self._plan = None
-        plan = Plan(self._store)
+        plan = MovePlan(self._store)
         plan.make([Edit(*edit) for edit in edits], keep, is_lossy, ending)
         taken = plan.taken()
         writing.flush(self._store.paths_of(version[1] for version in taken.values() if version))

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.workspace.files import format_1, slots
-from generalagent.workspace.files.git_store import GitStore, Row
+from generalagent.workspace.files.git_store import GitStore, Record, Row
 from generalagent.workspace.files.neighbours import Neighbours
-from generalagent.workspace.files.watch import UNKNOWN_CHANGES, Record, Scope, Watch
+from generalagent.workspace.files.watch import UNKNOWN_CHANGES, Scope, Watch
 
 
-class Actions:
+class KeeperTurns:
     def __init__(self, scope: Scope, caches: list[Path], store: GitStore, neighbours: Neighbours) -> None:
         """The first of `caches` that can be written gets the copies."""
         self._scope = scope
