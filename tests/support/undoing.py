@@ -59,7 +59,8 @@ def tree(folder):
 
 
 def keepers():
-    return [child for child in psutil.Process().children() if "files.keeper" in " ".join(child.cmdline())]
+    commands = {child: child.as_dict(["cmdline"])["cmdline"] or () for child in psutil.Process().children()}
+    return [child for child, words in commands.items() if "files.keeper" in " ".join(words)]
 
 
 class Doing(Interpreter):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
@@ -86,13 +87,14 @@ def new_project():
     return project
 
 
-@pytest.mark.skipif(not Inotify.start(tempfile.gettempdir()), reason="needs inotify")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 @settings(max_examples=300)
 @given(st.lists(st.tuples(changes(["a", "a", "b", "b", "c", "pyvenv.cfg", "node_modules", ".git"]), st.booleans())))
 def test_the_fast_watcher_and_a_scan_agree(batches):
     root = str(new_project())
     listing = {}
     lookout = Lookout(Survey(root, (), 1000), listing, Inotify.start(root))
+    assert lookout.is_fast
     try:
         for number, (batch, is_accepted) in enumerate([([], True), *batches]):
             make(batch, number)
