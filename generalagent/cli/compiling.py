@@ -7,12 +7,17 @@ import click
 
 from generalagent.cli.options import say
 from generalagent.cli.projects import open_project, with_model
-from generalagent.cli.tasks import execute, may_overwrite, reporting_errors, run_options, yes_option
+from generalagent.cli.task_running import execute, reporting_errors, run_options
+from generalagent.cli.tasks import may_overwrite, yes_option
 from generalagent.common.text import visible
 from generalagent.errors import AgentError, ModelError, NobodyToAskError
 
 if TYPE_CHECKING:
+    from generalagent.tasks.code import TaskCode
     from generalagent.tasks.compiler import Compiler
+
+_FAILED = 1
+_NOBODY_TO_ASK = 3
 
 
 def _compiler(options: dict[str, Any]) -> "Compiler":
@@ -24,7 +29,9 @@ def _compiler(options: dict[str, Any]) -> "Compiler":
     def listen(event: events.Event) -> None:
         if isinstance(event, events.ActionFinished) and event.status == "failed":
             say(f"The check found faults:\n{event.output}")
-        elif line := remark(event):
+            return
+        line = remark(event)
+        if line:
             say(line)
 
     project = open_project(options)
@@ -35,35 +42,49 @@ def _compiler(options: dict[str, Any]) -> "Compiler":
 
 
 def _compile(compiler: "Compiler", name: str, yes: bool, feedback: str = "") -> None:
+    """Compile one task and store its code. With `feedback`, the diff is shown before any question is asked."""
     import asyncio
 
     from generalagent.interpreter.file.edits import unified_diff
-    from generalagent.tasks.functions import digest
 
     project = compiler.project
-    description, previous = project.description(name), project.code(name)
+    description = project.description(name)
+    previous = project.code(name)
     if not description:
         raise AgentError(f"tasks/{name}.txt is missing or empty.")
-    if not feedback:
+    fixes = _standing_fixes(previous, description)
+    if feedback:
+        fixes.append(feedback)
+    else:
         may_overwrite(name, previous, yes)
-    origin = previous and previous.origin
-    # Earlier feedback stands until the description is rewritten, which may well contradict it.
-    fixes = [*(origin.fixes if origin and origin.description == digest(description) else ()), *filter(None, [feedback])]
     say(f"Compiling {name}")
     source = asyncio.run(compiler.compile(description, previous, fixes, name))
     if previous and feedback:
         click.echo(visible(unified_diff(f"code/{name}.py", previous.source, source)))
         may_overwrite(name, previous, yes)
-    if (now := project.code(name)) and now.text != (previous and previous.text):
+    current = project.code(name)
+    previous_text = previous.text if previous else None
+    if current and current.text != previous_text:
         raise AgentError(f"code/{name}.py was changed while the model was writing, and is kept.")
     project.keep(name, source, description, fixes)
     say(f"Wrote code/{name}.py")
 
 
+def _standing_fixes(previous: "TaskCode | None", description: str) -> list[str]:
+    """Give the earlier feedback. It stands until the description is rewritten, which may well contradict it."""
+    from generalagent.tasks.functions import digest
+
+    origin = previous.origin if previous else None
+    if origin is None or origin.description != digest(description):
+        return []
+    return list(origin.fixes)
+
+
 def _compile_each(names: list[str], yes: bool, options: dict[str, Any]) -> int:
-    """One task's failure does not stop the others."""
-    compiler, failures = _compiler(options), []
+    """Compile tasks, and give the exit status. One task's failure does not stop the others."""
+    compiler = _compiler(options)
     compiler.project.catalogue().whole()
+    failures = []
     for name in names:
         try:
             _compile(compiler, name, yes)
@@ -71,7 +92,7 @@ def _compile_each(names: list[str], yes: bool, options: dict[str, Any]) -> int:
             raise
         except AgentError as error:
             say(f"Error: {name}: {error}")
-            failures.append(3 if isinstance(error, NobodyToAskError) else 1)
+            failures.append(_NOBODY_TO_ASK if isinstance(error, NobodyToAskError) else _FAILED)
     return min(failures, default=0)
 
 
@@ -87,7 +108,9 @@ def compile_task(name: str | None, everything: bool, yes: bool, **options: Any) 
     project = open_project(options)
     if name:
         project.require(name)
-    return _compile_each([name] if name else list(filter(project.description, project.names())), yes, options)
+        return _compile_each([name], yes, options)
+    described = [each for each in project.names() if project.description(each)]
+    return _compile_each(described, yes, options)
 
 
 @click.command()
@@ -98,13 +121,14 @@ def migrate(dry: bool, yes: bool, **options: Any) -> int:
     """Recompile the tasks whose description or functions have changed."""
     project = open_project(options)
     project.catalogue().whole()
-    if not (stale := list(filter(project.why_stale, project.names()))):
+    stale = project.stale_names()
+    if not stale:
         say("Every task is up to date.")
-    elif dry:
+        return 0
+    if dry:
         click.echo("\n".join(stale))
-    else:
-        return _compile_each(stale, yes, options)
-    return 0
+        return 0
+    return _compile_each(stale, yes, options)
 
 
 @click.command()
@@ -128,21 +152,31 @@ def adhoc(description: tuple[str, ...], **options: Any) -> None:
     """Compile a description, ask, and run it once."""
     import asyncio
 
+    with reporting_errors("adhoc", options["error"]):
+        compiler = _compiler(options)
+        code = asyncio.run(compiler.adhoc(" ".join(description)))
+        approved = _approved(code.source, compiler.settings.auto_run)
+        execute(compiler.project, compiler.settings, "adhoc", approved, {}, options)
+
+
+def _approved(source: str, auto_run: bool) -> "TaskCode":
+    """Show the source and ask. Give the code to run, which the user may have edited, or raise."""
+    import asyncio
+
     from generalagent.approval import Action, Gate
     from generalagent.approval.tty import ask_on_terminal
     from generalagent.blocks.fences import Block
-    from generalagent.tasks.code import Code
+    from generalagent.tasks.code import TaskCode
 
-    with reporting_errors("adhoc", options["error"]):
-        compiler = _compiler(options)
-        source = asyncio.run(compiler.adhoc(" ".join(description))).source
-        say(visible(source))
-        gate = Gate(lambda action: ask_on_terminal(action, shown=True), compiler.settings.auto_run)
-        try:
-            decision = asyncio.run(gate.decide(Action("it", str(Block("python", source)), source, "python")))
-        except NobodyToAskError:
-            raise NobodyToAskError("There is no terminal to ask on, so nothing ran. To allow it, pass -y.") from None
-        if not decision.approved:
-            raise AgentError("Declined. Nothing ran.")
-        code = Code(Block.parse(decision.edited).body if decision.edited else source)
-        execute(compiler.project, compiler.settings, "adhoc", code, {}, options)
+    say(visible(source))
+    gate = Gate(lambda action: ask_on_terminal(action, shown=True), auto_run)
+    action = Action("it", str(Block("python", source)), source, "python")
+    try:
+        decision = asyncio.run(gate.decide(action))
+    except NobodyToAskError:
+        raise NobodyToAskError("There is no terminal to ask on, so nothing ran. To allow it, pass -y.") from None
+    if not decision.approved:
+        raise AgentError("Declined. Nothing ran.")
+    if decision.edited:
+        return TaskCode(Block.parse(decision.edited).body)
+    return TaskCode(source)

@@ -23,22 +23,29 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def open_project(options: dict[str, Any]) -> "Project":
+    """Open the project that `--project` names exactly, or else the one around the current folder."""
     from generalagent.tasks.project import Project
 
-    folder = options["project"] or Path.cwd()
-    if (found := project_around(folder)) and (found == folder.resolve() or not options["project"]):
-        return Project(found)
-    raise AgentError(f"There is no project at {folder}. Make one with `generalagent init DIR`, or pass --project.")
+    named = options["project"]
+    folder = named or Path.cwd()
+    found = project_around(folder)
+    is_another_project = named and found != named.resolve()
+    if found is None or is_another_project:
+        raise AgentError(f"There is no project at {folder}. Make one with `generalagent init DIR`, or pass --project.")
+    return Project(found)
 
 
 def quiet_settings(options: dict[str, Any]) -> "Settings":
-    """For work with no model, which has no need to ask about `./.env`."""
+    """Load the settings for work with no model, which has no need to ask about `./.env`."""
     return load_settings(options, review=False)
 
 
 def show(rows: list[Any], lines: list[str], as_json: bool) -> None:
-    if as_json or lines:
-        click.echo(json.dumps(rows, indent=1) if as_json else printable("\n".join(lines)))
+    """Print the rows as JSON, or else the lines as text."""
+    if as_json:
+        click.echo(json.dumps(rows, indent=1))
+    elif lines:
+        click.echo(printable("\n".join(lines)))
 
 
 @click.command()
@@ -95,9 +102,14 @@ def list_modules(as_json: bool, **options: Any) -> None:
     from generalagent.tasks.modules import package_of
 
     modules = _modules(options)
-    versions = {name: each.version for name, each in modules.installed().items()}
-    rows = [{"requirement": line, "installed": versions.get(package_of(line))} for line in modules.requirements()]
-    show(rows, [f"{row['requirement']}  ({row['installed'] or 'not installed'})" for row in rows], as_json)
+    versions: dict[str | None, str] = {name: each.version for name, each in modules.installed().items()}
+    rows = []
+    lines = []
+    for requirement in modules.requirements():
+        version = versions.get(package_of(requirement))
+        rows.append({"requirement": requirement, "installed": version})
+        lines.append(f"{requirement}  ({version or 'not installed'})")
+    show(rows, lines, as_json)
 
 
 @click.command()
@@ -119,16 +131,17 @@ def serve(port: int, host: str, auto_run: bool, **options: Any) -> None:
     from generalagent.server.service import Service
     from generalagent.tasks.runner import Runner
 
-    project, settings = open_project(options), load_settings(options)
+    project = open_project(options)
+    settings = load_settings(options)
     token = settings.token or secrets.token_urlsafe(32)
     with app.listen(host, port) as listener, closing(Runner(project, settings)) as runner:
-        click.echo(f"Serving {project.folder} on http://{host}:{listener.getsockname()[1]}")
+        chosen_port = listener.getsockname()[1]
+        click.echo(f"Serving {project.folder} on http://{host}:{chosen_port}")
         if not settings.token:
             click.echo(f"Token: {token}")
         gc.enable()
-        app.serve(
-            Service(runner, settings, lambda: choose_model(settings, options["model"]), auto_run), token, listener
-        )
+        service = Service(runner, settings, lambda: choose_model(settings, options["model"]), auto_run)
+        app.serve(service, token, listener)
 
 
 @click.command()
@@ -139,8 +152,10 @@ def export(directory: Path, **options: Any) -> None:
     from generalagent.tasks import export as exporting
 
     project = open_project(options)
-    if left_out := exporting.export(project, directory, quiet_settings(options)):
+    left_out = exporting.export(project, directory, quiet_settings(options))
+    if left_out:
         say(f"Left out, as hidden, named like credentials, or linked from elsewhere: {listed(left_out, 30)}")
-    if stale := list(filter(project.why_stale, project.names())):
+    stale = project.stale_names()
+    if stale:
         say(f"These tasks are not up to date; see `generalagent task migrate`: {listed(stale)}")
     click.echo(f"Exported to {directory}. Its README.md says how to run it.")

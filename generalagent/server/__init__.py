@@ -1,1 +1,1 @@
-"""A project over HTTP. It needs the `serve` extra."""
+"""Serves a project over HTTP. It needs the `serve` extra."""

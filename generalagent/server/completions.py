@@ -1,7 +1,5 @@
-"""The two chat endpoints: our own, and the one that OpenAI's clients call."""
+"""`/completions`, our own chat endpoint."""
 
-import secrets
-import time
 from dataclasses import asdict
 from typing import Any
 
@@ -9,29 +7,26 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from generalagent import events
-from generalagent.messages import Message, Usage
-from generalagent.server import wire
+from generalagent.events.bus import Listener
+from generalagent.messages import Message
+from generalagent.server.bodies import Completion, read_body
+from generalagent.server.responses import Send, as_accepted
 from generalagent.server.service import Service, conversation
 
-MODEL_NAME = "generalagent"
 _TOOL_EVENTS = (events.ActionStarted, events.Output, events.ActionFinished)
 
 
 async def completions(service: Service, request: Request) -> Response:
-    body = await wire.read_body(request, wire.Completion)
-    conversation(body)
+    body = await read_body(request, Completion)
+    conversation(body)  # a bad one is refused here, before a stream has begun
 
-    async def answer(send: wire.Send) -> dict[str, Any]:
-        def listen(event: events.Event) -> None:
-            if isinstance(event, events.Retrying):
-                send(event.type, {"type": event.type})
-            elif isinstance(event, events.Text) or (body.include_tool_messages and isinstance(event, _TOOL_EVENTS)):
-                send(event.type, event.to_dict())
-
-        result, added = await service.complete(body, listen)
-        final = {"role": "assistant", "content": result.text}
-        steps = [_as_chat(message) for message in added if message.calls or message.name]
-        messages = [*steps, final] if body.include_tool_messages else [final]
+    async def work(send: Send) -> dict[str, Any]:
+        turn = await service.complete(body, _forwarder(send, body.include_tool_messages))
+        result = turn.result
+        messages = []
+        if body.include_tool_messages:
+            messages = [_as_chat(message) for message in turn.added if message.calls or message.name]
+        messages.append({"role": "assistant", "content": result.text})
         return {
             "content": result.text,
             "messages": messages,
@@ -39,14 +34,20 @@ async def completions(service: Service, request: Request) -> Response:
             "usage": asdict(result.usage),
         }
 
-    async def stream(send: wire.Send) -> None:
-        send("result", await answer(send))
+    return await as_accepted(request, work)
 
-    return (
-        wire.as_events(stream)
-        if wire.wants_events(request)
-        else wire.as_json(await wire.while_connected(request, answer(lambda name, data: None)))
-    )
+
+def _forwarder(send: Send, with_tools: bool) -> Listener:
+    """Make a listener that sends on the events which a client gets."""
+    wanted = (events.Text, *_TOOL_EVENTS) if with_tools else (events.Text,)
+
+    def forward(event: events.Event) -> None:
+        if isinstance(event, events.Retrying):
+            send(event.type, {"type": event.type})
+        elif isinstance(event, wanted):
+            send(event.type, event.to_dict())
+
+    return forward
 
 
 def _as_chat(message: Message) -> dict[str, Any]:
@@ -57,55 +58,3 @@ def _as_chat(message: Message) -> dict[str, Any]:
         for call in message.calls
     ]
     return {"role": "assistant", "content": message.content, "tool_calls": calls}
-
-
-async def chat_completions(service: Service, request: Request) -> Response:
-    body = await wire.read_body(request, wire.OpenAICompletion)
-    body.max_tokens = body.max_completion_tokens or body.max_tokens
-    conversation(body)
-    head = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": int(time.time()), "model": MODEL_NAME}
-    if not body.stream:
-        result, _ = await wire.while_connected(request, service.complete(body, lambda event: None))
-        choice = {
-            "index": 0,
-            "message": {"role": "assistant", "content": result.text},
-            "finish_reason": _reason(result),
-        }
-        return wire.as_json(head | {"object": "chat.completion", "choices": [choice], "usage": _usage(result.usage)})
-    head["object"] = "chat.completion.chunk"
-
-    async def stream(send: wire.Send) -> None:
-        gap, spoken = "", False
-
-        def delta(content: dict[str, str], reason: str | None = None) -> None:
-            send("", head | {"choices": [{"index": 0, "delta": content, "finish_reason": reason}]})
-
-        def listen(event: events.Event) -> None:
-            nonlocal gap, spoken
-            if isinstance(event, events.Text):
-                delta({"content": gap + event.text})
-                gap, spoken = "", True
-            elif isinstance(event, events.ModelFinished) and spoken:
-                gap, spoken = "\n\n", False
-            elif isinstance(event, events.Retrying) and spoken:  # this format cannot take text back
-                raise wire.HttpError(502, "The model's reply broke off. Send the request again.")
-
-        delta({"role": "assistant", "content": ""})
-        result, _ = await service.complete(body, listen)
-        delta({}, _reason(result))
-        if (body.stream_options or {}).get("include_usage"):
-            send("", head | {"choices": [], "usage": _usage(result.usage)})
-
-    return wire.as_events(stream)
-
-
-def _reason(result: events.Result) -> str:
-    return "length" if result.stop_reason in ("length", "max_steps") else "stop"
-
-
-def _usage(usage: Usage) -> dict[str, int]:
-    return {
-        "prompt_tokens": usage.input_tokens,
-        "completion_tokens": usage.output_tokens,
-        "total_tokens": usage.total_tokens,
-    }

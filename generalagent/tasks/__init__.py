@@ -6,5 +6,9 @@ SETTINGS = "generalagent.toml"
 
 
 def project_around(folder: Path) -> Path | None:
+    """Find the nearest project that holds this folder."""
     folder = folder.resolve()
-    return next((each for each in (folder, *folder.parents) if (each / SETTINGS).is_file()), None)
+    for candidate in (folder, *folder.parents):
+        if (candidate / SETTINGS).is_file():
+            return candidate
+    return None

@@ -13,7 +13,7 @@ _MARK = "# Compiled by generalagent from: "
 
 @dataclass(frozen=True)
 class Origin:
-    """Content hashes."""
+    """Hashes of the description, the functions and the code, as they were when the task was compiled."""
 
     description: str
     functions: dict[str, str]
@@ -22,25 +22,30 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
-class Code:
-    """Its properties raise SyntaxError or ValueError if the source is not a task."""
+class TaskCode:
+    """The code of one task. Its properties raise SyntaxError or ValueError if the source is not a task."""
 
     source: str
     origin: Origin | None = None  # None for code that was written by hand
 
     @staticmethod
     @lru_cache(256)
-    def parse(text: str) -> "Code":
+    def parse(text: str) -> "TaskCode":
+        """Read a file in `code/`. The line with the origin may have been moved down, by a licence for example."""
         before, _, rest = text.partition(_MARK)
         line, _, after = rest.partition("\n")
         try:
-            return Code(before + after, Origin(**json.loads(line)))
+            origin = Origin(**json.loads(line))
         except (ValueError, TypeError):
-            return Code(text)
+            return TaskCode(text)
+        return TaskCode(before + after, origin)
 
     @property
     def text(self) -> str:
-        return f"{_MARK}{json.dumps(asdict(self.origin))}\n{self.source}" if self.origin else self.source
+        """The content of its file."""
+        if self.origin is None:
+            return self.source
+        return f"{_MARK}{json.dumps(asdict(self.origin))}\n{self.source}"
 
     @property
     def is_edited(self) -> bool:
@@ -52,6 +57,7 @@ class Code:
 
     @cached_property
     def names(self) -> set[str]:
+        """Every name that the code mentions."""
         return {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
 
     @cached_property

@@ -8,7 +8,7 @@ class ProjectError(AgentError):
 
 
 class NoSuchTaskError(AgentError):
-    pass
+    """The task does not exist, or is not compiled yet."""
 
 
 class ArgumentError(AgentError):
@@ -20,7 +20,7 @@ class CompileError(AgentError):
 
 
 class TaskFailedError(AgentError):
-    """`details` is the traceback, which names the server's files and so is not for its clients."""
+    """The task ran and failed. `details` is the traceback, which names the server's files: clients never get it."""
 
     def __init__(self, message: str, details: str = "") -> None:
         super().__init__(message)
@@ -28,4 +28,4 @@ class TaskFailedError(AgentError):
 
 
 class TaskTimeoutError(TaskFailedError):
-    pass
+    """The task was stopped at its time limit."""

@@ -3,8 +3,11 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from generalagent import prompts
 from generalagent.common import access
@@ -14,17 +17,21 @@ from generalagent.common.masking import Secrets
 from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.errors import ProjectError
-from generalagent.tasks.modules import Modules, package_of
-from generalagent.tasks.project import TEMPLATES, URL_WITH_PASSWORD, Project
+from generalagent.tasks.modules import package_of
+from generalagent.tasks.project import FOLDERS, TEMPLATES, URL_WITH_PASSWORD, Project
 
-_FOLDERS = ("functions", "libs", "tasks", "code", "data")
+_PACKAGE = Path(__file__).parents[1]
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
+_IGNORED = (".env", ".venv/", "logs/", "general_agent_data*/")
+_LOCAL_REQUIREMENT = ("-r", "-c", "-e", "./", "../", "/")
+_CHUNK = 1 << 20
+_OVERLAP = 10_000  # bytes of one chunk that are searched again with the next, for a secret that lies across both
 
 
 def export(project: Project, target: Path, settings: Settings) -> list[str]:
-    """Gives the files that were left out. Nothing is written unless all of it can be."""
+    """Export the project, and list the files that were left out. Nothing is written unless all of it can be."""
     target = target.resolve()
-    if any(target.is_relative_to(project.folder / name) for name in _FOLDERS):
+    if any(target.is_relative_to(project.folder / name) for name in FOLDERS):
         raise ProjectError(f"{target} lies in a folder that would be exported. Choose another place.")
     if target.exists() and any(target.iterdir()):
         raise ProjectError(f"{target} is not empty. Remove it, or choose another place.")
@@ -36,9 +43,7 @@ def export(project: Project, target: Path, settings: Settings) -> list[str]:
             left_out = _copy_project(project, draft)
             _add_instructions(project, draft)
             _refuse_secrets(draft, settings.secrets(), project.secrets())
-            shutil.copytree(
-                Path(__file__).parents[1], draft / "generalagent", ignore=shutil.ignore_patterns("__pycache__")
-            )
+            shutil.copytree(_PACKAGE, draft / "generalagent", ignore=shutil.ignore_patterns("__pycache__"))
             draft.replace(target)
     except OSError as error:
         raise ProjectError(f"Cannot export to {target}: {cause(error)}.") from error
@@ -46,31 +51,45 @@ def export(project: Project, target: Path, settings: Settings) -> list[str]:
 
 
 def _copy_project(project: Project, draft: Path) -> list[str]:
+    """Copy the project's own files, and list those that were left out."""
     left_out: list[str] = []
 
-    def is_unwanted(path: Path) -> bool:
-        real = Path(os.path.realpath(path))
-        if not real.is_relative_to(project.folder) or not (real.is_file() or (real.is_dir() and real == path)):
-            return True
-        # Code may well be named after passwords. Its content is checked like everything else's.
-        is_code = real.relative_to(project.folder).parts[0] != "data" and (
-            real.is_dir() or real.suffix in (".py", ".txt")
-        )
-        return any(name.startswith(".") or (is_private(name) and not is_code) for name in (path.name, real.name))
-
     def unwanted(folder: str, names: list[str]) -> list[str]:
-        found = [name for name in names if is_unwanted(Path(folder, name))]
-        left_out.extend(str(Path(folder, name).relative_to(project.folder)) for name in found if name != ".gitkeep")
+        found = [name for name in names if _is_unwanted(Path(folder, name), project.folder)]
+        for name in found:
+            if name != ".gitkeep":
+                left_out.append(str(Path(folder, name).relative_to(project.folder)))
         return [*found, "__pycache__"]
 
     draft.mkdir()
-    present = [name for name in (*_FOLDERS, *_FILES) if (project.folder / name).exists()]
-    for name in set(present) - set(unwanted(str(project.folder), present)):
-        if name in _FOLDERS:
+    present = [name for name in (*FOLDERS, *_FILES) if (project.folder / name).exists()]
+    skipped = unwanted(str(project.folder), present)
+    for name in present:
+        if name in skipped:
+            continue
+        if name in FOLDERS:
             shutil.copytree(project.folder / name, draft / name, ignore=unwanted, copy_function=_copy_file)
         else:
             _copy_file(project.folder / name, draft / name)
     return sorted(left_out)
+
+
+def _is_unwanted(path: Path, root: Path) -> bool:
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(root):
+        return True
+    is_plain_folder = real.is_dir() and real == path
+    if not real.is_file() and not is_plain_folder:
+        return True
+    names = (path.name, real.name)
+    if any(name.startswith(".") for name in names):
+        return True
+    # Code may well be named after passwords. Its content is checked like everything else's.
+    is_data = real.is_relative_to(root / "data")
+    could_be_code = is_plain_folder or real.suffix in (".py", ".txt")
+    if could_be_code and not is_data:
+        return False
+    return any(is_private(name) for name in names)
 
 
 def _copy_file(source: str | Path, target: str | Path) -> None:
@@ -80,42 +99,77 @@ def _copy_file(source: str | Path, target: str | Path) -> None:
 
 
 def _add_instructions(project: Project, draft: Path) -> None:
-    theirs = project.text("requirements.txt").splitlines()
-    if any(map(URL_WITH_PASSWORD.search, theirs)):
-        raise ProjectError("requirements.txt has a password in a URL. Write it as ${NAME}, which pip fills in.")
-    if included := next((line for line in theirs if line.startswith(("-r", "-c", "-e", "./", "../", "/"))), None):
-        raise ProjectError(f"requirements.txt names a local file, which an export would lack: {included}")
-    if "generalagent" in map(package_of, Modules(project).requirements()):
-        raise ProjectError("requirements.txt names generalagent, which on PyPI is someone else's package. Remove it.")
-    tasks = {name: project.runnable(name).parameters.text for name in project.names() if project.code(name)}
-    readme = prompts.template((TEMPLATES / "README.md.j2").read_text()).render(name=project.folder.name, tasks=tasks)
-    files = {
-        "requirements.txt": ["# The agent's runtime", *_runtime_requirements(), "", "# The project's own", *theirs],
-        "README.md": [readme],
-        ".env.example": [f"{name}=" for name in project.environment()],
-        **{name: [".env", ".venv/", "logs/", "general_agent_data*/"] for name in (".gitignore", ".dockerignore")},
-    }
-    for name, lines in files.items():
-        (draft / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    """Add the files that say how to install and start the export."""
+    own = _own_requirements(project)
+    _write_lines(draft / "README.md", [_readme(project)])
+    requirements = ["# The agent's runtime", *_runtime_requirements(), "", "# The project's own", *own]
+    _write_lines(draft / "requirements.txt", requirements)
+    _write_lines(draft / ".env.example", [f"{name}=" for name in project.environment()])
+    _write_lines(draft / ".gitignore", _IGNORED)
+    _write_lines(draft / ".dockerignore", _IGNORED)
     shutil.copy(TEMPLATES / "Dockerfile", draft)
     shutil.copy(TEMPLATES / "main.py.txt", draft / "main.py")
 
 
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def _readme(project: Project) -> str:
+    compiled = [name for name in project.names() if project.code(name)]
+    tasks = {name: project.runnable(name).parameters.text for name in compiled}
+    template = prompts.template((TEMPLATES / "README.md.j2").read_text())
+    return template.render(name=project.folder.name, tasks=tasks)
+
+
+def _own_requirements(project: Project) -> list[str]:
+    """Give the lines of the project's requirements.txt, unless one would leak or break in an export."""
+    lines = project.text("requirements.txt").splitlines()
+    if any(URL_WITH_PASSWORD.search(line) for line in lines):
+        raise ProjectError("requirements.txt has a password in a URL. Write it as ${NAME}, which pip fills in.")
+    for line in lines:
+        if line.startswith(_LOCAL_REQUIREMENT):
+            raise ProjectError(f"requirements.txt names a local file, which an export would lack: {line}")
+    if any(package_of(line) == "generalagent" for line in lines):
+        raise ProjectError("requirements.txt names generalagent, which on PyPI is someone else's package. Remove it.")
+    return lines
+
+
 def _runtime_requirements() -> list[str]:
+    """List what this package needs, with its `serve` extra."""
     try:
-        declared = [line.partition(";") for line in metadata.requires("generalagent") or ()]
+        declared = metadata.requires("generalagent") or []
     except metadata.PackageNotFoundError:
         raise ProjectError("This is an export already. To make another, copy its folder.") from None
-    return [requirement.strip() for requirement, _, marker in declared if not marker or "serve" in marker]
+    needed = []
+    for line in declared:
+        requirement = Requirement(line)
+        if requirement.marker is None or requirement.marker.evaluate({"extra": "serve"}):
+            requirement.marker = None
+            needed.append(str(requirement))
+    return needed
 
 
-def _refuse_secrets(draft: Path, keys: Secrets, environment: dict[str, str]) -> None:
-    secrets = dict.fromkeys(keys.keys, "one of your API keys")
-    secrets |= {value: f"the value of {name} from .env" for name, value in environment.items()}
-    for path in filter(Path.is_file, draft.rglob("*")) if secrets else ():
-        with path.open("rb") as file:
-            window = b""
-            while chunk := file.read(1 << 20):
-                window = window[-10_000:] + chunk
-                if held := next((label for value, label in secrets.items() if value.encode() in window), None):
-                    raise ProjectError(f"{path.relative_to(draft)} holds {held}, so nothing was exported.")
+def _refuse_secrets(draft: Path, keys: Secrets, variables: dict[str, str]) -> None:
+    labels = dict.fromkeys(keys.keys, "one of your API keys")
+    for name, value in variables.items():
+        labels[value] = f"the value of {name} from .env"
+    if not labels:
+        return
+    for path in draft.rglob("*"):
+        if not path.is_file():
+            continue
+        secret = _first_held(path, list(labels))
+        if secret is not None:
+            raise ProjectError(f"{path.relative_to(draft)} holds {labels[secret]}, so nothing was exported.")
+
+
+def _first_held(path: Path, secrets: list[str]) -> str | None:
+    window = b""
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            window = window[-_OVERLAP:] + chunk
+            for secret in secrets:
+                if secret.encode() in window:
+                    return secret
+    return None

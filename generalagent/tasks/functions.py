@@ -3,10 +3,10 @@
 import ast
 import copy
 import hashlib
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
 
@@ -27,62 +27,91 @@ class Function:
     name: str
     module: str
     header: str  # all that the model sees: the signature and the docstring
-    signature: inspect.Signature
+    signature: Signature
     digest: str  # of its code; comments and layout don't count
     takes_writer: bool
 
 
-def signature_of(
-    node: Definition, describe: Callable[[ast.arg], Any] = lambda arg: inspect.Parameter.empty
-) -> inspect.Signature:
-    """Each default is its syntax tree. `describe` gives a parameter's annotation."""
-    kind, arguments = inspect.Parameter, node.args
+def signature_of(node: Definition, annotation_of: Callable[[ast.arg], Any] = lambda arg: Parameter.empty) -> Signature:
+    """Build a function's signature from its source. Each default stays a syntax tree."""
+    arguments = node.args
+    parameters: list[Parameter] = []
+
+    def add(arg: ast.arg, kind: Any, default: ast.expr | None = None) -> None:
+        parameters.append(Parameter(arg.arg, kind, default=default or Parameter.empty, annotation=annotation_of(arg)))
+
     positional = [*arguments.posonlyargs, *arguments.args]
-    kinds = [kind.POSITIONAL_ONLY] * len(arguments.posonlyargs) + [kind.POSITIONAL_OR_KEYWORD] * len(arguments.args)
-    defaults = [None] * (len(positional) - len(arguments.defaults)) + list(arguments.defaults)
-    rows: list[tuple[Any, Any, Any]] = [
-        *zip(positional, kinds, defaults, strict=True),
-        (arguments.vararg, kind.VAR_POSITIONAL, None),
-        *(
-            (arg, kind.KEYWORD_ONLY, value)
-            for arg, value in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-        ),
-        (arguments.kwarg, kind.VAR_KEYWORD, None),
-    ]
-    return inspect.Signature(
-        [
-            kind(arg.arg, sort, default=default or kind.empty, annotation=describe(arg))
-            for arg, sort, default in rows
-            if arg
-        ]
-    )
+    # The defaults belong to the last parameters.
+    defaults = dict(zip(reversed(positional), reversed(arguments.defaults), strict=False))
+    for arg in arguments.posonlyargs:
+        add(arg, Parameter.POSITIONAL_ONLY, defaults.get(arg))
+    for arg in arguments.args:
+        add(arg, Parameter.POSITIONAL_OR_KEYWORD, defaults.get(arg))
+    if arguments.vararg:
+        add(arguments.vararg, Parameter.VAR_POSITIONAL)
+    for arg, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        add(arg, Parameter.KEYWORD_ONLY, default)
+    if arguments.kwarg:
+        add(arguments.kwarg, Parameter.VAR_KEYWORD)
+    return Signature(parameters)
 
 
 def _describe(node: Definition, module: str) -> Function:
-    header = copy.deepcopy(node)
-    header.decorator_list = []
-    header.body = [*node.body[: ast.get_docstring(node) is not None], ast.Expr(ast.Constant(...))]
-    arguments, takes_writer = header.args, WRITER in signature_of(node).parameters
-    if arguments.args and arguments.args[-1].arg == WRITER:  # the runner fills it in
-        del arguments.args[-1], arguments.defaults[-1:]
-    elif WRITER in (names := [arg.arg for arg in arguments.kwonlyargs]):
-        del arguments.kwonlyargs[names.index(WRITER)], arguments.kw_defaults[names.index(WRITER)]
-    elif takes_writer:
-        raise SyntaxError(f"{WRITER} must be the last parameter of {node.name}", (None, node.lineno, 0, None))
+    header = _header_of(node)
+    takes_writer = WRITER in signature_of(node).parameters
+    if takes_writer:
+        _drop_writer(header)
     return Function(
-        node.name, module, ast.unparse(header), signature_of(header), digest(ast.unparse(node)), takes_writer
+        name=node.name,
+        module=module,
+        header=ast.unparse(header),
+        signature=signature_of(header),
+        digest=digest(ast.unparse(node)),
+        takes_writer=takes_writer,
     )
 
 
+def _header_of(node: Definition) -> Definition:
+    """Copy a function, with no decorators and with `...` in place of its code."""
+    header = copy.deepcopy(node)
+    header.decorator_list = []
+    header.body = [ast.Expr(ast.Constant(...))]
+    if ast.get_docstring(node) is not None:
+        header.body.insert(0, node.body[0])
+    return header
+
+
+def _drop_writer(header: Definition) -> None:
+    """Hide the parameter that the runner fills in."""
+    arguments = header.args
+    keyword_only = [arg.arg for arg in arguments.kwonlyargs]
+    if arguments.args and arguments.args[-1].arg == WRITER:
+        arguments.args.pop()
+        if arguments.defaults:
+            arguments.defaults.pop()
+    elif WRITER in keyword_only:
+        position = keyword_only.index(WRITER)
+        del arguments.kwonlyargs[position]
+        del arguments.kw_defaults[position]
+    else:
+        error = SyntaxError(f"{WRITER} must be the last parameter of {header.name}")
+        error.lineno = header.lineno
+        raise error
+
+
 @lru_cache(1024)
-def _in_source(source: bytes, module: str) -> list[Function]:
-    nodes = (node for node in ast.parse(source).body if isinstance(node, Definition))
-    return list({node.name: _describe(node, module) for node in nodes if not node.name.startswith("_")}.values())
+def _public_functions(source: bytes, module: str) -> list[Function]:
+    """Describe a file's public functions. Of two with one name the later counts, as it does in Python."""
+    functions = {}
+    for node in ast.parse(source).body:
+        if isinstance(node, Definition) and not node.name.startswith("_"):
+            functions[node.name] = _describe(node, module)
+    return list(functions.values())
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """A file that cannot be read is a problem only for the work that needs it."""
+    """The functions in a folder. A file that cannot be read is a problem only for the work that needs it."""
 
     functions: dict[str, Function]
     problems: list[str]
@@ -93,20 +122,23 @@ class Catalogue:
         problems = []
         for path in sorted(folder.glob("[!._]*.py")):
             try:
-                found = _in_source(access.read_bytes(path), path.stem)
+                found = _public_functions(access.read_bytes(path), path.stem)
             except SyntaxError as error:
                 problems.append(f"functions/{path.name}, line {error.lineno}: {error.msg}.")
+                continue
             except (OSError, ValueError) as error:
                 problems.append(f"functions/{path.name}: {cause(error)}.")
-            else:
-                for function in found:
-                    if other := functions.pop(function.name, None):
-                        problems.append(f"{function.name} is in both functions/{other.module}.py and {path.name}.")
-                    else:
-                        functions[function.name] = function
+                continue
+            for function in found:
+                other = functions.pop(function.name, None)
+                if other:
+                    problems.append(f"{function.name} is in both functions/{other.module}.py and {path.name}.")
+                else:
+                    functions[function.name] = function
         return cls(functions, problems)
 
     def whole(self) -> dict[str, Function]:
+        """Give all the functions, or raise if any file has a problem."""
         if self.problems:
             raise ProjectError("\n".join(self.problems))
         return self.functions

@@ -8,35 +8,44 @@ from typing import Any
 from generalagent.common.text import clip
 from generalagent.errors import ActionError, AgentError
 from generalagent.runtime.capture import write_output
-from generalagent.tasks.code import Code
+from generalagent.tasks.code import TaskCode
 from generalagent.tasks.errors import TaskFailedError
 from generalagent.tasks.project import Project
 from generalagent.tasks.runner import Report, Runner, progress_text
 from generalagent.tools import Tool
 
-Call = Callable[[str, Code, dict[str, Any], Report], Awaitable[Any]]
+# Runs a task, given its name, its code, its converted arguments and where its progress goes.
+TaskCall = Callable[[str, TaskCode, dict[str, Any], Report], Awaitable[Any]]
 
 
-def called_in(runner: Runner, cwd: Callable[[], Path]) -> Call:
-    return lambda name, code, arguments, report: runner.run(name, code, arguments, report, cwd=cwd())
+def called_in(runner: Runner, cwd: Callable[[], Path]) -> TaskCall:
+    """Run tasks as a chat does: in its current folder, and leaving no `__pycache__` in the project."""
+
+    async def call(name: str, code: TaskCode, arguments: dict[str, Any], report: Report) -> Any:
+        return await runner.run(name, code, arguments, report, cwd=cwd(), writes_bytecode=False)
+
+    return call
 
 
-def task_tool(project: Project, name: str, call: Call, needs_approval: bool = True) -> Tool:
+def task_tool(project: Project, name: str, call: TaskCall, needs_approval: bool = True) -> Tool:
     code = project.runnable(name)
 
     async def execute(*positional: Any, **named: Any) -> Any:
-        now = project.runnable(name)
-        arguments = now.parameters.convert(positional, named)
+        current = project.runnable(name)  # it may have been compiled again since it was offered
+        arguments = current.parameters.convert(positional, named)
         try:
-            return await call(name, now, arguments, lambda kind, value: write_output(progress_text(kind, value)))
+            return await call(name, current, arguments, _show_progress)
         except TaskFailedError as error:
             raise ActionError(str(error)) from error
 
-    description = clip(project.description(name) or ast.get_docstring(code.run) or name, 900)
-    return Tool(name, description, code.parameters.schema, execute=execute, needs_approval=needs_approval)
+    description = project.description(name) or ast.get_docstring(code.run) or name
+    return Tool(name, clip(description, 900), code.parameters.schema, execute=execute, needs_approval=needs_approval)
 
 
-def task_tools(project: Project, call: Call, skipped: Callable[[str], None], needs_approval: bool = True) -> list[Tool]:
+def task_tools(
+    project: Project, call: TaskCall, skipped: Callable[[str], None], needs_approval: bool = True
+) -> list[Tool]:
+    """Make a tool of each compiled task. `skipped` is told about those that are broken."""
     tools = []
     for name in project.names():
         try:
@@ -45,3 +54,7 @@ def task_tools(project: Project, call: Call, skipped: Callable[[str], None], nee
         except AgentError as error:
             skipped(f"The task {name} is not offered: {error}")
     return tools
+
+
+def _show_progress(kind: str, value: Any) -> None:
+    write_output(progress_text(kind, value))

@@ -19,13 +19,15 @@ from generalagent.tasks.functions import Definition, signature_of
 from generalagent.tools.schema import FromSignature
 
 _KINDS = (str, int, float, bool, list, dict, tuple, set, datetime.date, datetime.datetime, Decimal, Path)
-TYPES: dict[str, Any] = {kind.__name__: kind for kind in _KINDS} | {
-    name: getattr(typing, name) for name in ("Any", "Literal", "Optional", "Union", "List", "Dict")
+_TYPING_NAMES = ("Any", "Literal", "Optional", "Union", "List", "Dict")
+TYPES: dict[str, Any] = {
+    **{kind.__name__: kind for kind in _KINDS},
+    **{name: getattr(typing, name) for name in _TYPING_NAMES},
 }
 
 
 def _type(node: ast.expr) -> Any:
-    """Only known types are built, so nothing in the file is evaluated."""
+    """Build the type that an annotation names. Only known types are built, so nothing in the file is evaluated."""
     match node:
         case ast.Constant(value=str(text)):
             return _type(ast.parse(text, mode="eval").body)
@@ -39,19 +41,22 @@ def _type(node: ast.expr) -> Any:
             return tuple(map(_type, node.elts))
         case ast.Subscript():
             outer = _type(node.value)
-            return outer[ast.literal_eval(node.slice) if outer is typing.Literal else _type(node.slice)]
+            inner = ast.literal_eval(node.slice) if outer is typing.Literal else _type(node.slice)
+            return outer[inner]
     raise TypeError
 
 
 def _annotation(arg: ast.arg) -> Any:
+    if arg.annotation is None:
+        return Any
     try:
-        return Any if arg.annotation is None else _type(arg.annotation)
+        return _type(arg.annotation)
     except (TypeError, ValueError, SyntaxError):
         raise ValueError(f"the type of run's parameter {arg.arg} must be made of: {', '.join(TYPES)}") from None
 
 
 class Parameters:
-    """Raises ValueError if `run` has a parameter that arguments cannot be converted to."""
+    """The parameters of `run`. Raises ValueError if there is one that arguments cannot be converted to."""
 
     def __init__(self, run: Definition) -> None:
         if run.args.vararg or run.args.kwarg or run.args.posonlyargs:
@@ -64,14 +69,7 @@ class Parameters:
     def _checker(self) -> FromSignature:
         def stand_in() -> None: ...
 
-        def literal(parameter: inspect.Parameter) -> Any:
-            with suppress(ValueError):
-                return (
-                    parameter.default if parameter.default is parameter.empty else ast.literal_eval(parameter.default)
-                )
-            return None
-
-        plain = [each.replace(default=literal(each)) for each in self._signature.parameters.values()]
+        plain = [each.replace(default=_literal_default(each)) for each in self._signature.parameters.values()]
         stand_in.__dict__["__signature__"] = inspect.Signature(plain)
         return FromSignature(stand_in)
 
@@ -80,6 +78,7 @@ class Parameters:
         return self._checker.schema
 
     def convert(self, positional: Sequence[Any] = (), named: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Give the arguments by name, each converted to its parameter's type."""
         given = self._bind(positional, named or {})
         try:
             converted = self._checker.check(given)
@@ -89,22 +88,30 @@ class Parameters:
         return converted
 
     def from_words(self, words: Sequence[str]) -> dict[str, Any]:
-        """From a command line: values in order, `name=value`, or `--name value`. Lists and dicts are JSON."""
-        parameters, positional, named = self._signature.parameters, [], {}
+        """Convert a command line: values in order, `name=value`, or `--name value`. Lists and dicts are JSON."""
+        parameters = self._signature.parameters
+        decoded = {}
+        for name, text in self._bind_words(words).items():
+            decoded[name] = _decoded(text, parameters[name].annotation)
+        return self.convert(named=decoded)
+
+    def _bind_words(self, words: Sequence[str]) -> dict[str, str]:
+        positional = []
+        named = {}
         remaining = list(words)
         while remaining:
             word = remaining.pop(0)
+            is_option = word.startswith("--")
             name, equals, value = word.removeprefix("--").partition("=")
             name = name.replace("-", "_")
-            if name in parameters and equals:
+            if equals and (is_option or name in self.names):
                 named[name] = value
-            elif word.startswith("--"):
-                bare = not remaining or remaining[0].startswith("--")
-                named[name] = value if equals else "true" if bare else remaining.pop(0)
+            elif is_option:
+                value_follows = remaining and not remaining[0].startswith("--")
+                named[name] = remaining.pop(0) if value_follows else "true"
             else:
                 positional.append(word)
-        given = self._bind(positional, named)
-        return self.convert((), {name: _decoded(text, parameters[name].annotation) for name, text in given.items()})
+        return self._bind(positional, named)
 
     def _bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
         try:
@@ -113,24 +120,36 @@ class Parameters:
             raise ArgumentError(f"The arguments are wrong: {error}. The task takes ({self.text}).") from None
 
 
+def _literal_default(parameter: inspect.Parameter) -> Any:
+    """Give a parameter's default value. One that would have to be computed stands as None."""
+    if parameter.default is parameter.empty:
+        return parameter.empty
+    try:
+        return ast.literal_eval(parameter.default)
+    except ValueError:
+        return None
+
+
 def _decoded(text: str, kind: Any) -> Any:
-    """A word stays a string for any type that takes it as one, so that "007" and "[x]" arrive unchanged."""
+    """Read a word as JSON, unless the type takes it as a string, so that "007" and "[x]" arrive unchanged."""
     from pydantic import TypeAdapter
 
     with suppress(ValueError):
         TypeAdapter(kind).validate_python(text)
         return text
+    number_type = Decimal if "Decimal" in str(kind) else float
     with suppress(ValueError, RecursionError):
-        return json.loads(text, parse_float=Decimal if "Decimal" in str(kind) else float)
+        return json.loads(text, parse_float=number_type)
     return text
 
 
 def _refuse_timestamps(given: Any, converted: Any) -> None:
-    """pydantic would read 20260901 as seconds since 1970."""
+    """Raise if a date was given as a number: pydantic would read 20260901 as seconds since 1970."""
     if isinstance(converted, datetime.date) and not re.match(r"\d{4}-\d", str(given)):
         raise ActionError(f"Write {given} as an ISO date, such as 2026-09-01")
     if isinstance(converted, dict) and isinstance(given, dict):
-        given, converted = [given.get(key, value) for key, value in converted.items()], list(converted.values())
+        for key, value in converted.items():
+            _refuse_timestamps(given.get(key, value), value)
     if isinstance(converted, list | tuple) and isinstance(given, list | tuple):
-        for pair in zip(given, converted, strict=False):
-            _refuse_timestamps(*pair)
+        for given_item, converted_item in zip(given, converted, strict=False):
+            _refuse_timestamps(given_item, converted_item)

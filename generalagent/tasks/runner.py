@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -17,136 +17,180 @@ from generalagent.runtime import worker
 from generalagent.runtime.capture import Capture
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family, describe_exit
+from generalagent.runtime.worker_client import users_python
 from generalagent.settings import KEY_VARIABLES, Settings
-from generalagent.tasks.code import Code
+from generalagent.tasks.code import TaskCode
 from generalagent.tasks.errors import ProjectError, TaskFailedError, TaskTimeoutError
-from generalagent.tasks.modules import python_for
+from generalagent.tasks.functions import Function
 from generalagent.tasks.project import Project
+from generalagent.tasks.run_log import RunLog
 
 # Gets "output" and what the task prints, "text" and raw progress, or "event" and a JSON value.
 Report = Callable[[str, Any], None]
 _SCRIPT = str(Path(worker.__file__).with_name("task.py"))
-_LARGEST_LOG = 10_000_000
 
 
 def progress_text(kind: str, value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False) + "\n" if kind == "event" else str(value)
+    """Give one report as text to print."""
+    if kind == "event":
+        return json.dumps(value, ensure_ascii=False) + "\n"
+    return str(value)
 
 
 class Runner:
     """One runner serves many calls at once. Each has a process of its own, and `close` ends whatever they left."""
 
     def __init__(self, project: Project, settings: Settings) -> None:
-        self.project, self._settings = project, settings
+        self.project = project
+        self._settings = settings
         self._family = Family()
         self._secrets = settings.secrets()
         self._all_secrets = settings.secrets()  # with the project's own, which only a result may hold
         self._inherited = self._secrets.scrub(os.environ)
+        self._log = RunLog(project.folder, self._all_secrets)
 
     async def run(
         self,
         name: str,
-        code: Code,
+        code: TaskCode,
         arguments: dict[str, Any],
         report: Report,
         *,
         cwd: Path,
         files: Path | None = None,
         timeout: float | None = None,
+        writes_bytecode: bool = True,
     ) -> Any:
-        """The task's return value. `arguments` have been converted; `files` lies over the project's data."""
-        project = self.project
-        request = {
-            "project": str(project.folder),
-            "data": [str(folder) for folder in (files, project.folder / "data") if folder],
-            "functions": self._functions(code),
-            "file": str(project.paths(name)[1]),
-            "source": code.text,
-            "arguments": _tagged(arguments),
-        }
-        began, seconds, outcome = time.time(), timeout or project.options.timeout, {"status": "interrupted"}
+        """Run a task, log the run, and give the task's return value.
+
+        `arguments` have been converted. `files` lies over the project's data. Without `writes_bytecode` the project
+        gets no `__pycache__`, and its modules are compiled at each run.
+        """
+        request = self._request(name, code, arguments, files, writes_bytecode)
+        seconds = timeout or self.project.options.timeout
+        began = time.time()
+        ending = {"status": "interrupted"}
         try:
             async with asyncio.timeout(seconds):
                 value = await self._call(name, request, report, cwd)
-            outcome = {"status": "done", "result": clip(json.dumps(value), 2000)}
+            ending = {"status": "done", "result": clip(json.dumps(value), 2000)}
             return value
         except TimeoutError:
-            outcome = {"status": "timeout"}
+            ending = {"status": "timeout"}
             raise TaskTimeoutError(f"The task {name} was stopped at its time limit of {seconds:g} s.") from None
         except TaskFailedError as error:
-            outcome = {"status": "failed", "error": clip(error.details or str(error), 4000)}
+            ending = {"status": "failed", "error": clip(error.details or str(error), 4000)}
+            raise
+        except ProjectError as error:
+            ending = {"status": "failed", "error": str(error)}
             raise
         finally:
-            self._log(name, began, arguments, outcome)
+            self._log.add(name, began, arguments, ending)
 
     def close(self) -> None:
         self._family.close()
 
-    def _functions(self, code: Code) -> list[tuple[str, str, bool]]:
+    def _request(
+        self, name: str, code: TaskCode, arguments: dict[str, Any], files: Path | None, writes_bytecode: bool
+    ) -> dict[str, Any]:
+        """Build what `runtime/worker/task.py` reads."""
+        data_folders = [self.project.folder / "data"]
+        if files:
+            data_folders.insert(0, files)
+        functions = [
+            {"name": function.name, "module": function.module, "takes_writer": function.takes_writer}
+            for function in self._functions_for(code)
+        ]
+        return {
+            "project": str(self.project.folder),
+            "data": [str(folder) for folder in data_folders],
+            "functions": functions,
+            "file": str(self.project.code_path(name)),
+            "source": code.text,
+            "arguments": _tagged(arguments),
+            "writes_bytecode": writes_bytecode,
+        }
+
+    def _functions_for(self, code: TaskCode) -> list[Function]:
+        """Find the functions that the code calls, and raise if one is gone."""
         catalogue = self.project.catalogue()
-        gone = sorted(code.names & code.origin.functions.keys() - catalogue.functions.keys()) if code.origin else []
+        available = catalogue.functions
+        compiled_with = code.origin.functions if code.origin else {}
+        gone = sorted(name for name in compiled_with if name in code.names and name not in available)
         if gone or code.origin is None:
             catalogue.whole()  # a function that it needs may be in a file that cannot be read
         if gone and not code.is_edited:
-            raise ProjectError(
-                f"The task needs {', '.join(gone)}, no longer in functions/. Run: generalagent task migrate"
-            )
-        used = (catalogue.functions[name] for name in sorted(code.names & catalogue.functions.keys()))
-        return [(function.name, function.module, function.takes_writer) for function in used]
+            names = ", ".join(gone)
+            raise ProjectError(f"The task needs {names}, no longer in functions/. Run: generalagent task migrate")
+        return [available[name] for name in sorted(code.names & available.keys())]
 
     async def _call(self, name: str, request: dict[str, Any], report: Report, cwd: Path) -> Any:
-        own = self.project.environment()
-        self._secrets.add(own.get(variable, "") for variable in KEY_VARIABLES)
-        self._all_secrets.add([*self._secrets.keys, *self.project.secrets().values()], shortest=8)
-        python, channel = python_for(self.project, self._settings), Channel()
+        environment = self._environment()
+        channel = Channel()
         capture = Capture(self._all_secrets, lambda text: report("output", text), lambda: Path(os.devnull))
         with closing(capture), closing(OutputPipe(lasting=False)) as output, output.streaming(capture.write):
-            streams = {"stdin": channel.theirs, "stdout": output.writer, "stderr": output.writer}
-            try:
-                channel.connect(
-                    self._family.spawn([*python, _SCRIPT], self._inherited | own, brief=True, cwd=cwd, **streams)
-                )
-            except OSError as error:
-                raise ProjectError(f"Cannot start {python[0]}: {cause(error)}.") from error
+            self._start(channel, output, environment, cwd)
             try:
                 await channel.send(**request)
-                while True:
-                    line = (await channel.read_line()).decode()
-                    secrets = self._secrets if line.startswith('{"result"') else self._all_secrets
-                    ((kind, value),) = json.loads(secrets.mask(line)).items()
-                    if kind not in ("result", "error"):
-                        report(kind, value)
-                        await asyncio.sleep(0)  # a task that reports without pause must still meet its time limit
-                        continue
-                    await channel.ended(within=2)  # files that it left open are flushed as it exits
-                    if kind == "error":
-                        raise TaskFailedError(f"The task {name} failed: {value[0]}", value[1])
-                    return value
+                return await self._follow(name, channel, report)
             except ChildGoneError:
-                raise TaskFailedError(f"The task {name} {describe_exit(channel.close())}, with no result.") from None
+                how = describe_exit(channel.close())
+                raise TaskFailedError(f"The task {name} {how}, with no result.") from None
             finally:
                 self._family.end_group(channel.child)
                 channel.close()
 
-    def _log(self, name: str, began: float, arguments: dict[str, Any], outcome: dict[str, str]) -> None:
-        when = datetime.datetime.fromtimestamp(began).astimezone().isoformat(timespec="seconds")
-        entry = {"time": when, "task": name, "arguments": clip(json.dumps(arguments, default=str), 2000)}
-        line = json.dumps(entry | outcome | {"seconds": round(time.time() - began, 3)})
-        path = self.project.folder / "logs" / "runs.jsonl"
-        with suppress(OSError):  # a read-only project can still run
-            path.parent.mkdir(0o700, exist_ok=True)
-            with path.open("a") as log:  # our own file, which a container may link to /dev/stdout
-                log.write(self._all_secrets.mask(line) + "\n")
-                if log.tell() > _LARGEST_LOG:
-                    path.replace(path.with_name("runs.old.jsonl"))
+    def _environment(self) -> dict[str, str]:
+        """Give a task's variables, and note the secrets among them so that they are masked."""
+        own = self.project.environment()
+        self._secrets.add(own.get(variable, "") for variable in KEY_VARIABLES)
+        self._all_secrets.add([*self._secrets.keys, *self.project.secrets().values()], shortest=8)
+        return self._inherited | own
+
+    def _start(self, channel: Channel, output: OutputPipe, environment: dict[str, str], cwd: Path) -> None:
+        own = self.project.own_python
+        python = [str(own)] if own.exists() else users_python(self._settings.python)
+        try:
+            child = self._family.spawn(
+                [*python, _SCRIPT],
+                environment,
+                brief=True,
+                cwd=cwd,
+                stdin=channel.theirs,
+                stdout=output.writer,
+                stderr=output.writer,
+            )
+        except OSError as error:
+            raise ProjectError(f"Cannot start {python[0]}: {cause(error)}.") from error
+        channel.connect(child)
+
+    async def _follow(self, name: str, channel: Channel, report: Report) -> Any:
+        """Pass on the task's progress until it gives its result or its error."""
+        while True:
+            line = (await channel.read_line()).decode()
+            is_result = line.startswith('{"result"')
+            secrets = self._secrets if is_result else self._all_secrets
+            kind, value = json.loads(secrets.mask(line)).popitem()
+            if kind in ("result", "error"):
+                break
+            report(kind, value)
+            await asyncio.sleep(0)  # a task that reports without pause must still meet its time limit
+        await channel.ended(within=2)  # files that it left open are flushed as it exits
+        if kind == "error":
+            raise TaskFailedError(f"The task {name} failed: {value['message']}", value["traceback"])
+        return value
 
 
 def _tagged(value: Any) -> list[Any]:
-    """A converted argument as JSON that keeps its type, whichever version of Python reads it."""
-    if isinstance(value, list | tuple | set | dict):
-        return [type(value).__name__, [*map(_tagged, value.items() if isinstance(value, dict) else value)]]
+    """Give a converted argument as its type's name and its content, which any version of Python can read as JSON."""
+    if isinstance(value, dict):
+        return ["dict", [_tagged(pair) for pair in value.items()]]
+    if isinstance(value, list | tuple | set):
+        return [type(value).__name__, [_tagged(item) for item in value]]
     if isinstance(value, datetime.date):
         return [type(value).__name__, value.isoformat()]
-    if isinstance(value, Path | Decimal):
-        return ["Path" if isinstance(value, Path) else "Decimal", str(value)]
+    if isinstance(value, Path):
+        return ["Path", str(value)]
+    if isinstance(value, Decimal):
+        return ["Decimal", str(value)]
     return ["", value]

@@ -4,7 +4,7 @@ import asyncio
 
 from generalagent.errors import AgentError
 from generalagent.events.bus import Listener
-from generalagent.tasks.compiler import Compiler
+from generalagent.tasks.compiler import Compiler, NewTask
 from generalagent.tasks.offer import called_in, task_tool
 from generalagent.terminal.conversation import Conversation
 
@@ -22,7 +22,7 @@ async def save_task(chat: Conversation, name: str, description: str) -> None:
     messages = [message for turn in agent.history.turns()[-_TURNS:] for message in turn.messages]
     if not any(message.status == "done" for message in messages):
         raise AgentError("Nothing has worked in the last few turns, so there is nothing to save.")
-    work: list[asyncio.Task[tuple[str, str]]] = []
+    work: list[asyncio.Task[NewTask]] = []
 
     async def compile_it(listener: Listener) -> None:
         compiler = Compiler(project, agent.model, agent.settings, listener)
@@ -31,8 +31,8 @@ async def save_task(chat: Conversation, name: str, description: str) -> None:
 
     await chat.watch(compile_it, interrupt=lambda: work[0].cancel())
     if not work[0].cancelled():
-        description, source = work[0].result()
-        project.describe(name, description)
-        project.keep(name, source, project.description(name), [])
+        new = work[0].result()
+        project.describe(name, new.description)
+        project.keep(name, new.source, project.description(name), [])
         agent.tools.add(task_tool(project, name, called_in(chat.runner, lambda: agent.cwd)))
         chat.page.paragraph(f"Saved as code/{name}.py, which has not been run yet. Try: generalagent task run {name}")

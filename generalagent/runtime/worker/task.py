@@ -11,6 +11,7 @@ import builtins
 import json
 import os
 import sys
+from types import ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,18 +28,21 @@ class DataFiles:
         self._folders = folders
 
     def _find(self, name: str) -> str | None:
-        if not os.path.isabs(name) and ".." not in name.split("/"):
-            for folder in self._folders:
-                if os.path.exists(path := os.path.join(folder, name)):
-                    return path
+        if os.path.isabs(name) or ".." in name.split("/"):
+            return None
+        for folder in self._folders:
+            path = os.path.join(folder, name)
+            if os.path.exists(path):
+                return path
         return None
 
     def __getitem__(self, name: str) -> Any:
         from pathlib import Path
 
-        if path := self._find(os.fspath(name)):
-            return Path(path)
-        raise KeyError(f"there is no data file named {name}")
+        path = self._find(os.fspath(name))
+        if path is None:
+            raise KeyError(f"there is no data file named {name}")
+        return Path(path)
 
     __truediv__ = __getitem__
 
@@ -49,19 +53,21 @@ class DataFiles:
         return self._folders[-1]
 
     def __iter__(self) -> Iterator[str]:
-        found = {
-            os.path.relpath(os.path.join(parent, name), folder)
-            for folder in self._folders
-            for parent, _, names in os.walk(folder)
-            for name in names
-        }
-        return iter(sorted(name for name in found if "/." not in f"/{name}"))
+        found: set[str] = set()
+        for folder in self._folders:
+            for parent, _, names in os.walk(folder):
+                found.update(os.path.relpath(os.path.join(parent, name), folder) for name in names)
+        return iter(sorted(name for name in found if not _is_hidden(name)))
 
     def keys(self) -> list[str]:
         return list(self)
 
     def items(self) -> list[tuple[str, Any]]:
         return [(name, self[name]) for name in self]
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith(".") for part in name.split("/"))
 
 
 class StreamWriter:
@@ -89,11 +95,18 @@ class StreamWriter:
 
 def _with_plain_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        return {_plain(k) if hasattr(k, "isoformat") else k: _with_plain_keys(item) for k, item in value.items()}
-    return [_with_plain_keys(item) for item in value] if isinstance(value, (list, tuple)) else value
+        return {_plain_key(key): _with_plain_keys(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_with_plain_keys(item) for item in value]
+    return value
+
+
+def _plain_key(key: Any) -> Any:
+    return key.isoformat() if hasattr(key, "isoformat") else key
 
 
 def _plain(value: Any) -> Any:
+    """Give a stand-in for a value that JSON has no form for."""
     for method in ("isoformat", "__fspath__", "tolist", "model_dump", "to_dict"):
         if hasattr(value, method):
             return getattr(value, method)()
@@ -107,55 +120,108 @@ def _plain(value: Any) -> Any:
 
 
 def _rebuild(tagged: list[Any]) -> Any:
-    """An argument, from its type's name and its content."""
+    """Rebuild an argument from its type's name and its content."""
     kind, content = tagged
     if kind in ("list", "tuple", "set", "dict"):
         return getattr(builtins, kind)(map(_rebuild, content))
     if kind in ("date", "datetime"):
-        return getattr(__import__("datetime"), kind).fromisoformat(content)
-    if kind in ("Path", "Decimal"):
-        return getattr(__import__("pathlib" if kind == "Path" else "decimal"), kind)(content)
+        import datetime
+
+        return getattr(datetime, kind).fromisoformat(content)
+    if kind == "Path":
+        from pathlib import Path
+
+        return Path(content)
+    if kind == "Decimal":
+        from decimal import Decimal
+
+        return Decimal(content)
     return content
+
+
+def _write_no_bytecode_in(project: str) -> None:
+    """Keep `__pycache__` out of the project. Installed packages still get theirs: they are slow to compile."""
+    from importlib import machinery
+
+    class Loader(machinery.SourceFileLoader):
+        def set_data(self, *arguments: Any, **options: Any) -> None:
+            pass
+
+    make_finder = machinery.FileFinder.path_hook(
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (Loader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
+
+    def finder_for(folder: str) -> Any:
+        path = os.path.abspath(folder)
+        if os.path.commonpath([project, path]) != project or "site-packages" in path:
+            raise ImportError  # the ordinary finder takes it
+        return make_finder(folder)
+
+    sys.path_hooks.insert(0, finder_for)
+    sys.path_importer_cache.clear()
+
+
+def _load_function(wanted: dict[str, Any], writer: StreamWriter) -> Any:
+    module = f"functions.{wanted['module']}"
+    __import__(module)  # unlike importlib, it keeps its own frames out of a traceback
+    function = getattr(sys.modules[module], wanted["name"])
+    if wanted["takes_writer"]:
+        from functools import partial
+
+        return partial(function, stream_writer=writer)
+    return function
 
 
 def _run(request: dict[str, Any], writer: StreamWriter) -> Any:
     project = request["project"]
+    if not request["writes_bytecode"]:
+        _write_no_bytecode_in(project)
     sys.path += [project, os.path.join(project, "libs"), os.path.join(project, "functions")]
     vars(builtins).update(DATA_FILES=DataFiles(request["data"]), stream_writer=writer)
-    module = sys.modules["__task__"] = type(sys)("__task__")
+    module = ModuleType("__task__")
     module.__file__ = request["file"]
-    for name, file, takes_writer in request["functions"]:
-        __import__(f"functions.{file}")
-        function = getattr(sys.modules[f"functions.{file}"], name)
-        setattr(
-            module, name, __import__("functools").partial(function, stream_writer=writer) if takes_writer else function
-        )
-    exec(compile(request["source"], request["file"], "exec", dont_inherit=True), vars(module))
+    sys.modules["__task__"] = module
+    for wanted in request["functions"]:
+        setattr(module, wanted["name"], _load_function(wanted, writer))
+    code = compile(request["source"], request["file"], "exec", dont_inherit=True)
+    exec(code, vars(module))
     value = module.run(**_rebuild(request["arguments"]))
-    return __import__("asyncio").run(value) if hasattr(value, "cr_frame") else value
+    is_coroutine = hasattr(value, "cr_frame")
+    if is_coroutine:
+        import asyncio
+
+        return asyncio.run(value)
+    return value
+
+
+def _traceback_of(error: BaseException) -> str:
+    """Format an error, without this file's frames."""
+    import traceback
+
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
+    return "".join(report.format())
 
 
 def main() -> None:
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
     channel = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # the task itself finds stdin empty
     with open(channel, "rb", closefd=False) as reader:
         request = json.loads(reader.readline())
     writer = StreamWriter(channel)
     try:
         value = _run(request, writer)
     except BaseException as error:
-        import traceback
-
-        report = traceback.TracebackException.from_exception(error)
-        report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
-        writer.send("error", [f"{type(error).__name__}: {error}", "".join(report.format())])
+        writer.send("error", {"message": f"{type(error).__name__}: {error}", "traceback": _traceback_of(error)})
         return
     try:
         writer.send("result", value)
     except (TypeError, ValueError, RecursionError) as error:
-        writer.send("error", [f"its result cannot be returned: {error}", ""])
+        writer.send("error", {"message": f"its result cannot be returned: {error}", "traceback": ""})
 
 
 if __name__ == "__main__":

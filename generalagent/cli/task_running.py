@@ -1,0 +1,86 @@
+"""Runs a task for `task run` and `task adhoc`, and puts its result or its error where the options say."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from generalagent.cli.options import together
+from generalagent.common.text import printable
+from generalagent.errors import AgentError
+
+if TYPE_CHECKING:
+    from generalagent.settings import Settings
+    from generalagent.tasks.code import TaskCode
+    from generalagent.tasks.project import Project
+
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+run_options = together(
+    click.option("--output", type=_OUTPUT, metavar="F", help="Write the result here, not to stdout."),
+    click.option("--error", type=_OUTPUT, metavar="F", help="If it fails, write the error here too, as JSON."),
+    click.option(
+        "--files",
+        type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+        metavar="DIR",
+        help="Run in this folder; its files join DATA_FILES.",
+    ),
+    click.option("--timeout", type=click.FloatRange(min=0.01), metavar="SECONDS", help="By default, the project's."),
+)
+
+
+@contextmanager
+def reporting_errors(name: str, path: Path | None) -> Iterator[None]:
+    """Print a failed task's traceback, and write the error to `path` too if there is one."""
+    try:
+        yield
+    except AgentError as error:
+        details = getattr(error, "details", "")
+        sys.stderr.write(printable(details))
+        if path:
+            _write_json(path, {"task": name, "error": str(error), "traceback": details})
+        raise
+
+
+def execute(
+    project: "Project",
+    settings: "Settings",
+    name: str,
+    code: "TaskCode",
+    arguments: dict[str, Any],
+    options: dict[str, Any],
+) -> None:
+    """Run a task. Its progress goes to stderr, and its result to stdout or `--output`."""
+    import asyncio
+
+    from generalagent.tasks.runner import Runner, progress_text
+
+    def report(kind: str, value: Any) -> None:
+        print(printable(progress_text(kind, value)), end="", file=sys.stderr, flush=True)
+
+    files = options["files"]
+    cwd = files or Path.cwd()
+    with closing(Runner(project, settings)) as runner:
+        run = runner.run(name, code, arguments, report, cwd=cwd, files=files, timeout=options["timeout"])
+        result = asyncio.run(run)
+    if options["output"]:
+        _write_json(options["output"], result)
+    else:
+        click.echo(json.dumps(result))
+
+
+def _write_json(path: Path, value: Any) -> None:
+    from generalagent.common.fileio import cause, write_atomically
+
+    data = (json.dumps(value) + "\n").encode()
+    try:
+        if path.exists() and not path.is_file():  # such as /dev/stdout
+            path.write_bytes(data)
+        else:
+            write_atomically(path.resolve(), data)
+    except OSError as error:
+        click.echo(data, nl=False)
+        raise AgentError(f"Cannot write {path}: {cause(error)}. It went to stdout instead.") from error

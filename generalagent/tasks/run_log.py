@@ -1,0 +1,56 @@
+"""`logs/runs.jsonl`, which has a line for each run of a task."""
+
+import datetime
+import json
+import logging
+import time
+from contextlib import closing, suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Any
+
+from generalagent.common.masking import Secrets
+from generalagent.common.text import clip
+
+LARGEST_LOG = 10_000_000
+
+
+class _RunsFile(RotatingFileHandler):
+    """Keeps one older file, `runs.old.jsonl`, and never complains."""
+
+    def rotation_filename(self, default_name: str) -> str:
+        return str(Path(default_name).with_name("runs.old.jsonl"))
+
+    def doRollover(self) -> None:
+        with suppress(OSError):  # a log that cannot be moved aside still gets its line
+            super().doRollover()
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk is no reason to disturb the task's caller."""
+
+
+class RunLog:
+    def __init__(self, project_folder: Path, secrets: Secrets) -> None:
+        self._path = project_folder / "logs" / "runs.jsonl"
+        self._secrets = secrets
+
+    def add(self, name: str, began: float, arguments: dict[str, Any], ending: dict[str, str]) -> None:
+        """Record a run that has just ended. `ending` has its status, and its result or its error."""
+        entry = {
+            "time": datetime.datetime.fromtimestamp(began).astimezone().isoformat(timespec="seconds"),
+            "task": name,
+            "arguments": clip(json.dumps(arguments, default=str), 2000),
+            **ending,
+            "seconds": round(time.time() - began, 3),
+        }
+        line = self._secrets.mask(json.dumps(entry))
+        with suppress(OSError):  # a read-only project can still run
+            self._append(line)
+
+    def _append(self, line: str) -> None:
+        """Open the file anew for each line, since another process may have rotated it."""
+        self._path.parent.mkdir(0o700, exist_ok=True)
+        # It is our own file, which a container may link to /dev/stdout. That has no size to rotate at.
+        largest = LARGEST_LOG if self._path.is_file() else 0
+        with closing(_RunsFile(self._path, maxBytes=largest, backupCount=1, encoding="utf-8")) as file:
+            file.emit(logging.makeLogRecord({"msg": line}))
