@@ -1,9 +1,1 @@
-import pytest
-
-from tests.support.project import copy_shop
-
-
-@pytest.fixture
-def shop(project):
-    copy_shop()
-    return project
+from tests.support.project import class_model, class_project, class_shop, shop  # noqa: F401 - fixtures

@@ -1,0 +1,60 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import KEY, command, stored_bytes
+from tests.support.project import serving, streamed_text
+from tests.support.server import Say
+
+PASSWORD = "correct-horse"
+
+
+@pytest.mark.parametrize("secret", [PASSWORD, KEY])
+def test_a_file_that_holds_a_secret_stops_the_export(shop, tmp_path, secret):
+    Path(".env").write_text(f"SHOP_PASSWORD={PASSWORD}\n")
+    Path("libs/leak.py").write_text(f"x = '{secret}'")
+    done = command("export", tmp_path / "out", env={"OPENAI_API_KEY": KEY})
+    assert done.returncode == 1
+    assert "libs/leak.py" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture(scope="class")
+def target(class_shop):
+    return class_shop.parent / "out"
+
+
+@pytest.fixture(scope="class")
+def exported(target):
+    Path(".env").write_text(f"SHOP_PASSWORD={PASSWORD}\n")
+    Path("data/credentials.json").write_text("{}")
+    Path("data/settings").symlink_to("../.env")
+    return command("export", target)
+
+
+@pytest.mark.xdist_group("tasks-export")
+@pytest.mark.usefixtures("exported")
+class TestAnExport:
+    def test_names_what_it_left_out(self, exported):
+        assert "data/credentials.json, data/settings" in exported.stderr
+
+    def test_holds_no_secret(self, target):
+        assert PASSWORD.encode() not in stored_bytes(target)
+
+    def test_is_not_overwritten(self, class_shop, target):
+        assert "not empty" in command("export", target, cwd=class_shop).stderr
+
+    @pytest.mark.parametrize("name", ["click", "uvicorn"])
+    def test_requires_what_the_server_needs(self, target, name):
+        assert name in (target / "requirements.txt").read_text()
+
+    @pytest.mark.parametrize("text", ["generalagent", "torch", "extra =="])
+    def test_requires_neither_this_package_nor_its_other_extras(self, target, text):
+        assert text not in (target / "requirements.txt").read_text()
+
+    def test_streams_to_the_openai_client(self, server, target):
+        server.say(Say("Looking.", calls=[("low_stock", {"below": 5})]), "Quince.")
+        with serving(program=[sys.executable, target / "main.py", "--http"]) as client:
+            text = streamed_text(client, [{"role": "user", "content": "What is low?"}])
+        assert text == "Looking.\n\nQuince."
