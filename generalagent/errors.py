@@ -18,7 +18,14 @@ class WorkspaceError(AgentError):
 
 
 class ModelError(AgentError):
-    """The model gave no usable reply."""
+    """The model gave no usable reply.
+
+    If the provider reported the error, `status` is its HTTP status (200 for an error inside a reply), and
+    `provider_said` is its own words, on one line and with keys masked.
+    """
+
+    status: int | None = None
+    provider_said = ""
 
 
 class TransientError(ModelError):

@@ -12,7 +12,7 @@ _MOST_WAITING = 2_000
 
 
 async def catching_up(chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Chunk, None]:
-    """The same reply. It is read ahead, but nothing is held back to wait for more, and an error keeps its place."""
+    """Give the same reply, read ahead. Nothing is held back to wait for more, and an error keeps its place."""
     waiting: list[Chunk] = []
     has_news = asyncio.Event()
     has_room = asyncio.Event()
@@ -35,7 +35,9 @@ async def catching_up(chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Chu
             batch = waiting.copy()
             waiting.clear()
             has_room.set()
-            for chunk in _joined(batch) if len(batch) >= _BEHIND else batch:
+            if len(batch) >= _BEHIND:
+                batch = list(_joined(batch))
+            for chunk in batch:
                 yield chunk
         reading.result()
     finally:
@@ -44,6 +46,7 @@ async def catching_up(chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Chu
 
 
 def _joined(batch: list[Chunk]) -> Iterator[Chunk]:
+    """Make each run of text one chunk."""
     for kind, run in groupby(batch, key=type):
         if kind is str:
             yield "".join(map(str, run))

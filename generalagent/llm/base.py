@@ -15,6 +15,8 @@ from generalagent.llm.cache import Cache
 from generalagent.messages import Message, ToolCall, Usage
 
 T = TypeVar("T")
+_TOKENS_AROUND_A_MESSAGE = 5
+_TOKENS_AROUND_A_CALL = 10
 _TOKENS_IN_A_PICTURE = 1600  # about what providers count for a large one
 _LETTERS = (string.ascii_letters + " ").encode()
 _NON_ASCII = bytes(range(128, 256))
@@ -22,6 +24,8 @@ _NON_ASCII = bytes(range(128, 256))
 
 @dataclass(frozen=True)
 class Request:
+    """What a model is asked to answer."""
+
     system: str
     messages: Sequence[Message]
     tools: Sequence[dict[str, Any]] = ()  # each has a name, a description and parameters
@@ -41,6 +45,8 @@ Chunk = str | Reasoning | Finish
 
 
 class Model(ABC):
+    """A source of replies. A subclass sets `name` and writes `stream`."""
+
     name: str
     provider = "custom"
     context_tokens: int | None = None  # set by the user; it beats what the provider knows
@@ -54,10 +60,13 @@ class Model(ABC):
 
     @abstractmethod
     def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        """Text and reasoning as they come, then a Finish. Failures are ModelErrors."""
+        """Give text and reasoning as they come, then a Finish. Failures are ModelErrors."""
 
     async def context_limit(self, needed: int = 0) -> int:
-        """`needed` is about how many tokens are to be sent, in case the limit is costly to find out."""
+        """Say how many tokens the model takes.
+
+        `needed` is about how many are to be sent, in case the limit is costly to find out.
+        """
         return self.context_tokens or self.default_context
 
     @property
@@ -66,14 +75,19 @@ class Model(ABC):
         return [self.provider, self.base_url, self.name, self.temperature, self.max_tokens, self.parameters]
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
+        """Give a vector for each text. Only those that the cache lacks are asked for."""
         if self.cache is None:
             return await self._embed(texts, model)
         keys = [[self.provider, self.base_url, model, text] for text in texts]
         vectors = self.cache.get(*keys)
-        if missing := [index for index, vector in enumerate(vectors) if vector is None]:
-            for index, vector in zip(missing, await self._embed([texts[i] for i in missing], model), strict=True):
-                vectors[index] = vector
-            self.cache.put(*((keys[index], vectors[index]) for index in missing))
+        missing = [index for index, vector in enumerate(vectors) if vector is None]
+        if not missing:
+            return vectors
+        fetched = await self._embed([texts[index] for index in missing], model)
+        for index, vector in zip(missing, fetched, strict=True):
+            vectors[index] = vector
+        new_entries = [(keys[index], vectors[index]) for index in missing]
+        self.cache.put(*new_entries)
         return vectors
 
     async def _embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
@@ -84,7 +98,7 @@ class Model(ABC):
 
 
 async def in_thread(function: Callable[..., T], *arguments: object) -> T:
-    """Like `asyncio.to_thread`, but after Ctrl-C the process need not wait for it."""
+    """Do as `asyncio.to_thread` does, except that after Ctrl-C the process need not wait for it."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -99,13 +113,18 @@ async def in_thread(function: Callable[..., T], *arguments: object) -> T:
 
 
 def estimate_tokens(text: str) -> int:
-    """A count that is usually too high: four letters, one digit or sign, or two other bytes to a token."""
+    """Give a count that is usually too high: four letters, one digit or sign, or two other bytes to a token."""
     data = text.encode(errors="replace")
     not_letters = data.translate(None, _LETTERS)
+    letters = len(data) - len(not_letters)
     signs = len(not_letters.translate(None, _NON_ASCII))
-    return (len(data) - len(not_letters)) // 4 + signs + (len(not_letters) - signs) // 2 + 1
+    other_bytes = len(not_letters) - signs
+    return letters // 4 + signs + other_bytes // 2 + 1
 
 
 def message_tokens(message: Message) -> int:
-    calls = sum(10 + estimate_tokens(call.arguments) for call in message.calls)
-    return 5 + estimate_tokens(message.text) + calls + _TOKENS_IN_A_PICTURE * len(message.images)
+    """Estimate the tokens that a message takes in a request."""
+    text = _TOKENS_AROUND_A_MESSAGE + estimate_tokens(message.text)
+    calls = sum(_TOKENS_AROUND_A_CALL + estimate_tokens(call.arguments) for call in message.calls)
+    pictures = _TOKENS_IN_A_PICTURE * len(message.images)
+    return text + calls + pictures

@@ -14,22 +14,22 @@ from generalagent.common.fileio import cause
 from generalagent.errors import SettingsError
 
 _LARGEST = 500_000_000  # bytes
+_FILE_NAME = "replies.db"
 
 
 class Cache:
     """An SQLite file, which several processes can share. `path` may be a folder for it."""
 
     def __init__(self, path: str | Path | None = None) -> None:
-        given = Path(path).expanduser().absolute() if path else platformdirs.user_cache_path("generalagent")
-        self.path = given / "replies.db" if not path or given.is_dir() or str(path).endswith("/") else given
+        self.path = _database_path(path)
 
     def get(self, *keys: object) -> list[Any]:
-        """The value for each key, or None."""
+        """Give the value for each key, or None where there is none."""
         with self._open() as db:
-            rows = (db.execute("SELECT value FROM cache WHERE key = ?", (_digest(key),)).fetchone() for key in keys)
-            return [json.loads(row[0]) if row else None for row in rows]
+            return [_look_up(db, key) for key in keys]
 
     def put(self, *pairs: tuple[object, object]) -> None:
+        """Store each pair of a key and its value."""
         rows = [(_digest(key), json.dumps(value)) for key, value in pairs]
         with self._open() as db:
             with db:
@@ -52,20 +52,39 @@ class Cache:
             ) from error
 
 
+def _database_path(path: str | Path | None) -> Path:
+    if not path:
+        return platformdirs.user_cache_path("generalagent") / _FILE_NAME
+    given = Path(path).expanduser().absolute()
+    is_folder = given.is_dir() or str(path).endswith("/")
+    return given / _FILE_NAME if is_folder else given
+
+
+def _look_up(db: sqlite3.Connection, key: object) -> Any:
+    row = db.execute("SELECT value FROM cache WHERE key = ?", (_digest(key),)).fetchone()
+    if row is None:
+        return None
+    (value,) = row
+    return json.loads(value)
+
+
 def _bytes_used(db: sqlite3.Connection) -> int:
     def pragma(name: str) -> int:
         return int(db.execute(f"PRAGMA {name}").fetchone()[0])
 
-    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size")
+    pages_in_use = pragma("page_count") - pragma("freelist_count")
+    return pages_in_use * pragma("page_size")
 
 
 def _drop_oldest(db: sqlite3.Connection) -> None:
     """Free a fifth of the limit, so that this is seldom needed. New rows take the freed pages."""
     with db:
         while _bytes_used(db) > _LARGEST * 0.8:
-            if not db.execute("DELETE FROM cache WHERE rowid = (SELECT min(rowid) FROM cache)").rowcount:
+            deleted = db.execute("DELETE FROM cache WHERE rowid = (SELECT min(rowid) FROM cache)")
+            if deleted.rowcount == 0:
                 break
 
 
 def _digest(key: object) -> str:
-    return hashlib.sha256(json.dumps(key, sort_keys=True, default=repr).encode()).hexdigest()
+    text = json.dumps(key, sort_keys=True, default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()

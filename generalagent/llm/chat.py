@@ -4,88 +4,162 @@ import secrets
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from generalagent.errors import ModelError
 from generalagent.events import Reasoning
+from generalagent.llm import pictures
 from generalagent.llm.base import Chunk, Finish, Request
-from generalagent.messages import ToolCall, Usage
+from generalagent.llm.explaining import Explainer
+from generalagent.messages import MessagePart, ToolCall, Usage
+
+# Gives the fields of a message that has pictures. That is where the formats that derive from this one differ.
+PictureForm = Callable[[list[MessagePart]], dict[str, Any]]
+_Content = str | list[MessagePart]
+_AS_GOOD_AS_DROPPED = (None, "abort", "error", "insufficient_system_resource")
 
 
 def new_call_id() -> str:
     return f"call_{secrets.token_hex(8)}"
 
 
-def messages(request: Request) -> list[dict[str, Any]]:
-    wire: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
-    for message in request.messages:
-        entry: dict[str, Any] = {"role": message.role, "content": message.text}
-        if message.calls:
-            entry["tool_calls"] = [
-                {
-                    "id": call.id,
-                    "type": "function",
-                    "function": {"name": call.valid_name, "arguments": call.valid_arguments},
-                }
-                for call in message.calls
-            ]
-        elif message.role == "tool":
-            entry["tool_call_id"] = message.call_id
-        elif wire and wire[-1]["role"] == message.role:  # many chat templates insist that roles alternate
-            wire[-1]["content"] += "\n\n" + message.text
-            continue
-        wire.append(entry)
-    return wire
-
-
 def body(request: Request, streaming: bool) -> dict[str, Any]:
-    fields: dict[str, Any] = {"messages": messages(request)}
+    fields: dict[str, Any] = {"messages": messages(request, _as_content_parts)}
     if request.tools:
-        fields["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+        fields["tools"] = tools(request)
     if streaming:
-        fields |= {"stream": True, "stream_options": {"include_usage": True}}
+        fields["stream"] = True
+        fields["stream_options"] = {"include_usage": True}
     return fields
 
 
-class Reader:
+def tools(request: Request) -> list[dict[str, Any]]:
+    return [{"type": "function", "function": tool} for tool in request.tools]
+
+
+def messages(request: Request, picture_form: PictureForm) -> list[dict[str, Any]]:
+    wire: list[dict[str, Any]] = []
+    if request.system:
+        wire.append({"role": "system", "content": request.system})
+    for message in request.messages:
+        content = list(message.parts) if pictures.are_sent(message) else pictures.message_as_text(message)
+        entry: dict[str, Any] = {"role": message.role, "content": content}
+        if message.calls:
+            entry["tool_calls"] = [_call(call) for call in message.calls]
+        elif message.role == "tool":
+            entry["tool_call_id"] = message.call_id
+        elif wire and wire[-1]["role"] == message.role:  # many chat templates insist that roles alternate
+            wire[-1]["content"] = _joined(wire[-1]["content"], content)
+            continue
+        wire.append(entry)
+    for entry in wire:
+        if isinstance(entry["content"], list):
+            entry.update(picture_form(entry["content"]))
+    return wire
+
+
+def _call(call: ToolCall) -> dict[str, Any]:
+    function = {"name": call.valid_name, "arguments": call.valid_arguments}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _joined(first: _Content, second: _Content) -> _Content:
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    return _parts_in(first) + _parts_in(second)
+
+
+def _parts_in(content: _Content) -> list[MessagePart]:
+    if isinstance(content, list):
+        return content
+    return [content] if content else []
+
+
+def _as_content_parts(parts: list[MessagePart]) -> dict[str, Any]:
+    return {"content": [_content_part(part) for part in parts]}
+
+
+def _content_part(part: MessagePart) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": pictures.as_data_url(part)}}
+
+
+class _PartialCall:
+    """A call whose name and arguments are still arriving."""
+
+    def __init__(self, call_id: str) -> None:
+        self.id = call_id
+        self._name = ""
+        self._arguments: list[str] = []
+
+    def add(self, function: dict[str, Any]) -> None:
+        if not self._name:
+            self._name = function.get("name") or ""
+        self._arguments.append(function.get("arguments") or "")
+
+    def whole(self) -> ToolCall:
+        return ToolCall(self.id, self._name, "".join(self._arguments))
+
+
+class ChatReader:
     """Reads one reply, whether it comes as chunks or whole."""
 
-    def __init__(self, refusal: Callable[[str], ModelError]) -> None:
-        self._refusal = refusal
+    def __init__(self, explainer: Explainer) -> None:
+        self._explainer = explainer
         self._reason: str | None = None
         self._usage: Usage | None = None
-        self._refused = ""
-        self._calls: list[dict[str, Any]] = []
-        self._open_calls: dict[int, dict[str, Any]] = {}
+        self._refusal = ""
+        self._calls: list[_PartialCall] = []
+        self._latest_call_at: dict[int, _PartialCall] = {}
 
     def read(self, event: dict[str, Any]) -> Iterator[Chunk]:
-        if usage := event.get("usage"):
-            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-            self._usage = Usage(usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0, cached)
-        for choice in (event.get("choices") or ())[:1]:
-            delta = choice.get("delta") or choice.get("message") or {}
-            if thought := delta.get("reasoning") or delta.get("reasoning_content"):
-                yield Reasoning(thought)
-            if text := delta.get("content"):
-                yield text
-            self._refused += delta.get("refusal") or ""
-            for part in delta.get("tool_calls") or ():
-                self._read_call(part)
-            self._reason = choice.get("finish_reason") or self._reason
+        if event.get("usage"):
+            self._usage = _usage(event["usage"])
+        choices = event.get("choices")
+        if not choices:
+            return
+        choice = choices[0]
+        delta = choice.get("delta") or choice.get("message") or {}
+        thought = delta.get("reasoning") or delta.get("reasoning_content")
+        if thought:
+            yield Reasoning(thought)
+        text = delta.get("content")
+        if text:
+            yield text
+        self._refusal += delta.get("refusal") or ""
+        for fragment in delta.get("tool_calls") or ():
+            self._call_for(fragment).add(fragment.get("function") or {})
+        self._reason = choice.get("finish_reason") or self._reason
 
-    def _read_call(self, part: dict[str, Any]) -> None:
-        index = part.get("index") or 0
-        call = self._open_calls.get(index)
-        if call is None or (part.get("id") or call["id"]) != call["id"]:  # some servers number every call 0
-            call = {"id": part.get("id") or new_call_id(), "name": "", "arguments": []}
-            self._open_calls[index] = call
-            self._calls.append(call)
-        function = part.get("function") or {}
-        call["name"] = call["name"] or function.get("name") or ""
-        call["arguments"].append(function.get("arguments") or "")
+    def _call_for(self, fragment: dict[str, Any]) -> _PartialCall:
+        """Find the call that a fragment continues, or begin a new one."""
+        index = fragment.get("index") or 0
+        given_id = fragment.get("id")
+        call = self._latest_call_at.get(index)
+        # Some servers number every call 0, so another id also begins a call.
+        if call is not None and (not given_id or given_id == call.id):
+            return call
+        call = _PartialCall(given_id or new_call_id())
+        self._latest_call_at[index] = call
+        self._calls.append(call)
+        return call
 
     def finish(self) -> Finish | None:
-        if self._refused or self._reason == "content_filter":
-            raise self._refusal(self._refused or "the provider's content filter stopped the reply")
-        if self._reason in (None, "abort", "error", "insufficient_system_resource"):  # as good as dropped
+        if self._refusal:
+            raise self._explainer.refusal(self._refusal)
+        if self._reason == "content_filter":
+            raise self._explainer.refusal("the provider's content filter stopped the reply")
+        if self._reason in _AS_GOOD_AS_DROPPED:
             return None
-        calls = tuple(ToolCall(call["id"], call["name"], "".join(call["arguments"])) for call in self._calls)
-        return Finish("length" if self._reason == "length" else "stop", self._usage, calls)
+        return Finish(
+            reason="length" if self._reason == "length" else "stop",
+            usage=self._usage,
+            calls=tuple(call.whole() for call in self._calls),
+        )
+
+
+def _usage(counts: dict[str, Any]) -> Usage:
+    details = counts.get("prompt_tokens_details") or {}
+    return Usage(
+        input_tokens=counts.get("prompt_tokens") or 0,
+        output_tokens=counts.get("completion_tokens") or 0,
+        cached_tokens=details.get("cached_tokens") or 0,
+    )

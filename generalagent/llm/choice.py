@@ -5,6 +5,7 @@ from typing import Any
 
 from generalagent.errors import NoModelError, SettingsError
 from generalagent.llm import anthropic, local, ollama_server, openai
+from generalagent.llm.azure import AzureModel
 from generalagent.llm.base import Model
 from generalagent.llm.cache import Cache
 from generalagent.llm.ollama import OllamaModel
@@ -12,7 +13,7 @@ from generalagent.settings import Settings, config_file
 
 
 def choose_model(settings: Settings, model: Model | str | None = None) -> Model:
-    """A provider object as it is, or the one for a name. Either way, with the cache if that is on."""
+    """Build the model for a name, or take a provider object as it is. Either gets the cache, if that is on."""
     chosen = model if isinstance(model, Model) else _build(settings, model)
     if settings.cache and chosen.cache is None:
         chosen.cache = Cache(settings.cache_path)
@@ -44,43 +45,63 @@ class ModelChoice:
 
 
 def _build(settings: Settings, name: str | None) -> Model:
-    """Each provider gets its own key and its own endpoint, so that no key can go to another's."""
+    """Give each provider its own key and its own endpoint, so that no key can go to another's."""
     options: dict[str, Any] = {
-        field: getattr(settings, field) for field in ("temperature", "max_tokens", "context_tokens", "stream")
+        "temperature": settings.temperature,
+        "max_tokens": settings.max_tokens,
+        "context_tokens": settings.context_tokens,
+        "stream": settings.stream,
     }
-    match settings.provider or _provider(settings, name):
+    match settings.provider or _guess_provider(settings, name):
         case "openai":
-            options |= {"api_key": settings.openai_key, "base_url": settings.openai_base or openai.OPENAI_URL}
-            name = name or settings.openai_model or openai.DEFAULT_MODEL
-            return openai.OpenAIModel(name, api=settings.openai_api, **options)
+            return openai.OpenAIModel(
+                name or settings.openai_model or openai.DEFAULT_MODEL,
+                api_key=settings.openai_key,
+                base_url=settings.openai_base or openai.OPENAI_URL,
+                api=settings.openai_api,
+                **options,
+            )
         case "azure":
-            if not (name := name or settings.azure_deployment) or not settings.azure_endpoint:
+            deployment = name or settings.azure_deployment
+            if not deployment or not settings.azure_endpoint:
                 raise SettingsError("Azure needs AZURE_OPENAI_ENDPOINT, and AZURE_OPENAI_DEPLOYMENT or --model.")
-            options |= {"api_key": settings.azure_key, "base_url": settings.azure_endpoint}
-            return openai.AzureModel(name, api_version=settings.azure_version, api=settings.openai_api, **options)
+            return AzureModel(
+                deployment,
+                api_key=settings.azure_key,
+                base_url=settings.azure_endpoint,
+                api_version=settings.azure_version,
+                api=settings.openai_api,
+                **options,
+            )
         case "anthropic":
-            options |= {
-                "api_key": settings.anthropic_key,
-                "base_url": settings.anthropic_base or anthropic.ANTHROPIC_URL,
-            }
-            return anthropic.AnthropicModel(name or settings.anthropic_model or anthropic.DEFAULT_MODEL, **options)
+            return anthropic.AnthropicModel(
+                name or settings.anthropic_model or anthropic.DEFAULT_MODEL,
+                api_key=settings.anthropic_key,
+                base_url=settings.anthropic_base or anthropic.ANTHROPIC_URL,
+                **options,
+            )
         case "ollama":
-            options |= {"api_key": settings.ollama_key, "base_url": ollama_server.address(settings.ollama_host)}
-            return OllamaModel(name or settings.ollama_model, **options)
+            return OllamaModel(
+                name or settings.ollama_model,
+                api_key=settings.ollama_key,
+                base_url=ollama_server.address(settings.ollama_host),
+                **options,
+            )
         case _:
             return local.LocalModel(name or settings.local_model or local.DEFAULT_MODEL, **options)
 
 
-def _provider(settings: Settings, name: str | None) -> str:
-    if settings.anthropic_key and (name or "").startswith("claude") and not settings.openai_base:
+def _guess_provider(settings: Settings, name: str | None) -> str:
+    """Name the first provider that is set up."""
+    names_claude = name is not None and name.startswith("claude")
+    if names_claude and settings.anthropic_key and not settings.openai_base:
         return "anthropic"
-    given = {
-        "openai": settings.openai_key or settings.openai_base,
-        "anthropic": settings.anthropic_key,
-        "azure": settings.azure_key,
-    }
-    if provider := next(filter(given.get, given), None):
-        return provider
+    if settings.openai_key or settings.openai_base:
+        return "openai"
+    if settings.anthropic_key:
+        return "anthropic"
+    if settings.azure_key:
+        return "azure"
     if ollama_server.chat_models(ollama_server.address(settings.ollama_host)):
         return "ollama"
     raise NoModelError(

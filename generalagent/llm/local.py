@@ -5,17 +5,25 @@ import importlib.util
 import os
 import threading
 from collections.abc import AsyncGenerator, Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from generalagent.common.text import one_line
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, SettingsError
-from generalagent.llm import chat
+from generalagent.llm import chat, pictures
 from generalagent.llm.base import Chunk, Finish, Model, Request, in_thread
-from generalagent.messages import Usage
+from generalagent.messages import MessagePart, Usage
 
 # Small enough for a laptop (8 GB), openly licensed, and tuned to follow instructions and write code.
 DEFAULT_MODEL = "Qwen/Qwen3-4B-Instruct-2507"
 _LONGEST_CONTEXT = 32_768  # by default, since memory grows with it
+_DEFAULT_MAX_TOKENS = 4096
+_SMALL_MODEL = 1e9  # parameters
+
+
+class _Pretrained(NamedTuple):
+    tokenizer: Any
+    network: Any
 
 
 class LocalModel(Model):
@@ -33,27 +41,35 @@ class LocalModel(Model):
         stream: bool = True,
         **parameters: Any,
     ) -> None:
-        if not all(map(importlib.util.find_spec, ("transformers", "torch"))):
+        if not importlib.util.find_spec("transformers") or not importlib.util.find_spec("torch"):
             raise SettingsError("The local provider needs its extra. In the project's clone: pip install '.[local]'")
-        self.name, self.temperature, self.max_tokens = model, temperature, max_tokens
-        self.context_tokens, self.parameters, self._streaming = context_tokens, parameters, stream
+        self.name = model
+        self.temperature = temperature
+        self.max_tokens = max_tokens
+        self.context_tokens = context_tokens
+        self.parameters = parameters
+        self._streaming = stream
         self._lock = threading.Lock()
-        self._loaded: tuple[Any, Any] | None = None
+        self._pretrained: _Pretrained | None = None
 
-    def _load(self) -> tuple[Any, Any]:
+    def _load_once(self) -> _Pretrained:
         with self._lock:
-            self._loaded = self._loaded or _load(self.name)
-            return self._loaded
+            if self._pretrained is None:
+                self._pretrained = _load(self.name)
+            return self._pretrained
 
     async def context_limit(self, needed: int = 0) -> int:
-        _, network = self._loaded or await in_thread(self._load)
-        trained = getattr(network.config, "max_position_embeddings", _LONGEST_CONTEXT)
-        return int(min(self.context_tokens or _LONGEST_CONTEXT, trained))
+        pretrained = self._pretrained or await in_thread(self._load_once)
+        trained_for = getattr(pretrained.network.config, "max_position_embeddings", _LONGEST_CONTEXT)
+        wanted = self.context_tokens or _LONGEST_CONTEXT
+        return int(min(wanted, trained_for))
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         if request.tools:
             raise NoToolsError(self.name)
-        loop, stop, limit = asyncio.get_running_loop(), threading.Event(), await self.context_limit()
+        limit = await self.context_limit()
+        loop = asyncio.get_running_loop()
+        stop = threading.Event()
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
 
         def write(text: str) -> None:
@@ -73,47 +89,87 @@ class LocalModel(Model):
             stop.set()
 
     def _generate(self, request: Request, limit: int, write: Callable[[str], None], stop: threading.Event) -> Finish:
-        from transformers import TextStreamer
-
-        tokenizer, network = self._load()
-        inputs = tokenizer.apply_chat_template(
-            chat.messages(request), add_generation_prompt=True, return_tensors="pt", return_dict=True
-        ).to(network.device)
-        length = inputs["input_ids"].shape[1]
+        """Write the reply piece by piece, until it ends or `stop` is set."""
+        pretrained = self._load_once()
+        inputs = _tokenize(request, pretrained)
+        length = _token_count(inputs["input_ids"])
         if length >= limit:
             raise ContextOverflowError(f"The request has {length:,} tokens, and {self.name} takes {limit:,}.", limit)
-        most = min(self.max_tokens or 4096, limit - length)
-        streamer: Any = TextStreamer(tokenizer, skip_prompt=True, skip_special_tokens=True)
-        streamer.on_finalized_text = lambda text, stream_end=False: write(text)
-        options = {"max_new_tokens": most, "streamer": streamer, "stopping_criteria": [lambda *_, **__: stop.is_set()]}
-        if self.temperature is not None:
-            options |= (
-                {"do_sample": True, "temperature": self.temperature} if self.temperature else {"do_sample": False}
-            )
+        most = min(self.max_tokens or _DEFAULT_MAX_TOKENS, limit - length)
+        options = {
+            "max_new_tokens": most,
+            "streamer": _streamer(pretrained.tokenizer, write),
+            "stopping_criteria": [lambda *_, **__: stop.is_set()],
+            **self._sampling(),
+            **self.parameters,
+        }
         with self._lock:
-            written = network.generate(**inputs, **options | self.parameters).shape[1] - length
+            output = pretrained.network.generate(**inputs, **options)
+        written = _token_count(output) - length
         return Finish("length" if written >= most else "stop", Usage(length, written))
 
+    def _sampling(self) -> dict[str, Any]:
+        if self.temperature is None:
+            return {}
+        if self.temperature == 0:
+            return {"do_sample": False}
+        return {"do_sample": True, "temperature": self.temperature}
 
-def _load(name: str) -> tuple[Any, Any]:
+
+def _tokenize(request: Request, pretrained: _Pretrained) -> Any:
+    messages = chat.messages(request, _without_pictures)
+    inputs = pretrained.tokenizer.apply_chat_template(
+        messages, add_generation_prompt=True, return_tensors="pt", return_dict=True
+    )
+    return inputs.to(pretrained.network.device)
+
+
+def _without_pictures(parts: list[MessagePart]) -> dict[str, Any]:
+    return {"content": pictures.parts_as_text(parts)}
+
+
+def _token_count(batch: Any) -> int:
+    _rows, tokens = batch.shape
+    return int(tokens)
+
+
+def _streamer(tokenizer: Any, write: Callable[[str], None]) -> Any:
+    from transformers import TextStreamer
+
+    streamer: Any = TextStreamer(tokenizer, skip_prompt=True, skip_special_tokens=True)
+    streamer.on_finalized_text = lambda text, stream_end=False: write(text)
+    return streamer
+
+
+def _load(name: str) -> _Pretrained:
+    """Load a chat model onto the best device."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    transformers: Any = importlib.import_module("transformers")
-    torch: Any = importlib.import_module("torch")
-    transformers.logging.set_verbosity_error()
-    for offline in (True, False):  # once it is downloaded, it needs no network
-        (transformers.logging.disable_progress_bar if offline else transformers.logging.enable_progress_bar)()
-        try:
-            network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="auto", local_files_only=offline)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, local_files_only=offline)
-            break
-        except (OSError, ValueError) as error:
-            if not offline:
-                raise ModelError(
-                    f"Cannot load {name}. Check LOCAL_MODEL or --model. {one_line(str(error), 300)}"
-                ) from error
-    if not tokenizer.chat_template:
+    pretrained = _find_or_download(name)
+    if not pretrained.tokenizer.chat_template:
         raise ModelError(f"{name} is not a chat model: it has no chat template. Check LOCAL_MODEL or --model.")
+    torch: Any = importlib.import_module("torch")
     device = torch.accelerator.current_accelerator(check_available=True)
-    if device is None and network.num_parameters() < 1e9:
+    network = pretrained.network
+    if device is None and network.num_parameters() < _SMALL_MODEL:
         network = network.float()  # most CPUs are slow at half precision, and a small model can spare the memory
-    return tokenizer, network.to(device or "cpu")
+    return _Pretrained(pretrained.tokenizer, network.to(device or "cpu"))
+
+
+def _find_or_download(name: str) -> _Pretrained:
+    """Look on the disk first, so that a model needs no network once it is downloaded."""
+    transformers: Any = importlib.import_module("transformers")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    with suppress(OSError, ValueError):
+        return _from_pretrained(transformers, name, offline=True)
+    transformers.logging.enable_progress_bar()
+    try:
+        return _from_pretrained(transformers, name, offline=False)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"Cannot load {name}. Check LOCAL_MODEL or --model. {one_line(str(error), 300)}") from error
+
+
+def _from_pretrained(transformers: Any, name: str, offline: bool) -> _Pretrained:
+    network = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="auto", local_files_only=offline)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, local_files_only=offline)
+    return _Pretrained(tokenizer, network)

@@ -6,17 +6,20 @@ from contextlib import aclosing, contextmanager
 from types import ModuleType
 from typing import Any
 
-from generalagent.errors import SettingsError, TransientError
+from generalagent.errors import SettingsError
 from generalagent.events import Reasoning
-from generalagent.llm import chat, ollama_server
+from generalagent.llm import chat, ollama_server, pictures
 from generalagent.llm.base import Chunk, Finish, Request, in_thread
-from generalagent.llm.hosted import HostedModel
-from generalagent.messages import ToolCall, Usage
+from generalagent.llm.hosted import HostedModel, without_unset
+from generalagent.messages import Image, MessagePart, ToolCall, Usage
 from generalagent.settings import Settings
+
+_CHAT_PATH = "/api/chat"
+_TOP_LEVEL_PARAMETERS = ("think", "keep_alive", "format")  # the others go under "options"
 
 
 class OllamaModel(HostedModel):
-    """With no `model`, the one that Ollama changed last. `context_tokens` asks Ollama for that much context."""
+    """With no `model`, the one that Ollama changed last is used. `context_tokens` asks for that much context."""
 
     provider = "ollama"
     key_setting = "OLLAMA_API_KEY"
@@ -26,10 +29,13 @@ class OllamaModel(HostedModel):
     def __init__(self, model: str | None = None, *, base_url: str | None = None, **options: Any) -> None:
         if base_url is None:
             settings = Settings.load()
-            base_url, options = settings.ollama_host, {"api_key": settings.ollama_key} | options
+            base_url = settings.ollama_host
+            options.setdefault("api_key", settings.ollama_key)
+        options.setdefault("api_key", None)
+        options.setdefault("stall_seconds", 600)  # a CPU can take minutes over a long prompt
+        if "num_ctx" in options:
+            options["context_tokens"] = options.pop("num_ctx")
         root = ollama_server.address(base_url)
-        options = {"api_key": None, "stall_seconds": 600} | options  # a CPU can take minutes over a long prompt
-        options["context_tokens"] = options.pop("num_ctx", options.get("context_tokens"))
         super().__init__(model or _latest_model(root), base_url=root, **options)
 
     def _sdk(self) -> ModuleType:
@@ -37,71 +43,80 @@ class OllamaModel(HostedModel):
 
         return ollama
 
-    def _new_client(self, **options: Any) -> Any:
-        headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
-        client = self._sdk().AsyncClient(self.base_url, timeout=self._stall_seconds, headers=headers)
-        if not self._key:  # the SDK takes one from the environment, whatever the endpoint
-            client._client.headers.pop("authorization", None)
-        return client
+    def _new_client(self) -> Any:
+        return self._sdk().AsyncClient(self.base_url, timeout=self._stall_seconds, auth=self._authorize)
+
+    def _authorize(self, request: Any) -> Any:
+        """Send our key or none. The SDK takes one from the environment, whatever the endpoint."""
+        if self._key:
+            request.headers["authorization"] = f"Bearer {self._key}"
+        else:
+            request.headers.pop("authorization", None)
+        return request
 
     async def context_limit(self, needed: int = 0) -> int:
         if not self._real_context:
             self._real_context = await in_thread(
                 ollama_server.real_context, self.base_url, self.name, self.context_tokens
             )
-        known = [self._real_context, self.context_tokens]
-        return min(filter(None, known), default=ollama_server.SMALLEST_CONTEXT)
+        return self._smallest_known_context(default=ollama_server.SMALLEST_CONTEXT)
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        options = {"temperature": self.temperature, "num_predict": self.max_tokens, "num_ctx": self.context_tokens}
-        options = {name: value for name, value in options.items() if value is not None} | self.parameters
-        body: dict[str, Any] = {
-            name: options.pop(name) for name in ("think", "keep_alive", "format") if name in options
-        }
-        # Without `truncate`, a request that our estimate got wrong would lose its oldest messages in silence.
-        body |= {"model": self.name, "stream": self.streaming, "options": options, "truncate": False}
-        body |= chat.body(request, streaming=False)
-        names = {call.id: call.valid_name for message in request.messages for call in message.calls}
-        for message in body["messages"]:
-            if message["role"] == "tool":
-                message["tool_name"] = names.get(message["tool_call_id"], "")
-            for call in message.get("tool_calls", ()):
-                call["function"]["arguments"] = json.loads(call["function"]["arguments"])
-        self._log("/api/chat", body)
+        body = self._body(request)
+        self._log(_CHAT_PATH, body)
         calls: list[ToolCall] = []
         with self._explaining():
-            async with aclosing(self._parts(body)) as parts:
-                async for part in parts:
-                    message = part.get("message") or {}
+            async with aclosing(self._events(body)) as events:
+                async for event in events:
+                    message = event.get("message") or {}
                     if message.get("thinking"):
                         yield Reasoning(message["thinking"])
                     if message.get("content"):
                         yield message["content"]
                     for call in message.get("tool_calls") or ():
-                        function = call["function"]
-                        calls.append(ToolCall(chat.new_call_id(), function["name"], json.dumps(function["arguments"])))
-                    if part.get("done"):
-                        usage = Usage(part.get("prompt_eval_count", 0), part.get("eval_count", 0))
-                        reason = part.get("done_reason")
-                        yield Finish(
-                            "length" if reason == "length" else "stop",
-                            usage if usage.total_tokens else None,
-                            tuple(calls),
-                        )
+                        calls.append(_read_call(call["function"]))
+                    if event.get("done"):
+                        yield _read_finish(event, calls)
 
-    async def _parts(self, body: dict[str, Any]) -> AsyncGenerator[Any, None]:
-        # The SDK's public `chat` strips nested objects and unions from tools' schemas. Its version is pinned.
-        reply = await (await self._client())._request(dict, "POST", "/api/chat", json=body, stream=self.streaming)
+    def _body(self, request: Request) -> dict[str, Any]:
+        options = without_unset(
+            {"temperature": self.temperature, "num_predict": self.max_tokens, "num_ctx": self.context_tokens}
+        )
+        options |= self.parameters
+        body = {}
+        for name in _TOP_LEVEL_PARAMETERS:
+            if name in options:
+                body[name] = options.pop(name)
+        body |= {
+            "model": self.name,
+            "stream": self.streaming,
+            "options": options,
+            # Without this, a request that our estimate got wrong would lose its oldest messages in silence.
+            "truncate": False,
+            "messages": _messages(request),
+        }
+        if request.tools:
+            body["tools"] = chat.tools(request)
+        return body
+
+    async def _events(self, body: dict[str, Any]) -> AsyncGenerator[Any, None]:
+        """Send the request. A reply that comes whole is a single event."""
+        client = await self._client()
+        # The SDK's public `chat` cannot send `truncate`, and strips nested objects and unions from tools' schemas.
+        # So this uses a private method, and the SDK's version is pinned.
+        reply = await client._request(dict, "POST", _CHAT_PATH, json=body, stream=self.streaming)
         if not self.streaming:
             yield reply
             return
         async with aclosing(reply):
-            async for part in reply:
-                yield part
+            async for event in reply:
+                yield event
 
     async def _embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         with self._explaining():
-            return [list(vector) for vector in (await (await self._client()).embed(model, list(texts))).embeddings]
+            client = await self._client()
+            reply = await client.embed(model, list(texts))
+            return [list(vector) for vector in reply.embeddings]
 
     @contextmanager
     def _sdk_errors(self) -> Iterator[None]:
@@ -110,11 +125,45 @@ class OllamaModel(HostedModel):
         try:
             yield
         except self._sdk().ResponseError as error:
-            raise self._explain(error.status_code if error.status_code > 0 else 500, error.error, {}) from error
+            # An error inside a stream has no status. It is a fault of the server's.
+            status = error.status_code if error.status_code > 0 else 500
+            raise self._explainer.reported(status, error.error) from error
         except httpx.TimeoutException as error:
-            raise TransientError(f"{self.base_url} stopped answering. Check OLLAMA_HOST.", retries=2) from error
+            raise self._explainer.stalled() from error
         except (httpx.TransportError, ConnectionError) as error:
-            raise self._unreachable(error) from error
+            raise self._explainer.unreachable(error) from error
+
+
+def _messages(request: Request) -> list[dict[str, Any]]:
+    """Write the history as for Chat Completions, except that results name their tool and arguments are objects."""
+    tool_names = {call.id: call.valid_name for message in request.messages for call in message.calls}
+    wire = chat.messages(request, _with_images)
+    for entry in wire:
+        if entry["role"] == "tool":
+            entry["tool_name"] = tool_names.get(entry["tool_call_id"], "")
+        for call in entry.get("tool_calls", ()):
+            function = call["function"]
+            function["arguments"] = json.loads(function["arguments"])
+    return wire
+
+
+def _with_images(parts: list[MessagePart]) -> dict[str, Any]:
+    texts = [part for part in parts if isinstance(part, str)]
+    images = [pictures.as_base64(part) for part in parts if isinstance(part, Image)]
+    return {"content": "\n\n".join(texts), "images": images}
+
+
+def _read_call(function: dict[str, Any]) -> ToolCall:
+    return ToolCall(chat.new_call_id(), function["name"], json.dumps(function["arguments"]))
+
+
+def _read_finish(event: dict[str, Any], calls: list[ToolCall]) -> Finish:
+    usage = Usage(input_tokens=event.get("prompt_eval_count", 0), output_tokens=event.get("eval_count", 0))
+    return Finish(
+        reason="length" if event.get("done_reason") == "length" else "stop",
+        usage=usage if usage.total_tokens else None,
+        calls=tuple(calls),
+    )
 
 
 def _latest_model(root: str) -> str:

@@ -5,47 +5,73 @@ from typing import Any
 from urllib.parse import urlsplit
 
 SMALLEST_CONTEXT = 4096  # Ollama's default on most machines
+_SAFE_ANYWHERE = 1500  # tokens that fit the smallest context that Ollama has had by default
+_PORT = ":11434"
 
 
 def address(host: str | None) -> str:
-    """A URL for OLLAMA_HOST, which may lack its scheme or its port."""
-    host = (host or "127.0.0.1").rstrip("/").removesuffix("/v1")
-    if "://" not in host:
-        host = f"http://{host}" + ("" if ":" in host.rpartition("]")[2] else ":11434")
-    return host.replace("//0.0.0.0", "//127.0.0.1").replace("//:", "//127.0.0.1:")
+    """Make a URL of OLLAMA_HOST, which may lack its scheme, its host or its port."""
+    url = (host or "127.0.0.1").rstrip("/").removesuffix("/v1")
+    if "://" not in url:
+        _, _, after_ipv6_address = url.rpartition("]")
+        if ":" not in after_ipv6_address:
+            url += _PORT
+        url = f"http://{url}"
+    return url.replace("//0.0.0.0", "//127.0.0.1").replace("//:", "//127.0.0.1:")
 
 
-def _ask(url: str, seconds: float, body: dict[str, Any] | None = None) -> Any:
+def may_overflow_silently(base_url: str, tokens: int) -> bool:
+    """Say whether an endpoint may be Ollama behind a compatible API, and so is worth asking for its real context."""
+    if _PORT in base_url:
+        return True
+    return base_url.startswith("http:") and tokens > _SAFE_ANYWHERE
+
+
+def chat_models(root: str) -> list[str] | None:
+    """List the chat models, latest first. Give None if no Ollama answers there."""
+    models = _ask(f"{root}/api/tags", seconds=1).get("models")
+    if models is None:
+        return None
+    return [model["name"] for model in models if "embed" not in model["name"]]
+
+
+def real_context(root: str, model: str, wanted: int | None = None) -> int | None:
+    """Find the length past which Ollama drops text and says nothing. It is known only once the model is loaded."""
+    is_ollama = _loaded_contexts(root) is not None
+    if not is_ollama:
+        return None
+    # Another program may have it loaded with other options, so load it the way that our requests will.
+    options = {"num_ctx": wanted} if wanted else {}
+    _ask(f"{root}/api/generate", seconds=600, body={"model": model, "options": options})
+    names = {model.lower(), f"{model}:latest".lower()}
+    contexts = _loaded_contexts(root) or {}
+    for name, length in contexts.items():
+        if name in names:
+            return length
+    return None
+
+
+def _loaded_contexts(root: str) -> dict[str, int | None] | None:
+    """Give each loaded model's context length, by its name in lower case. Give None if no Ollama answers there."""
+    models = _ask(f"{root}/api/ps", seconds=2).get("models")
+    if models is None:
+        return None
+    return {model["name"].lower(): model.get("context_length") for model in models}
+
+
+def _ask(url: str, seconds: float, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Give the server's JSON object, or an empty one if anything goes wrong."""
     import urllib.request
     from http.client import HTTPException
 
-    direct = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if direct else None))
-    request = urllib.request.Request(url, json.dumps(body).encode() if body else None)
+    is_on_this_machine = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    proxies: dict[str, str] | None = {} if is_on_this_machine else None  # None means the environment's
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies))
+    data = json.dumps(body).encode() if body else None
+    request = urllib.request.Request(url, data)
     try:
         with opener.open(request, timeout=seconds) as reply:
             found = json.load(reply)
     except (OSError, ValueError, HTTPException):
         return {}
     return found if isinstance(found, dict) else {}
-
-
-def chat_models(root: str) -> list[str] | None:
-    """Latest first. None if no Ollama answers there."""
-    models = _ask(f"{root}/api/tags", 1).get("models")
-    return None if models is None else [model["name"] for model in models if "embed" not in model["name"]]
-
-
-def real_context(root: str, model: str, wanted: int | None = None) -> int | None:
-    """Past this length Ollama drops text and says nothing. It is known only once the model is loaded."""
-    names = {model.lower(), f"{model}:latest".lower()}
-
-    def loaded() -> dict[str, int] | None:
-        models = _ask(f"{root}/api/ps", 2).get("models")
-        return None if models is None else {each["name"].lower(): each.get("context_length") for each in models}
-
-    if loaded() is None:
-        return None
-    # Another program may have it loaded with other options, so load it the way that our requests will.
-    _ask(f"{root}/api/generate", 600, {"model": model, "options": {"num_ctx": wanted} if wanted else {}})
-    return next((length for name, length in (loaded() or {}).items() if name in names), None)

@@ -1,4 +1,4 @@
-"""OpenAI, Azure OpenAI, and every endpoint that speaks their APIs."""
+"""OpenAI, and every endpoint that speaks its APIs."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -6,23 +6,35 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from generalagent.errors import ModelError, SettingsError
+from generalagent.errors import ContextOverflowError, ModelError, SettingsError
 from generalagent.llm import chat, responses
 from generalagent.llm.base import Chunk, Request
-from generalagent.llm.hosted import HostedModel
+from generalagent.llm.explaining import Explainer
+from generalagent.llm.hosted import without_unset
+from generalagent.llm.sse import SseModel
 from generalagent.settings import Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "gpt-6.2-sol"
 
 
-class OpenAIModel(HostedModel):
+class OpenAIExplainer(Explainer):
+    def lacks_tools(self, body: str) -> bool:
+        """A model that refuses tools and points to the Responses API does have them, there."""
+        return super().lacks_tools(body) and "responses" not in body.lower()
+
+
+class OpenAIModel(SseModel):
     """With neither `api_key` nor `base_url`, both come from the settings.
 
     `api` is "chat" or "responses". By default, Responses is used where a model needs it for tools.
     """
 
     provider = "openai"
+    key_setting = "OPENAI_API_KEY"
+    endpoint_setting = "OPENAI_API_BASE"
+    model_setting = "OPENAI_API_MODEL"
+    _explainer_class = OpenAIExplainer
 
     def __init__(
         self,
@@ -35,52 +47,71 @@ class OpenAIModel(HostedModel):
     ) -> None:
         if base_url is None:
             settings = Settings.load()
-            api_key, base_url = api_key or settings.openai_key, settings.openai_base
+            api_key = api_key or settings.openai_key
+            base_url = settings.openai_base
         super().__init__(model, api_key=api_key, base_url=base_url or OPENAI_URL, **options)
-        official = self.provider == "azure" or urlsplit(self.base_url).hostname == "api.openai.com"
-        if official and not api_key:
+        is_official = self._is_official()
+        if is_official and not api_key:
             raise SettingsError(f"{self.key_setting} is not set. Set it, or choose another --provider.")
-        self._api, self._tools_need_responses = api, official
-        self._limit_name = "max_completion_tokens" if official else "max_tokens"
+        self._api = api
+        self._tools_need_responses = is_official
+        self._limit_name = "max_completion_tokens" if is_official else "max_tokens"
+
+    def _is_official(self) -> bool:
+        """Say whether the endpoint is known to serve OpenAI's own models."""
+        return urlsplit(self.base_url).hostname == "api.openai.com"
 
     def _sdk(self) -> ModuleType:
         import openai
 
         return openai
 
-    def _new_client(self, **options: Any) -> Any:
+    def _new_client(self) -> Any:
         # The SDK refuses an empty key, and would otherwise pick up the environment's.
-        return self._sdk().AsyncOpenAI(api_key=self._key or "none", base_url=self.base_url, **options)
+        key = self._key or "none"
+        return self._sdk().AsyncOpenAI(api_key=key, base_url=self.base_url, **self._client_options)
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         while True:
-            use_responses = self._api == "responses" or (not self._api and request.tools and self._tools_need_responses)
-            if use_responses:
-                path, limit = "/responses", "max_output_tokens"
-                body = responses.body(request, self.streaming, self.name)
-                reader: chat.Reader | responses.Reader = responses.Reader(self._refusal, self._explain, self.name)
-            else:
-                path, limit = "/chat/completions", self._limit_name
-                body, reader = chat.body(request, self.streaming), chat.Reader(self._refusal)
-            defaults = {"temperature": self.temperature, limit: self.max_tokens}
-            body |= {name: value for name, value in defaults.items() if value is not None} | self.parameters
-            if use_responses and "reasoning_effort" in body:
-                body["reasoning"] = {"effort": body.pop("reasoning_effort")}
+            uses_responses = self._uses_responses(request)
+            reply = self._ask_responses(request) if uses_responses else self._ask_chat(request)
             try:
-                async with aclosing(self._read(path, body, reader)) as chunks:
-                    async for chunk in chunks:
+                async with aclosing(reply):
+                    async for chunk in reply:
                         yield chunk
                 return
             except ModelError as error:
-                if use_responses or not self._adapt(str(error), request):
+                if uses_responses or not self._adapt_to(error, request):
                     raise
 
-    def _adapt(self, complaint: str, request: Request) -> bool:
-        """Behind a proxy, OpenAI's own models are known only by what they ask for."""
-        if "(400)" in complaint and "max_completion_tokens" in complaint and self._limit_name == "max_tokens":
+    def _uses_responses(self, request: Request) -> bool:
+        if self._api:
+            return self._api == "responses"
+        return bool(request.tools) and self._tools_need_responses
+
+    def _ask_chat(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        body = chat.body(request, self.streaming) | self._options(self._limit_name)
+        return self._ask("/chat/completions", body, chat.ChatReader(self._explainer))
+
+    def _ask_responses(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        body = responses.body(request, self.streaming, self.name) | self._options("max_output_tokens")
+        if "reasoning_effort" in body:
+            body["reasoning"] = {"effort": body.pop("reasoning_effort")}
+        return self._ask("/responses", body, responses.ResponsesReader(self._explainer, self.name))
+
+    def _options(self, limit_name: str) -> dict[str, Any]:
+        return without_unset({"temperature": self.temperature, limit_name: self.max_tokens}) | self.parameters
+
+    def _adapt_to(self, error: ModelError, request: Request) -> bool:
+        """Change later requests as the provider asks, and say whether anything changed.
+
+        Behind a proxy, OpenAI's own models are known only by what they ask for.
+        """
+        if self._limit_name == "max_tokens" and _asks_for_max_completion_tokens(error):
             self._limit_name = "max_completion_tokens"
             return True
-        if request.tools and not self._api and ("/responses" in complaint or "Responses API" in complaint):
+        may_change_api = bool(request.tools) and not self._api
+        if may_change_api and _asks_for_responses(error):
             self._tools_need_responses = True
             return True
         return False
@@ -89,40 +120,15 @@ class OpenAIModel(HostedModel):
         with self._explaining():
             client = await self._client()
             reply = await client.post("/embeddings", body={"model": model, "input": list(texts)}, cast_to=object)
-            return [row["embedding"] for row in sorted(reply["data"], key=lambda row: row["index"])]
+            rows = sorted(reply["data"], key=lambda row: row["index"])
+            return [row["embedding"] for row in rows]
 
 
-class AzureModel(OpenAIModel):
-    """`model` is the deployment, and `base_url` the resource's endpoint. With no `api_version`, the v1 API is used."""
+def _asks_for_max_completion_tokens(error: ModelError) -> bool:
+    if isinstance(error, ContextOverflowError):  # it may name the parameter as one that is too large
+        return False
+    return error.status == 400 and "max_completion_tokens" in error.provider_said
 
-    provider = "azure"
-    key_setting = "AZURE_OPENAI_API_KEY"
-    endpoint_setting = "AZURE_OPENAI_ENDPOINT"
-    model_setting = "AZURE_OPENAI_DEPLOYMENT"
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        api_key: str | None = None,
-        base_url: str | None = None,
-        api_version: str | None = None,
-        **options: Any,
-    ) -> None:
-        if base_url is None:
-            settings = Settings.load()
-            api_key, base_url = api_key or settings.azure_key, settings.azure_endpoint
-            api_version = api_version or settings.azure_version
-        endpoint = (base_url or "").rstrip("/").removesuffix("/v1").removesuffix("/openai")
-        super().__init__(model, api_key=api_key, base_url=endpoint or "(not set)", **options)
-        self._version = api_version
-
-    def _new_client(self, **options: Any) -> Any:
-        if self._version:
-            options |= {"azure_endpoint": self.base_url, "api_version": self._version}
-            client = self._sdk().AsyncAzureOpenAI(api_key=self._key, **options)
-        else:
-            client = self._sdk().AsyncOpenAI(api_key=self._key, base_url=f"{self.base_url}/openai/v1", **options)
-        # The SDK reads these from the environment, where they are meant for OpenAI.
-        client.organization, client.project, client._custom_headers = None, None, {}
-        return client
+def _asks_for_responses(error: ModelError) -> bool:
+    return "/responses" in error.provider_said or "Responses API" in error.provider_said

@@ -1,0 +1,94 @@
+"""Posts a request and reads its server-sent events, through OpenAI's or Anthropic's SDK, which work alike."""
+
+import json
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any, Protocol
+
+from generalagent.llm import ollama_server
+from generalagent.llm.backlog import catching_up
+from generalagent.llm.base import Chunk, Finish, in_thread
+from generalagent.llm.explaining import INSIDE_A_REPLY
+from generalagent.llm.hosted import HostedModel
+
+_CONNECT_SECONDS = 10
+
+
+class ReplyReader(Protocol):
+    """Reads one reply in one wire format. A reply that comes whole is a single event."""
+
+    def read(self, event: dict[str, Any]) -> Iterator[Chunk]:
+        """Give the text and the reasoning in an event."""
+
+    def finish(self) -> Finish | None:
+        """Say how the reply ended, or give None if it was dropped."""
+
+
+class SseModel(HostedModel):
+    """A provider whose API other servers speak too."""
+
+    async def context_limit(self, needed: int = 0) -> int:
+        if self._real_context is None and ollama_server.may_overflow_silently(self.base_url, needed):
+            root = self.base_url.removesuffix("/v1")
+            length = await in_thread(ollama_server.real_context, root, self.name)
+            self._real_context = length or 0  # not None, so that a server that does not say is not asked again
+        return self._smallest_known_context(default=self.default_context)
+
+    @property
+    def _client_options(self) -> dict[str, Any]:
+        # The limits are for connecting, reading, writing, and waiting for a free connection.
+        timeout = (_CONNECT_SECONDS, self._stall_seconds, self._stall_seconds, _CONNECT_SECONDS)
+        # Retries are the loop's job, where they can be seen.
+        return {"max_retries": 0, "timeout": timeout}
+
+    def _ask(self, path: str, body: dict[str, Any], reader: ReplyReader) -> AsyncGenerator[Chunk, None]:
+        return catching_up(self._post(path, body, reader))
+
+    async def _post(self, path: str, body: dict[str, Any], reader: ReplyReader) -> AsyncGenerator[Chunk, None]:
+        """Send and read plain dicts, which is about three times as fast as the SDKs' typed calls."""
+        body = {"model": self.name, **body}
+        self._log(path, body)
+        with self._explaining():
+            client = await self._client()
+            if self.streaming:
+                stream_class = self._sdk().AsyncStream[object]
+                stream = await client.post(path, body=body, cast_to=object, stream=True, stream_cls=stream_class)
+                async with stream, aclosing(_events_in(stream)) as events:
+                    async for event in events:
+                        for chunk in reader.read(event):
+                            yield chunk
+            else:
+                reply = await client.post(path, body=body, cast_to=object)
+                for chunk in reader.read(reply):
+                    yield chunk
+            finish = reader.finish()
+            if finish:
+                yield finish
+
+    @contextmanager
+    def _sdk_errors(self) -> Iterator[None]:
+        sdk = self._sdk()
+        import httpx2
+
+        try:
+            yield
+        except (sdk.APITimeoutError, httpx2.TimeoutException) as error:
+            raise self._explainer.stalled() from error
+        except (sdk.APIConnectionError, httpx2.TransportError) as error:
+            raise self._explainer.unreachable(error.__cause__ or error) from error
+        except sdk.APIError as error:
+            body = error.body or str(error)
+            response = getattr(error, "response", None)
+            if response is None:
+                raise self._explainer.reported(INSIDE_A_REPLY, body) from error
+            raise self._explainer.reported(response.status_code, body, response.headers) from error
+
+
+def _events_in(stream: Any) -> Any:
+    """Give the stream's events. Some servers send the reply whole, whatever was asked."""
+    is_whole = "json" in stream.response.headers.get("content-type", "")
+    return _as_one_event(stream.response) if is_whole else aiter(stream)
+
+
+async def _as_one_event(response: Any) -> AsyncGenerator[Any, None]:
+    yield json.loads(await response.aread())
