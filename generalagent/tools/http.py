@@ -1,9 +1,9 @@
 """One HTTP request, with a time limit, a size limit and errors that a model can act on."""
 
+import email.message
 import json
 import time
 from dataclasses import dataclass
-from email.message import Message
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,17 +12,23 @@ from generalagent.errors import ActionError
 
 TIME_LIMIT = 30
 SIZE_LIMIT = 20_000_000
+_USER_AGENT = "generalagent/1 (a terminal agent, fetching for its user)"
 _ADVICE = {401: "It needs a login.", 403: "It refuses programs.", 404: "Check the address.", 429: "Try again later."}
 
 
 class RefusedError(ActionError):
+    """The server answered with an error. `body` is the start of what it sent."""
+
     def __init__(self, message: str, status: int, body: str) -> None:
         super().__init__(message)
-        self.status, self.body = status, body
+        self.status = status
+        self.body = body
 
 
 @dataclass(frozen=True)
 class Fetched:
+    """A successful answer."""
+
     url: str  # after redirects
     media_type: str
     charset: str | None
@@ -36,34 +42,52 @@ class Fetched:
 
 
 def fetch(url: str, method: str = "GET", headers: dict[str, str] | None = None, **options: Any) -> Fetched:
+    """Make a request, or raise ActionError. `options` go to `requests`."""
     import requests
     import urllib3
 
     if not url.lower().startswith(("http://", "https://")):
         raise ActionError(f"{url!r} is not a web address. It must start with http:// or https://.")
-    too_slow = ActionError(f"{url} did not finish answering within {TIME_LIMIT} s. Try another source.")
-    too_large = ActionError(f"{url} is over {SIZE_LIMIT // 10**6} MB. Download it with the shell.")
-    deadline, data = time.monotonic() + TIME_LIMIT, bytearray()
-    headers = {"User-Agent": "generalagent/1 (a terminal agent, fetching for its user)", **(headers or {})}
+    deadline = time.monotonic() + TIME_LIMIT
+    headers = {"User-Agent": _USER_AGENT} | (headers or {})
     try:
         with requests.request(method, url, headers=headers, timeout=TIME_LIMIT, stream=True, **options) as response:
-            while chunk := response.raw.read1(1 << 16, decode_content=True):
-                data += chunk
-                if len(data) > SIZE_LIMIT:
-                    raise too_large
-                if time.monotonic() > deadline:
-                    raise too_slow
+            data = _read_within_limits(response, url, deadline)
     except (requests.Timeout, urllib3.exceptions.ReadTimeoutError) as error:
-        raise too_slow from error
+        raise _too_slow(url) from error
     except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
-        root: BaseException = error
-        while root.__context__:
-            root = root.__context__
-        raise ActionError(f"Cannot fetch {url}: {one_line(str(root), 200)}. Check the address.") from error
-    if (status := response.status_code) >= 300:
-        advice = _ADVICE.get(status, "Try again later, or try another source.")
-        body = one_line(data[:2000].decode(errors="replace"), 200)
-        raise RefusedError(f"{url} answered {status} {response.reason}. {advice}", status, body)
-    header = Message()
-    header["content-type"] = response.headers.get("content-type", "")
-    return Fetched(response.url, header.get_content_type(), header.get_content_charset(), bytes(data))
+        raise ActionError(f"Cannot fetch {url}: {_first_cause(error)}. Check the address.") from error
+    if response.status_code >= 300:
+        raise _refused(url, response, data)
+    parser = email.message.Message()
+    parser["content-type"] = response.headers.get("content-type", "")
+    return Fetched(response.url, parser.get_content_type(), parser.get_content_charset(), data)
+
+
+def _read_within_limits(response: Any, url: str, deadline: float) -> bytes:
+    data = bytearray()
+    while chunk := response.raw.read1(65_536, decode_content=True):
+        data += chunk
+        if len(data) > SIZE_LIMIT:
+            raise ActionError(f"{url} is over {SIZE_LIMIT // 10**6} MB. Download it with the shell.")
+        if time.monotonic() > deadline:
+            raise _too_slow(url)
+    return bytes(data)
+
+
+def _too_slow(url: str) -> ActionError:
+    return ActionError(f"{url} did not finish answering within {TIME_LIMIT} s. Try another source.")
+
+
+def _refused(url: str, response: Any, data: bytes) -> RefusedError:
+    status = response.status_code
+    advice = _ADVICE.get(status, "Try again later, or try another source.")
+    body = one_line(data[:2000].decode(errors="replace"), 200)
+    return RefusedError(f"{url} answered {status} {response.reason}. {advice}", status, body)
+
+
+def _first_cause(error: BaseException) -> str:
+    """Describe the error that began a chain, which says it most plainly."""
+    while error.__context__:
+        error = error.__context__
+    return one_line(str(error), 200)

@@ -23,29 +23,32 @@ class Tool:
 
     @classmethod
     def of(cls, thing: Any) -> "Tool":
-        """From a Tool, a function or a LlamaIndex tool."""
+        """Make a Tool of a function or a LlamaIndex tool. A Tool stays as it is."""
         if isinstance(thing, Tool):
             return thing
-        if hasattr(getattr(thing, "metadata", None), "get_parameters_dict"):
+        if _is_from_llama_index(thing):
             return _from_llama_index(thing)
         if not callable(thing):
             raise TypeError(f"A tool must be a function or a Tool, not {thing!r}.")
         function = getattr(thing, "func", thing)  # a partial has no name of its own
-        return cls(
-            getattr(function, "__name__", type(function).__name__), inspect.getdoc(function) or "", execute=thing
-        )
+        name = getattr(function, "__name__", type(function).__name__)
+        description = inspect.getdoc(function) or ""
+        return cls(name, description, execute=thing)
 
     @cached_property
     def arguments(self) -> FromSchema | FromSignature:
+        """The schema of the arguments, and their check."""
         try:
             if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", self.name):
                 raise ValueError("providers want a name of up to 64 letters, digits, _ and -")
-            return FromSignature(self.execute) if self.input_schema is None else FromSchema(self.input_schema)
+            if self.input_schema is None:
+                return FromSignature(self.execute)
+            return FromSchema(self.input_schema)
         except ValueError as error:
             raise ToolDefinitionError(f"The tool {self.name} cannot be offered: {error}.") from error
 
     def as_json(self) -> dict[str, Any]:
-        """For native function calling."""
+        """Describe the tool for native function calling."""
         return {"name": self.name, "description": self.description, "parameters": self.arguments.schema}
 
     @cached_property
@@ -54,20 +57,37 @@ class Tool:
         if self.input_schema is None:
             signature = str(open_signature(self.execute))
         else:
-            required = self.input_schema.get("required", ())
-            names = [name + ("" if name in required else "=...") for name in self.input_schema.get("properties", ())]
-            signature = f"(*, {', '.join(names)})" if names else "()"
-        doc = self.description.replace("\n", "\n    ")
-        return f"{self.name}{signature}" + (f"\n    {doc}" if doc else "")
+            signature = _signature_from(self.input_schema)
+        heading = f"{self.name}{signature}"
+        if not self.description:
+            return heading
+        indented = self.description.replace("\n", "\n    ")
+        return f"{heading}\n    {indented}"
 
 
 class ToolDefinitionError(AgentError, ValueError):
-    pass
+    """A tool cannot be offered to a model as it is defined."""
+
+
+def _signature_from(schema: dict[str, Any]) -> str:
+    required = schema.get("required", ())
+    parameters = [name if name in required else f"{name}=..." for name in schema.get("properties", ())]
+    if not parameters:
+        return "()"
+    return f"(*, {', '.join(parameters)})"
+
+
+def _is_from_llama_index(thing: Any) -> bool:
+    metadata = getattr(thing, "metadata", None)
+    return hasattr(metadata, "get_parameters_dict")
 
 
 def _from_llama_index(tool: Any) -> Tool:
     async def execute(**arguments: Any) -> str:
-        output = await tool.acall(**arguments) if hasattr(tool, "acall") else tool(**arguments)
+        if hasattr(tool, "acall"):
+            output = await tool.acall(**arguments)
+        else:
+            output = tool(**arguments)
         if output.is_error:
             raise ActionError(output.content)
         return str(output.content)
@@ -77,7 +97,7 @@ def _from_llama_index(tool: Any) -> Tool:
 
 
 class Tools:
-    """Tools by name."""
+    """A collection of tools, each with a name of its own."""
 
     def __init__(self, tools: Iterable[Any] = ()) -> None:
         self._tools: dict[str, Tool] = {}

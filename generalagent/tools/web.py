@@ -3,16 +3,18 @@
 import functools
 import mimetypes
 from pathlib import PurePosixPath
+from typing import Any
 from urllib.parse import urlsplit
 
 from generalagent import documents
 from generalagent.errors import ActionError
 from generalagent.settings import Settings
-from generalagent.tools.http import RefusedError, fetch
+from generalagent.tools.http import Fetched, RefusedError, fetch
 from generalagent.tools.tool import Tool
 
 SERPER_URL = "https://google.serper.dev/search"
 LONGEST_PAGE = 500_000
+_MOST_HITS = 10
 
 
 def google_search(query: str) -> str:
@@ -21,55 +23,92 @@ def google_search(query: str) -> str:
 
 
 def google_search_with(key: str) -> Tool:
+    """Give `google_search` as a tool that uses this key, and does not read the settings."""
     return Tool("google_search", google_search.__doc__ or "", execute=functools.partial(_search, key))
 
 
 def _search(key: str | None, query: str) -> str:
     if not key:
         raise ActionError("SERPER_API_KEY is not set. Use wikipedia_search or scrape_web.")
+    found = _ask_serper(key, query)
+    sections = [_answer_box(found), _knowledge_graph(found), *_hits(found)]
+    text = "\n\n".join(section for section in sections if section)
+    return text or f"Nothing was found for {query!r}. Try other words."
+
+
+def _ask_serper(key: str, query: str) -> Any:
     try:
         # No redirects, as the key would follow them.
-        found = fetch(SERPER_URL, "POST", {"X-API-KEY": key}, json={"q": query}, allow_redirects=False).json()
+        answer = fetch(SERPER_URL, "POST", {"X-API-KEY": key}, json={"q": query}, allow_redirects=False)
     except RefusedError as error:
         if error.status in (400, 401, 403):
             raise ActionError(
                 f"Serper refused: {error.body} The user must check SERPER_API_KEY and its credit."
             ) from None
         raise
-    box, graph = found.get("answerBox") or {}, found.get("knowledgeGraph") or {}
-    facts = [f"{name}: {value}" for name, value in (graph.get("attributes") or {}).items()]
-    sections = [
-        [box.get("answer") or box.get("snippet"), box.get("link")],
-        [graph.get("title"), graph.get("description"), *facts],
-        *([hit.get("title"), hit.get("link"), hit.get("snippet")] for hit in (found.get("organic") or ())[:10]),
-    ]
-    texts = ("\n".join(map(str, filter(None, section))) for section in sections)
-    return "\n\n".join(filter(None, texts)) or f"Nothing was found for {query!r}. Try other words."
+    return answer.json()
+
+
+def _answer_box(found: dict[str, Any]) -> str:
+    box = found.get("answerBox") or {}
+    return _lines(box.get("answer") or box.get("snippet"), box.get("link"))
+
+
+def _knowledge_graph(found: dict[str, Any]) -> str:
+    graph = found.get("knowledgeGraph") or {}
+    attributes = graph.get("attributes") or {}
+    facts = [f"{name}: {value}" for name, value in attributes.items()]
+    return _lines(graph.get("title"), graph.get("description"), *facts)
+
+
+def _hits(found: dict[str, Any]) -> list[str]:
+    hits = found.get("organic") or []
+    return [_lines(hit.get("title"), hit.get("link"), hit.get("snippet")) for hit in hits[:_MOST_HITS]]
+
+
+def _lines(*values: object) -> str:
+    """Put each value that is not empty on a line."""
+    return "\n".join(str(value) for value in values if value)
 
 
 def scrape_web(url: str) -> str:
     """A web page or a PDF, as Markdown."""
-    parts, size = [], 0
     try:
-        document = fetch_document(url)
-        for number, text in document.pieces:
-            parts.append(f"[{document.unit} {number}]\n{text}\n" if document.unit in ("page", "slide") else text)
-            if (size := size + len(text) + 1) > LONGEST_PAGE:
-                return "\n".join(parts)[:LONGEST_PAGE] + f"\n[cut at {LONGEST_PAGE:,} characters]"
+        page = _as_markdown(fetch_document(url))
     except ValueError as error:
         raise ActionError(f"Cannot read {url}: {error}.") from error
-    if page := "\n".join(parts).strip():
-        return page
-    raise ActionError(f"{url} has no readable text. It may need JavaScript; try another source.")
+    if not page:
+        raise ActionError(f"{url} has no readable text. It may need JavaScript; try another source.")
+    return page
+
+
+def _as_markdown(document: documents.Document) -> str:
+    """Join a document's pieces. No more of them are read than fit the limit."""
+    shows_numbers = document.unit in ("page", "slide")
+    parts = []
+    size = 0
+    for number, text in document.pieces:
+        parts.append(f"[{document.unit} {number}]\n{text}\n" if shows_numbers else text)
+        size += len(text) + 1
+        if size > LONGEST_PAGE:
+            kept = "\n".join(parts)[:LONGEST_PAGE]
+            return f"{kept}\n[cut at {LONGEST_PAGE:,} characters]"
+    return "\n".join(parts).strip()
 
 
 def fetch_document(url: str) -> documents.Document:
     page = fetch(url)
-    kind = PurePosixPath(urlsplit(page.url).path).suffix.lower()
+    return documents.from_bytes(page.data, _suffix_for(page), page.url, page.charset)
+
+
+def _suffix_for(page: Fetched) -> str:
+    """Tell the format by the data, else by the media type, else by the address."""
     if page.data.startswith(b"%PDF-"):
-        kind = ".pdf"
-    elif "html" in page.media_type:
-        kind = ".html"
-    elif page.media_type not in ("text/plain", "application/octet-stream"):
-        kind = mimetypes.guess_extension(page.media_type) or kind
-    return documents.from_bytes(page.data, kind, page.url, page.charset)
+        return ".pdf"
+    if "html" in page.media_type:
+        return ".html"
+    in_address = PurePosixPath(urlsplit(page.url).path).suffix.lower()
+    type_says_little = page.media_type in ("text/plain", "application/octet-stream")
+    if type_says_little:
+        return in_address
+    return mimetypes.guess_extension(page.media_type) or in_address

@@ -19,18 +19,32 @@ def wikipedia_search(query: str) -> str:
     try:
         titles = wikipedia.search.fn(query, results=5)  # past its cache, which never expires
         for title in titles:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    page = wikipedia.page(title, auto_suggest=False)  # a suggestion would turn "Cat" into "car"
-            except (wikipedia.DisambiguationError, wikipedia.PageError):
-                continue
-            text = page.content
-            rest = "\n[cut; scrape_web on the link has the rest]" if len(text) > _LONGEST else ""
-            others = ", ".join(other for other in titles if other != title) or "none"
-            return f"# {page.title}\n{page.url}\nOther results: {others}\n\n{text[:_LONGEST]}{rest}"
+            page = _article(title)
+            if page is not None:
+                others = [other for other in titles if other != title]
+                return _describe(page, others)
     except (wikipedia.exceptions.WikipediaException, KeyError) as error:
         raise ActionError(f"Wikipedia could not answer: {error}. Try again, or try other words.") from error
     return f"Wikipedia has no article for {query!r}. Try other words."
+
+
+def _article(title: str) -> Any:
+    """Fetch a page, or give None if it is missing or only lists a word's meanings."""
+    import wikipedia
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return wikipedia.page(title, auto_suggest=False)  # a suggestion would turn "Cat" into "car"
+    except (wikipedia.DisambiguationError, wikipedia.PageError):
+        return None
+
+
+def _describe(page: Any, other_titles: list[str]) -> str:
+    text = page.content
+    if len(text) > _LONGEST:
+        text = text[:_LONGEST] + "\n[cut; scrape_web on the link has the rest]"
+    others = ", ".join(other_titles) or "none"
+    return f"# {page.title}\n{page.url}\nOther results: {others}\n\n{text}"
 
 
 def _request(parameters: dict[str, Any]) -> Any:
