@@ -5,13 +5,16 @@ import time
 import pytest
 
 from generalagent.errors import ActionError
-from generalagent.tools import google_search, scrape_web, wikipedia_search
+from generalagent.tools import google_search, scrape_web
 from tests.support import KEY, act, make_agent, python, sent, turn
 from tests.support.web import pdf
+from tests.tools.answers import as_json
 
 
-def as_json(value, status=200):
-    return status, "application/json", json.dumps(value).encode()
+def trickle():
+    for _ in range(999):
+        time.sleep(0.05)
+        yield b"x"
 
 
 def test_a_page_becomes_markdown_with_absolute_links(site):
@@ -32,7 +35,7 @@ def test_a_pdf_is_read_by_page(site):
         ((200, "image/png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0"), "binary"),
         ((200, "text/html", b"<script>app()</script>"), "JavaScript"),
         ((200, "text/plain", itertools.repeat(b"x" * 10**6)), "over 20 MB"),
-        ((200, "text/plain", (time.sleep(0.05) or b"x" for _ in range(999))), "within 2 s"),
+        ((200, "text/plain", trickle()), "within 2 s"),
         ((302, "/a", b""), "redirects"),
     ],
 )
@@ -48,43 +51,42 @@ def test_only_web_addresses_are_fetched():
         scrape_web("file:///etc/hostname")
 
 
-def test_google_search_is_offered_with_its_key_and_runs_from_a_block(site, monkeypatch):
-    monkeypatch.setattr("generalagent.tools.web.SERPER_URL", f"{site.url}/search")
-    turn(agent := make_agent(), "ok")
-    assert "google_search" not in sent(agent) and "scrape_web(url: str)" in sent(agent)
-    monkeypatch.setenv("SERPER_API_KEY", KEY)
-    hit = {"title": "Plum", "link": "https://example.org/plum", "snippet": "A fruit.", "position": 1}
-    site.pages["/search"] = as_json({"answerBox": {"answer": "Prunus"}, "organic": [hit]})
-    assert act(make_agent(), python("print(google_search('plum \"genus\"'))")) == (
-        "Prunus\n\nPlum\nhttps://example.org/plum\nA fruit."
-    )
-    assert (site.seen[0].headers["X-API-KEY"], json.loads(site.seen[0].body)) == (KEY, {"q": 'plum "genus"'})
-    site.pages["/search"] = as_json({})
-    assert "Nothing was found" in google_search("x")
-    site.pages["/search"] = as_json({"message": "Not enough credits", "statusCode": 400}, 400)
-    with pytest.raises(ActionError, match=r"Not enough credits.*SERPER_API_KEY"):
-        google_search("x")
+def prompt():
+    agent = make_agent()
+    turn(agent, "ok")
+    return sent(agent)
 
 
-def mediawiki(request):
-    query = request.query
-    if "srsearch" in query:
-        titles = {"Cat": ["Cat (disambiguation)", "Cat"]}.get(query["srsearch"], [])
-        return as_json({"query": {"searchinfo": {"suggestion": "car"}, "search": [{"title": t} for t in titles]}})
-    page = {"title": query["titles"], "fullurl": "https://en.wikipedia.org/wiki/Cat", "extract": "A small feline."}
-    page["revisions"] = [{"revid": 2, "parentid": 1, "*": "<li><a>Cat</a></li>"}]
-    if "disambiguation" in query["titles"]:
-        page["pageprops"] = {"disambiguation": ""}
-    return as_json({"query": {"pages": {"7": page}}})
+def test_scrape_web_is_offered():
+    assert "scrape_web(url: str)" in prompt()
 
 
-def test_wikipedia_takes_the_first_real_article(site, monkeypatch):
-    monkeypatch.setattr("generalagent.tools.wikipedia.API_URL", f"{site.url}/api")
-    site.pages["/api"] = mediawiki
-    article = wikipedia_search("Cat")
-    assert article.startswith("# Cat\nhttps://en.wikipedia.org/wiki/Cat") and article.endswith("A small feline.")
-    assert site.seen[0].headers["User-Agent"].startswith("generalagent/")
-    assert "no article" in wikipedia_search("zzz")
-    site.pages["/api"] = (429, "text/html", b"<p>Slow down")
-    with pytest.raises(ActionError, match="429"):
-        wikipedia_search("Cat")
+def test_google_search_is_not_offered_without_its_key():
+    assert "google_search" not in prompt()
+
+
+class TestGoogleSearch:
+    @pytest.fixture(autouse=True)
+    def serper(self, site, monkeypatch):
+        monkeypatch.setattr("generalagent.tools.web.SERPER_URL", f"{site.url}/search")
+        monkeypatch.setenv("SERPER_API_KEY", KEY)
+        hit = {"title": "Plum", "link": "https://example.org/plum", "snippet": "A fruit.", "position": 1}
+        site.pages["/search"] = as_json({"answerBox": {"answer": "Prunus"}, "organic": [hit]})
+
+    def test_runs_from_a_block_with_its_key(self, site):
+        output = act(make_agent(), python("print(google_search('plum'))"))
+        assert output == "Prunus\n\nPlum\nhttps://example.org/plum\nA fruit."
+        assert site.seen[0].headers["X-API-KEY"] == KEY
+
+    def test_sends_the_query_as_it_is(self, site):
+        google_search('plum "genus"')
+        assert json.loads(site.seen[0].body) == {"q": 'plum "genus"'}
+
+    def test_says_when_nothing_was_found(self, site):
+        site.pages["/search"] = as_json({})
+        assert "Nothing was found" in google_search("x")
+
+    def test_names_the_key_when_it_is_refused(self, site):
+        site.pages["/search"] = as_json({"message": "Not enough credits", "statusCode": 400}, 400)
+        with pytest.raises(ActionError, match=r"Not enough credits.*SERPER_API_KEY"):
+            google_search("x")

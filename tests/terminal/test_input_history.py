@@ -1,24 +1,7 @@
 import pytest
 
-from generalagent.llm.cache import Cache
 from generalagent.settings import data_folder
 from generalagent.terminal.editor import SavedHistory
-
-
-class TestTheReplyCache:
-    @pytest.fixture
-    def cache(self, tmp_path, monkeypatch):
-        monkeypatch.setattr("generalagent.llm.cache._LARGEST", 200_000)
-        cache = Cache(tmp_path / "cache.db")
-        for number in range(50):
-            cache.put((number, "x" * 10_000))
-        return cache
-
-    def test_stops_growing(self, cache):
-        assert cache.path.stat().st_size < 220_000
-
-    def test_drops_the_oldest(self, cache):
-        assert cache.get(0, 49) == [None, "x" * 10_000]
 
 
 class TestTheInputHistory:

@@ -1,0 +1,46 @@
+"""Every hosted provider, pointed at a stand-in server, and ways to ask one."""
+
+import asyncio
+
+from generalagent import Agent
+from generalagent.llm import AnthropicModel, AzureModel, OllamaModel, OpenAIModel
+from tests.support import KEY
+
+PROVIDERS = {
+    "chat": lambda server, **options: OpenAIModel("m", base_url=server.url, api_key=KEY, **options),
+    "responses": lambda server, **options: OpenAIModel(
+        "m", base_url=server.url, api_key=KEY, api="responses", **options
+    ),
+    "azure": lambda server, **options: AzureModel("m", base_url=server.root, api_key=KEY, **options),
+    "azure-dated": lambda server, **options: AzureModel(
+        "m", base_url=server.root, api_key=KEY, api_version="1", **options
+    ),
+    "anthropic": lambda server, **options: AnthropicModel("m", base_url=server.root, api_key=KEY, **options),
+    "ollama": lambda server, **options: OllamaModel("m", base_url=server.root, api_key=KEY, **options),
+}
+
+
+def add(a: int, b: int) -> int:
+    """Add two numbers."""
+    return a + b
+
+
+def run(agent, seen=None):
+    """Run one turn. Its events go into `seen`."""
+    if seen is None:
+        seen = []
+    return asyncio.run(agent.listen("go", seen.append))
+
+
+def ask(**options):
+    """Run one turn of a new agent."""
+    return run(Agent(**options))
+
+
+def chunks_of(model, request):
+    """Send one request, with no agent and so with no retries."""
+
+    async def read():
+        return [chunk async for chunk in model.stream(request)]
+
+    return asyncio.run(read())
