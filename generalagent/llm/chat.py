@@ -8,7 +8,7 @@ from generalagent.events import Reasoning
 from generalagent.llm import pictures
 from generalagent.llm.base import Chunk, Finish, Request
 from generalagent.llm.explaining import Explainer
-from generalagent.messages import MessagePart, ToolCall, Usage
+from generalagent.messages import Message, MessagePart, ToolCall, Usage
 
 # Gives the fields of a message that has pictures. That is where the formats that derive from this one differ.
 PictureForm = Callable[[list[MessagePart]], dict[str, Any]]
@@ -38,8 +38,12 @@ def messages(request: Request, picture_form: PictureForm) -> list[dict[str, Any]
     wire: list[dict[str, Any]] = []
     if request.system:
         wire.append({"role": "system", "content": request.system})
+    has_pictures = False
     for message in request.messages:
-        content = list(message.parts) if pictures.are_sent(message) else pictures.message_as_text(message)
+        content: _Content = message.text
+        if message.images:
+            has_pictures = True
+            content = _content_with_pictures(message)
         entry: dict[str, Any] = {"role": message.role, "content": content}
         if message.calls:
             entry["tool_calls"] = [_call(call) for call in message.calls]
@@ -49,10 +53,21 @@ def messages(request: Request, picture_form: PictureForm) -> list[dict[str, Any]
             wire[-1]["content"] = _joined(wire[-1]["content"], content)
             continue
         wire.append(entry)
+    if has_pictures:
+        _put_into_form(wire, picture_form)
+    return wire
+
+
+def _content_with_pictures(message: Message) -> _Content:
+    if pictures.are_sent(message):
+        return list(message.parts)
+    return pictures.message_as_text(message)
+
+
+def _put_into_form(wire: list[dict[str, Any]], picture_form: PictureForm) -> None:
     for entry in wire:
         if isinstance(entry["content"], list):
             entry.update(picture_form(entry["content"]))
-    return wire
 
 
 def _call(call: ToolCall) -> dict[str, Any]:
