@@ -1,4 +1,4 @@
-"""`generalagent completion`."""
+"""`generalagent completion`: prints the script that lets a shell complete the command."""
 
 import click
 

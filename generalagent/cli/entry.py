@@ -16,11 +16,11 @@ from generalagent.cli.compiling import adhoc, compile_task, fix, migrate
 from generalagent.cli.completion import completion
 from generalagent.cli.config import config
 from generalagent.cli.forget import forget
+from generalagent.cli.options import say
 from generalagent.cli.projects import export, init, module, serve
 from generalagent.cli.run import run
 from generalagent.cli.tasks import task
 from generalagent.cli.workspaces import fork, log, redo, restore, undo, workspaces
-from generalagent.common.text import printable
 from generalagent.errors import AgentError, NobodyToAskError
 
 _FOR_WORKSPACES = (log, undo, redo, restore, fork, workspaces, forget)
@@ -33,24 +33,37 @@ class Commands(click.Group):
     """With no subcommand, the arguments are those of `run`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        first = _first_word(args)
-        if args == ["help"] or "--version" in args[:first]:
-            args = ["--version" if "--version" in args else "--help"]
-        elif first is not None and args[first] in self.commands:
-            args = [*args[first:], *args[:first]]
-        elif args not in (["--help"], ["-h"], ["--version"]) and (args or not ctx.resilient_parsing):
-            if len(args) == 1 and not ctx.resilient_parsing and args[0].isalpha():
-                import difflib
+        return super().parse_args(ctx, self._with_command_first(ctx, args))
 
-                if close := difflib.get_close_matches(args[0], self.commands, 1, 0.85):
-                    ctx.fail(f"Did you mean `generalagent {close[0]}`? To send that word: generalagent run {args[0]}")
-            args = ["run", *args]
-        return super().parse_args(ctx, args)
+    def _with_command_first(self, ctx: click.Context, args: list[str]) -> list[str]:
+        first = _first_word(args)
+        if "--version" in args[:first]:
+            return ["--version"]
+        if args in (["help"], ["--help"], ["-h"]):
+            return ["--help"]
+        if first is not None and args[first] in self.commands:
+            return [*args[first:], *args[:first]]
+        is_completing = ctx.resilient_parsing
+        if is_completing and not args:
+            return []
+        if len(args) == 1 and not is_completing:
+            self._refuse_mistyped_command(ctx, args[0])
+        return ["run", *args]
+
+    def _refuse_mistyped_command(self, ctx: click.Context, word: str) -> None:
+        if not word.isalpha():
+            return
+        import difflib
+
+        close = difflib.get_close_matches(word, self.commands, n=1, cutoff=0.85)
+        if close:
+            ctx.fail(f"Did you mean `generalagent {close[0]}`? To send that word: generalagent run {word}")
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [each for each in (*run.params, *self.get_params(ctx)) if isinstance(each, click.Option)]
+        rows = [option.get_help_record(ctx) for option in options]
         with formatter.section("Options"):
-            formatter.write_dl([row for option in options if (row := option.get_help_record(ctx))])
+            formatter.write_dl([row for row in rows if row])
         self.format_commands(ctx, formatter)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
@@ -59,13 +72,16 @@ class Commands(click.Group):
 
 
 def _first_word(args: list[str]) -> int | None:
-    """Where the first argument stands that is neither an option nor an option's value."""
-    valued = {name for option in run.params if not getattr(option, "is_flag", True) for name in option.opts}
+    """Find the first argument that is neither an option nor an option's value, and return its index."""
+    options = [each for each in run.params if isinstance(each, click.Option)]
+    with_a_value = {name for option in options if not option.is_flag for name in option.opts}
+    previous = ""
     for index, argument in enumerate(args):
         if argument == "--":
             break
-        if not argument.startswith("-") and not (index and args[index - 1] in valued):
+        if not argument.startswith("-") and previous not in with_a_value:
             return index
+        previous = argument
     return None
 
 
@@ -86,10 +102,7 @@ def commands() -> None:
 
 def main() -> None:
     gc.disable()  # imports make no garbage, and collecting during them costs a third of the start-up time
-    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115 - it was closed by the caller
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace")
+    _prepare_streams()
     try:
         sys.exit(commands.main(prog_name="generalagent", standalone_mode=False))
     except click.ClickException as error:
@@ -98,10 +111,24 @@ def main() -> None:
     except (click.Abort, KeyboardInterrupt):
         sys.exit(130)
     except Exception as error:
-        if "--debug" in sys.argv:
-            traceback.print_exc()
-        unexpected = f"Unexpected {type(error).__name__}: {error}. Run with --debug for the traceback."
-        print(f"Error: {printable(str(error) if isinstance(error, AgentError) else unexpected)}", file=sys.stderr)
+        _report(error)
         sys.exit(3 if isinstance(error, NobodyToAskError) else 1)
     finally:
         gc.freeze()  # spares the collection at exit
+
+
+def _prepare_streams() -> None:
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115 - it was closed by the caller
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+
+
+def _report(error: Exception) -> None:
+    if "--debug" in sys.argv:
+        traceback.print_exc()
+    if isinstance(error, AgentError):
+        message = str(error)
+    else:
+        message = f"Unexpected {type(error).__name__}: {error}. Run with --debug for the traceback."
+    say(f"Error: {message}")

@@ -19,7 +19,8 @@ def _load(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"generalagent_extension_{path.stem}", path)
     if not (spec and spec.loader and path.is_file()):
         raise AgentError(f"{path} is not a Python file.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     sys.path.append(str(path.parent))  # so that it can import its neighbours
     try:
         spec.loader.exec_module(module)
@@ -31,24 +32,27 @@ def _load(path: Path) -> ModuleType:
 
 
 def tools_in(path: Path) -> list[Any]:
-    """What `__all__` names; or else the file's Tool objects, and its own public functions that none of them wraps."""
+    """Return what `__all__` names, or else the file's Tool objects and its own public functions that none wraps."""
     module = _load(path.resolve())
-    if names := getattr(module, "__all__", None):
-        return [getattr(module, name) for name in names]
+    exported = getattr(module, "__all__", None)
+    if exported:
+        return [getattr(module, name) for name in exported]
     public = [value for name, value in vars(module).items() if not name.startswith("_")]
     tools = [value for value in public if isinstance(value, Tool)]
     wrapped = [tool.execute for tool in tools]
     own = [value for value in public if inspect.isfunction(value) and value.__module__ == module.__name__]
-    if found := [*tools, *(function for function in own if function not in wrapped)]:
-        return found
-    raise AgentError(f"{path} defines no public function and no Tool.")
+    unwrapped = [function for function in own if function not in wrapped]
+    if not (tools or unwrapped):
+        raise AgentError(f"{path} defines no public function and no Tool.")
+    return [*tools, *unwrapped]
 
 
 def interpreter_from(reference: str) -> Interpreter:
     file, _, name = reference.rpartition(":")
     if not file:
         raise AgentError(f"--interpreter takes FILE.py:Class, not {reference}.")
-    kind = getattr(_load(Path(file).expanduser().resolve()), name, None)
+    module = _load(Path(file).expanduser().resolve())
+    kind = getattr(module, name, None)
     if not (isinstance(kind, type) and issubclass(kind, Interpreter)):
         raise AgentError(f"{file} has no subclass of Interpreter named {name}.")
     try:

@@ -1,26 +1,38 @@
-"""Makes the command start sooner by putting off imports that it will probably never need."""
+"""Makes the command start sooner by putting off imports that it will probably never need.
 
-import importlib.machinery
+This changes `sys.modules`, so it is for our own process only, never for a program that uses the library.
+"""
+
 import importlib.util
 import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
+from generalagent.llm import Model, OpenAIModel, choose_model
+from generalagent.settings import Settings
 
-def defer(name: str) -> None:
-    """Put off a subpackage's `__init__` until one of its names is used. Its submodules still import as usual.
+# More than half of `import openai` goes on building these, and we send and read plain dicts.
+_OPENAI_TYPES = ("openai.types", "openai.types.responses", "openai.types.shared")
 
-    More than half of `import openai` goes on building `openai.types`, and we send and read plain dicts. This changes
-    `sys.modules`, so it is for our own process only, never for a program that uses the library.
-    """
-    top, *below = name.split(".")
-    spec = importlib.util.find_spec(top)
-    for depth in range(len(below)):
-        spec = spec and importlib.machinery.PathFinder.find_spec(
-            ".".join([top, *below[: depth + 1]]), spec.submodule_search_locations
-        )
-    if name in sys.modules or not (spec and spec.loader):
+
+def quick_model(settings: Settings, name: str | None = None) -> Model:
+    """Choose a model, which loads no SDK yet, and see to it that its SDK will load quickly."""
+    model = choose_model(settings, name)
+    if isinstance(model, OpenAIModel) and "openai" not in sys.modules:
+        for package in _OPENAI_TYPES:
+            _defer(package)
+    return model
+
+
+def _defer(name: str) -> None:
+    """Put off a subpackage's `__init__` until one of its names is used. Its submodules still import as usual."""
+    if name in sys.modules:
         return
-    module, loader = importlib.util.module_from_spec(spec), spec.loader
+    spec = _find(name)
+    if spec is None or spec.loader is None:
+        return
+    loader = spec.loader
+    module = importlib.util.module_from_spec(spec)
 
     def load(attribute: str) -> Any:
         if attribute.startswith("__") and attribute != "__all__":
@@ -31,5 +43,17 @@ def defer(name: str) -> None:
 
     vars(module)["__getattr__"] = load
     sys.modules[name] = module
-    if parent := sys.modules.get(name.rpartition(".")[0]):
-        setattr(parent, below[-1], module)
+    parent, _, own_name = name.rpartition(".")
+    if parent in sys.modules:
+        setattr(sys.modules[parent], own_name, module)
+
+
+def _find(name: str) -> ModuleSpec | None:
+    """Find a module without importing the packages above it, as `find_spec` would."""
+    parent, _, _ = name.rpartition(".")
+    if not parent:
+        return importlib.util.find_spec(name)
+    above = _find(parent)
+    if above is None:
+        return None
+    return PathFinder.find_spec(name, above.submodule_search_locations)

@@ -1,38 +1,55 @@
-"""One turn, for a terminal, a pipe or a program."""
+"""Does one turn, for a terminal, a pipe or a program."""
 
 import json
 import sys
+from typing import TextIO
 
 from generalagent.agent import Agent
+from generalagent.cli.launch import Launch
 from generalagent.cli.options import say
 from generalagent.common.text import printable
-from generalagent.events import Event
+from generalagent.events import Event, Result
 from generalagent.events.plain_text import Printer
-from generalagent.terminal.attachments import attachments
+from generalagent.terminal.attachments import attached_to
 from generalagent.terminal.keyboard import during_turn
 
 _EXIT_CODES = {"needs_approval": 3, "max_steps": 4, "interrupted": 130}
 
 
-async def one_shot(agent: Agent, prompt: str, piped: str, as_json: bool) -> int:
-    """When stdout is not a terminal it carries the answer alone, or with `as_json` the events."""
-    screen = None if as_json else next((stream for stream in (sys.stdout, sys.stderr) if stream.isatty()), None)
-    if screen:
+async def one_shot(agent: Agent, launch: Launch, prompt: str, piped: str) -> int:
+    """Return the exit code. When stdout is not a terminal it carries the answer alone, or with --json the events."""
+    as_json = launch.options.as_json
+    terminal = None if as_json else _terminal()
+    if terminal:
         from generalagent.terminal.conversation import Conversation
         from generalagent.terminal.page import Page
 
-        result = await Conversation(agent, Page(screen)).send(prompt, piped)
+        result = await Conversation(agent, Page(terminal), launch).send(prompt, piped)
     else:
-        attached = "\n\n".join(filter(None, [piped, *attachments(prompt, agent.cwd, say).values()]))
-        with during_turn(agent.interrupt, hide_keys=False):
-            result = await agent.listen(prompt, _print_json if as_json else Printer(_to_stderr), attached=attached)
+        result = await _plain_turn(agent, prompt, piped, as_json)
+    is_answered = result.stop_reason not in _EXIT_CODES
+    stdout_has_the_answer = as_json or terminal is sys.stdout
     if result.stop_reason == "needs_approval":
         say("That action needs approval, and there is no terminal to ask on. Nothing ran. To allow it, pass -y.")
-    elif result.stop_reason == "max_steps" and not screen:
+    elif result.stop_reason == "max_steps" and not terminal:
         say("Stopped at the step limit (--max-steps).")
-    elif result.stop_reason not in _EXIT_CODES and not as_json and screen is not sys.stdout:
+    elif is_answered and not stdout_has_the_answer:
         print(result.text)
     return _EXIT_CODES.get(result.stop_reason, 0)
+
+
+def _terminal() -> TextIO | None:
+    for stream in (sys.stdout, sys.stderr):
+        if stream.isatty():
+            return stream
+    return None
+
+
+async def _plain_turn(agent: Agent, prompt: str, piped: str, as_json: bool) -> Result:
+    attached = attached_to(prompt, piped, agent.cwd, say)
+    listener = _print_json if as_json else Printer(_to_stderr)
+    with during_turn(agent.interrupt, hide_keys=False):
+        return await agent.listen(prompt, listener, attached=attached)
 
 
 def _print_json(event: Event) -> None:

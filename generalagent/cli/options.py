@@ -1,7 +1,7 @@
 """Options that several commands share, and the settings that they stand for."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,25 +56,34 @@ def say(text: str) -> None:
 
 
 async def confirm(question: str) -> bool:
-    """A yes on the terminal. With no terminal, no."""
+    """Ask on the terminal. With no terminal, the answer is no."""
     from generalagent.approval.tty import ask_line, has_terminal
 
-    return has_terminal() and (await ask_line(f"{printable(question)} [y/N] ") or "").lower() in ("y", "yes")
+    if not has_terminal():
+        return False
+    answer = await ask_line(f"{printable(question)} [y/N] ")
+    return answer is not None and answer.lower() in ("y", "yes")
 
 
-def load_settings(options: dict[str, Any], review: bool = True) -> "Settings":
+def load_settings(options: Mapping[str, Any], review: bool = True) -> "Settings":
+    """`options` are a command's own, whichever it has. With `review`, the user is asked about a new `./.env`."""
     from generalagent.settings import Settings
 
+    env_file = options.get("env_file")
     if options.get("debug"):
-        import logging
-
-        log = logging.getLogger("generalagent")  # ours alone: the SDKs' own logs can hold headers
-        log.setLevel(logging.DEBUG)
-        log.handlers = [logging.StreamHandler()]
+        _log_to_stderr()
     if review:
-        _review_local_env(options.get("env_file"))
+        _review_local_env(env_file)
     flags = {variable: str(options[name]) for name, variable in _FLAGS.items() if options.get(name)}
-    return Settings.load(flags, options.get("env_file"))
+    return Settings.load(flags, env_file)
+
+
+def _log_to_stderr() -> None:
+    import logging
+
+    log = logging.getLogger("generalagent")  # ours alone: the SDKs' own logs can hold headers
+    log.setLevel(logging.DEBUG)
+    log.handlers = [logging.StreamHandler()]
 
 
 def _review_local_env(env_file: Path | None) -> None:
@@ -84,12 +93,20 @@ def _review_local_env(env_file: Path | None) -> None:
     from generalagent.settings import KEY_VARIABLES, LocalEnv
 
     local = LocalEnv.find()
-    if not local or local.accepted or (env_file and env_file.samefile(local.path)) or not (values := local.ours()):
+    if local is None or local.accepted:
+        return
+    if env_file and env_file.samefile(local.path):
+        return
+    values = local.ours()
+    if not values:
         return
     if not has_terminal():
         say("Ignoring ./.env, which you have not accepted. To use it, pass --env-file .env")
         return
-    lines = [f"  {name}={'(a key)' if name in KEY_VARIABLES else repr(value)}" for name, value in values.items()]
-    question = "\n".join([f"{local.path} sets:", *lines, "Use these settings, for as long as the file is unchanged?"])
-    if asyncio.run(confirm(question)):
+    lines = [f"{local.path} sets:"]
+    for name, value in values.items():
+        shown = "(a key)" if name in KEY_VARIABLES else repr(value)
+        lines.append(f"  {name}={shown}")
+    lines.append("Use these settings, for as long as the file is unchanged?")
+    if asyncio.run(confirm("\n".join(lines))):
         local.accept()

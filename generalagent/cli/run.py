@@ -27,6 +27,7 @@ from generalagent.cli.options import FILE, model_options, timeout_option, trust_
 @click.option("--json", "as_json", is_flag=True, help="Print one event a line.")
 def run(prompt: tuple[str, ...], **options: Any) -> int:
     """Chat, or with PROMPT or piped input do one turn (the default)."""
+    from generalagent.cli.run_options import RunOptions
     from generalagent.cli.start import start
 
-    return start(" ".join(prompt), options)
+    return start(" ".join(prompt), RunOptions(**options))

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -13,7 +13,10 @@ from generalagent.common.text import one_line, printable
 
 if TYPE_CHECKING:
     from generalagent.agent import Agent
+    from generalagent.workspace.moving import Moved
+    from generalagent.workspace.registry import Known
 
+T = TypeVar("T")
 _opening = together(workspace_option, trust_option, debug_option)
 
 
@@ -23,15 +26,16 @@ def _existing(workspace: Path | None) -> Path:
     return registry.existing(workspace) if workspace else registry.latest_here()
 
 
-def _with_agent(options: dict[str, Any], work: "Callable[[Agent], Awaitable[Any]]") -> Any:
+def _with_agent(workspace: Path | None, trust: bool, work: "Callable[[Agent], Awaitable[T]]") -> T:
+    """Open the workspace, say what the user should know about it, and do `work`."""
     import asyncio
 
     from generalagent.agent import Agent
-    from generalagent.cli.start import offer_trust
+    from generalagent.cli.launch import offer_trust
     from generalagent.events.plain_text import remark
 
-    async def main() -> Any:
-        async with Agent(_existing(options["workspace"]), trust=options["trust"]) as agent:
+    async def main() -> T:
+        async with Agent(_existing(workspace), trust=trust) as agent:
             await offer_trust(agent)
             for event in agent.take_notices():
                 say(remark(event))
@@ -66,20 +70,22 @@ def log(workspace: Path | None, kind: str, as_json: bool, with_undone: bool, deb
 @click.command()
 @click.option("--keep", multiple=True, metavar="PATH", help="Leave this file or folder as it is.")
 @_opening
-def undo(keep: tuple[str, ...], **options: Any) -> int:
+def undo(keep: tuple[str, ...], workspace: Path | None, trust: bool, debug: bool) -> int:
     """Take back the last turn: messages, variables, shell state, files and git."""
     paths = [os.path.abspath(path) for path in keep]
-    return _report(_with_agent(options, lambda agent: agent.undo(paths)), "undo")
+    moved = _with_agent(workspace, trust, lambda agent: agent.undo(paths))
+    return _report(moved, "undo")
 
 
 @click.command()
 @_opening
-def redo(**options: Any) -> int:
+def redo(workspace: Path | None, trust: bool, debug: bool) -> int:
     """Reverse the last undo."""
-    return _report(_with_agent(options, lambda agent: agent.redo()), "redo")
+    moved = _with_agent(workspace, trust, lambda agent: agent.redo())
+    return _report(moved, "redo")
 
 
-def _report(moved: Any, verb: str) -> int:
+def _report(moved: "Moved | None", verb: str) -> int:
     from generalagent.workspace.reports import describe_move
 
     click.echo(printable(describe_move(moved, verb)))
@@ -91,7 +97,7 @@ def _report(moved: Any, verb: str) -> int:
 @click.option("--list", "lists", is_flag=True, help="Show the stored versions of PATH.")
 @click.option("--number", type=int, metavar="N", help="Bring back the Nth of them.")
 @_opening
-def restore(path: str | None, lists: bool, number: int | None, **options: Any) -> int:
+def restore(path: str | None, lists: bool, number: int | None, workspace: Path | None, trust: bool, debug: bool) -> int:
     """Bring back the version of PATH that an undo last took away."""
     from generalagent.workspace import reports
 
@@ -107,14 +113,13 @@ def restore(path: str | None, lists: bool, number: int | None, **options: Any) -
         click.echo(printable(reports.describe_restore(restored)))
         return 1 if restored.reasons else 0
 
-    status: int = _with_agent(options, work)
-    return status
+    return _with_agent(workspace, trust, work)
 
 
 @click.command()
 @click.argument("directory", type=FOLDER, metavar="DIR")
 @_opening
-def fork(directory: Path, **options: Any) -> None:
+def fork(directory: Path, workspace: Path | None, trust: bool, debug: bool) -> None:
     """Copy a workspace, with its conversation and live state."""
     import shlex
 
@@ -125,7 +130,7 @@ def fork(directory: Path, **options: Any) -> None:
         registry.remember(target, agent.project, chat=False, used=False)
         return target
 
-    target = _with_agent(options, copy)
+    target = _with_agent(workspace, trust, copy)
     click.echo(f"Forked. Open it with: generalagent --workspace {shlex.quote(str(target))}")
 
 
@@ -139,13 +144,18 @@ def workspaces(as_json: bool) -> None:
 
     known = registry.known()
     if as_json:
-        rows = [
-            {"workspace": str(k.directory), "folder": str(k.folder), "used": k.when, "first_message": k.first_message()}
-            for k in known
-        ]
-        click.echo(json.dumps(rows, indent=1))
+        click.echo(json.dumps([_as_row(entry) for entry in known], indent=1))
         return
     for entry in known:
         click.echo(f"{entry.when}  {printable(str(entry.directory))}  {one_line(entry.first_message(), 60)}")
     if not known:
         say("There are no workspaces yet.")
+
+
+def _as_row(entry: "Known") -> dict[str, str]:
+    return {
+        "workspace": str(entry.directory),
+        "folder": str(entry.folder),
+        "used": entry.when,
+        "first_message": entry.first_message(),
+    }

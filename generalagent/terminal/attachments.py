@@ -1,4 +1,4 @@
-"""`@path` in a message attaches that file."""
+"""Attaches the files that a message mentions as `@path`."""
 
 import os
 import re
@@ -10,33 +10,62 @@ from generalagent.blocks.fences import Block
 from generalagent.common.fileio import cause
 from generalagent.errors import AgentError
 
-LONGEST = 1_000_000
-_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|((?:\\ |\S)+))')
+LONGEST = 1_000_000  # characters
+_MOST_LISTED = 1000
+_MENTION = re.compile(r'(?<![^\s(])@(?:"(?P<quoted>[^"\n]+)"|(?P<bare>(?:\\ |\S)+))')
+_FILE_NAME = re.compile(r"[\w-]+\.\w{1,4}")
+
+
+def attached_to(text: str, piped: str, cwd: Path, say: Callable[[str], None]) -> str:
+    """Return all the data that goes with a message: the piped input, and then each mentioned file."""
+    parts = [piped, *attachments(text, cwd, say).values()]
+    return "\n\n".join(part for part in parts if part)
 
 
 def attachments(text: str, cwd: Path, say: Callable[[str], None]) -> dict[str, str]:
-    """By name, each mentioned file as data for the model. A mention that names no file is only a word."""
+    """Return each mentioned file by name, as data for the model. A mention that names no file is only a word."""
     found = {}
-    for quoted, bare in _MENTION.findall(text):
-        names = [quoted] if quoted else [bare.replace("\\ ", " "), bare.replace("\\ ", " ").rstrip(".,;:!?)")]
-        name = next((name for name in names if name and os.path.exists(cwd / os.path.expanduser(name))), None)
-        if name:
-            found[name] = f"[attached: {name}]\n{Block('text', _content(name, cwd / os.path.expanduser(name)))}"
+    for mention in _MENTION.finditer(text):
+        name = _name_in(mention, cwd)
+        if _exists(name, cwd):
+            content = _content(name, cwd / os.path.expanduser(name))
+            found[name] = f"[attached: {name}]\n{Block('text', content)}"
             say(f"Attached {name}.")
-        elif "/" in names[-1] or re.fullmatch(r"[\w-]+\.\w{1,4}", names[-1]):
-            say(f"There is no file {names[-1]}, so it is not attached.")
+        elif "/" in name or _FILE_NAME.fullmatch(name):
+            say(f"There is no file {name}, so it is not attached.")
     return found
+
+
+def _name_in(mention: re.Match[str], cwd: Path) -> str:
+    """Punctuation after a bare name belongs to the sentence, unless a file has that very name."""
+    if mention["quoted"]:
+        return mention["quoted"]
+    name = mention["bare"].replace("\\ ", " ")
+    return name if _exists(name, cwd) else name.rstrip(".,;:!?)")
+
+
+def _exists(name: str, cwd: Path) -> bool:
+    return bool(name) and os.path.exists(cwd / os.path.expanduser(name))
 
 
 def _content(name: str, path: Path) -> str:
     try:
-        if path.is_dir():
-            return "\n".join(sorted(entry.name + "/" * entry.is_dir() for entry in path.iterdir())[:1000])
-        lines, size = [], 0
-        for _, line in documents.from_file(path, as_written=True).pieces:
-            lines.append(line)
-            if (size := size + len(line) + 1) > LONGEST:
-                raise ValueError(f"it has over {LONGEST:,} characters. Index it with /read, or name it without the @")
+        return _listing(path) if path.is_dir() else _text_of(path)
     except (OSError, ValueError) as error:
         raise AgentError(f"Cannot attach {name}: {cause(error)}.") from error
+
+
+def _listing(folder: Path) -> str:
+    names = [f"{entry.name}/" if entry.is_dir() else entry.name for entry in folder.iterdir()]
+    return "\n".join(sorted(names)[:_MOST_LISTED])
+
+
+def _text_of(path: Path) -> str:
+    lines = []
+    size = 0
+    for _, line in documents.from_file(path, as_written=True).pieces:
+        lines.append(line)
+        size += len(line) + 1
+        if size > LONGEST:
+            raise ValueError(f"it has over {LONGEST:,} characters. Index it with /read, or name it without the @")
     return "\n".join(lines)

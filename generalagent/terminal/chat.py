@@ -11,39 +11,99 @@ from pathlib import Path
 
 from generalagent.errors import AgentError
 from generalagent.terminal.commands import COMMANDS, run_command, summaries
-from generalagent.terminal.conversation import Conversation, short
+from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
+from generalagent.terminal.paths import short
 from generalagent.workspace import places, registry
+
+_SLASH_WORD = re.compile(r"/[a-z]+(?!\S)")
+_SHELL_COMMAND = re.compile(r"!\s*[^\s!\[]")
+_TIME_TO_DRAW = 0.02  # seconds that the first prompt has the processor to itself
 
 
 async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
-    """`warm_up` does slow loading. It runs in a thread, once the first prompt is on the screen."""
-    page, saved = conversation.page, conversation.agent.directory is not None
+    """Chat until the user leaves. `warm_up` does slow loading, in a thread, once the first prompt is on the screen."""
 
     @cache
     def once_shown() -> None:
-        asyncio.get_running_loop().call_later(0.02, threading.Thread(target=warm_up, daemon=True).start)
+        thread = threading.Thread(target=warm_up, daemon=True)
+        asyncio.get_running_loop().call_later(_TIME_TO_DRAW, thread.start)
 
-    mask = conversation.agent.mask if saved else None
+    is_saved = conversation.agent.directory is not None
+    mask = conversation.agent.mask if is_saved else None
     editor = Editor(summaries(), lambda: conversation.agent.cwd, mask)
     conversation.greet()
     while True:
-        draft, conversation.draft = conversation.draft, ""
-        page.gap()
-        page.flush()
         try:
-            text = (await editor.read(conversation.status(), draft, once_shown)).strip()
-            page.after_input()
+            text = await _read(conversation, editor, once_shown)
             await _handle(conversation, text)
         except KeyboardInterrupt:
             continue
         except EOFError:
             break
         except AgentError as error:
-            page.paragraph(f"Error: {error}", "red")
+            conversation.page.paragraph(f"Error: {error}", "red")
         conversation.show_notices()
-    if (directory := conversation.agent.directory) and conversation.agent.history.last_turn():
-        page.line(f"Resume with: {_command_for(directory)}", "dim")
+    _say_how_to_resume(conversation)
+
+
+async def _read(conversation: Conversation, editor: Editor, once_shown: Callable[[], None]) -> str:
+    page = conversation.page
+    draft = conversation.draft
+    conversation.draft = ""
+    page.gap()
+    page.flush()
+    text = await editor.read(conversation.status(), draft, once_shown)
+    page.after_input()
+    return text.strip()
+
+
+async def _handle(conversation: Conversation, text: str) -> None:
+    if _is_slash_command(text):
+        await run_command(conversation, text)
+    elif _SHELL_COMMAND.match(text):
+        await _run_in_shell(conversation, text)
+    elif text:
+        await _send(conversation, text)
+
+
+def _is_slash_command(text: str) -> bool:
+    """An unknown word counts as a mistyped command if it stands alone and is not a path, such as /tmp."""
+    word = _SLASH_WORD.match(text)
+    if word is None:
+        return False
+    if word.group() in COMMANDS:
+        return True
+    return word.group() == text and not os.path.exists(text)
+
+
+async def _run_in_shell(conversation: Conversation, text: str) -> None:
+    command = text.removeprefix("!").strip()
+    # Several lines are likely a paste, which may only happen to start with "!", so they need approval.
+    was_typed = "\n" not in text
+    agent = conversation.agent
+    await conversation.watch(lambda listener: agent.run_command(command, listener, text, approved=was_typed))
+
+
+async def _send(conversation: Conversation, text: str) -> None:
+    before = _last_turn_number(conversation)
+    try:
+        await conversation.send(text)
+    except AgentError:
+        if _last_turn_number(conversation) == before:  # it never reached the conversation
+            conversation.draft = text
+        raise
+
+
+def _last_turn_number(conversation: Conversation) -> int | None:
+    turn = conversation.agent.history.last_turn()
+    return turn.number if turn else None
+
+
+def _say_how_to_resume(conversation: Conversation) -> None:
+    agent = conversation.agent
+    if agent.directory and agent.history.last_turn():
+        conversation.page.line(f"Resume with: {_command_for(agent.directory)}", "dim")
 
 
 def _command_for(directory: Path) -> str:
@@ -51,28 +111,3 @@ def _command_for(directory: Path) -> str:
         if places.is_in_store(directory) and registry.chat_here() == directory:
             return "generalagent"
     return f"generalagent --workspace {short(directory)}"
-
-
-async def _handle(conversation: Conversation, text: str) -> None:
-    word = re.match(r"/[a-z]+(?!\S)", text)
-    if word and (word[0] in COMMANDS or (word[0] == text and not os.path.exists(text))):
-        await run_command(conversation, text)
-    elif re.match(r"!\s*[^\s!\[]", text):
-        # Several lines are likely a paste, which may only happen to start with "!", so they need approval.
-        command, typed = text[1:].strip(), "\n" not in text
-        await conversation.watch(
-            lambda listener: conversation.agent.run_command(command, listener, text, approved=typed)
-        )
-    elif text:
-        head = _head(conversation)
-        try:
-            await conversation.send(text)
-        except AgentError:
-            if _head(conversation) == head:  # it never reached the conversation
-                conversation.draft = text
-            raise
-
-
-def _head(conversation: Conversation) -> int | None:
-    turn = conversation.agent.history.last_turn()
-    return turn.number if turn else None

@@ -4,25 +4,24 @@ import difflib
 import os
 import shlex
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from generalagent import prompts
 from generalagent.common.fileio import cause, write_atomically
 from generalagent.common.text import counted
 from generalagent.errors import AgentError
-from generalagent.llm import choose_model
 from generalagent.settings import PROVIDERS
 from generalagent.terminal import undoing
-from generalagent.terminal.code import Code
-from generalagent.terminal.conversation import Conversation, short
+from generalagent.terminal.code import Highlighter
+from generalagent.terminal.conversation import Conversation
+from generalagent.terminal.paths import short
 from generalagent.terminal.picker import pick_workspace
 from generalagent.workspace import registry
 from generalagent.workspace.history import ExportFormat
 from generalagent.workspace.reports import describe_move
 
-Command = Callable[[Conversation, str], Awaitable[None]]
-COMMANDS: dict[str, Command] = {}
+CommandFunction = Callable[[Conversation, str], Awaitable[None]]
 _EXPORT_FORMATS: dict[str, ExportFormat] = {".ipynb": "notebook", ".json": "json"}
 _KEYS = """\
 !COMMAND          Run it in the agent's shell; the model sees the result
@@ -33,21 +32,36 @@ Ctrl-R, Tab       Search the history; complete a command or a path
 Ctrl-C, Ctrl-D    Stop what is running; exit"""
 
 
-def command(function: Command) -> Command:
-    COMMANDS[f"/{function.__name__.rstrip('_')}"] = function
+@dataclass(frozen=True)
+class SlashCommand:
+    run: CommandFunction
+    usage: str  # its arguments, as `/help` shows them
+    summary: str
+
+
+COMMANDS: dict[str, SlashCommand] = {}
+
+
+def command(function: CommandFunction) -> CommandFunction:
+    """Register a function whose docstring is "USAGE: Summary", or only the summary."""
+    name = "/" + function.__name__.rstrip("_")
+    usage, _, summary = (function.__doc__ or "").rpartition(": ")
+    COMMANDS[name] = SlashCommand(function, usage, summary)
     return function
 
 
 def summaries() -> dict[str, str]:
-    return {name: (function.__doc__ or "").rpartition(": ")[2] for name, function in COMMANDS.items()}
+    return {name: entry.summary for name, entry in COMMANDS.items()}
 
 
 async def run_command(chat: Conversation, text: str) -> None:
-    name, *argument = text.split(maxsplit=1)
+    name = text.split()[0]
     if name not in COMMANDS:
-        close = difflib.get_close_matches(name, COMMANDS, 1)
-        raise AgentError(f"There is no command {name}. " + (f"Did you mean {close[0]}?" if close else "See /help."))
-    await COMMANDS[name](chat, "".join(argument).strip())
+        close = difflib.get_close_matches(name, COMMANDS, n=1)
+        hint = f"Did you mean {close[0]}?" if close else "See /help."
+        raise AgentError(f"There is no command {name}. {hint}")
+    argument = text.removeprefix(name).strip()
+    await COMMANDS[name].run(chat, argument)
 
 
 def _words(argument: str) -> list[str]:
@@ -64,9 +78,9 @@ def _path(chat: Conversation, argument: str) -> Path:
 @command
 async def help_(chat: Conversation, argument: str) -> None:
     """List the commands and keys"""
-    for name, function in COMMANDS.items():
-        usage, _, summary = (function.__doc__ or "").rpartition(": ")
-        chat.page.line(f"{f'{name} {usage}':<17} {summary}")
+    for name, entry in COMMANDS.items():
+        call = f"{name} {entry.usage}"
+        chat.page.line(f"{call:<17} {entry.summary}")
     chat.page.gap()
     chat.page.line(_KEYS)
 
@@ -82,7 +96,8 @@ async def undo(chat: Conversation, argument: str) -> None:
 @command
 async def redo(chat: Conversation, argument: str) -> None:
     """Reverse the last undo"""
-    chat.page.paragraph(describe_move(await chat.agent.redo(), "redo"))
+    moved = await chat.agent.redo()
+    chat.page.paragraph(describe_move(moved, "redo"))
 
 
 @command
@@ -102,7 +117,7 @@ async def diff(chat: Conversation, argument: str) -> None:
     """[all]: Show the latest turn's changes to files, or every turn's"""
     diffs = chat.agent.history.diffs(all_turns=argument == "all")
     for name, lines in diffs.items():
-        Code(chat.page, "diff").write(lines or f"--- {name}: no lines differ")
+        Highlighter(chat.page, "diff").write(lines or f"--- {name}: no lines differ")
     if not diffs:
         chat.page.line("No files were changed.")
 
@@ -110,7 +125,8 @@ async def diff(chat: Conversation, argument: str) -> None:
 @command
 async def fork(chat: Conversation, argument: str) -> None:
     """[DIR]: Copy this workspace, with its live state"""
-    target = await chat.agent.fork(_path(chat, argument) if argument else chat.fresh_place(chat.agent.project))
+    place = _path(chat, argument) if argument else chat.fresh_place(chat.agent.project)
+    target = await chat.agent.fork(place)
     registry.remember(target, chat.agent.project, chat=False, used=False)
     chat.page.line(f"Forked. Open it with /resume, or: generalagent --workspace {short(target)}")
 
@@ -118,8 +134,8 @@ async def fork(chat: Conversation, argument: str) -> None:
 @command
 async def new(chat: Conversation, argument: str) -> None:
     """Start a fresh workspace, and leave this one as it is"""
-    directory = chat.agent.directory
-    await chat.switch(directory and chat.fresh_place(Path.cwd()))
+    is_saved = chat.agent.directory is not None
+    await chat.switch(chat.fresh_place(Path.cwd()) if is_saved else None)
 
 
 @command
@@ -127,7 +143,9 @@ async def resume(chat: Conversation, argument: str) -> None:
     """[DIR]: Go to another workspace"""
     if argument and not argument.isdecimal():
         await chat.switch(registry.existing(_path(chat, argument)))
-    elif directory := await pick_workspace(chat.page, chat.agent.directory, argument):
+        return
+    directory = await pick_workspace(chat.page, besides=chat.agent.directory, answer=argument)
+    if directory:
         await chat.switch(directory)
 
 
@@ -153,20 +171,27 @@ async def read(chat: Conversation, argument: str) -> None:
     """SOURCE...: Index files, folders, globs or URLs, to ask about"""
     if not argument:
         raise AgentError("Say what to read, as in: /read docs/ notes.pdf")
-    sources = [argument] if os.path.exists(_path(chat, argument)) and "\\" not in argument else _words(argument)
+    is_one_path = os.path.exists(_path(chat, argument)) and "\\" not in argument
+    sources = [argument] if is_one_path else _words(argument)
     await chat.watch(lambda listener: chat.agent.read(sources, listener))
 
 
 @command
 async def model(chat: Conversation, argument: str) -> None:
     """[NAME]: Show the model, or change it (a provider may come first)"""
-    agent, words = chat.agent, argument.split()
-    if words:
-        provider = words.pop(0) if words[0] in PROVIDERS else agent.model.provider
-        if len(words) > 1:
-            raise AgentError(f"{words[0]} is not a provider. They are: {', '.join(PROVIDERS)}.")
-        agent.model = choose_model(replace(agent.settings, provider=provider), words[0] if words else None)
-    chat.page.line(f"The model is {agent.model.name}, from {agent.model.provider}.")
+    if argument:
+        _change_model(chat, argument.split())
+    current = chat.agent.model
+    chat.page.line(f"The model is {current.name}, from {current.provider}.")
+
+
+def _change_model(chat: Conversation, words: list[str]) -> None:
+    agent = chat.agent
+    provider = words.pop(0) if words[0] in PROVIDERS else agent.model.provider
+    if len(words) > 1:
+        raise AgentError(f"{words[0]} is not a provider. They are: {', '.join(PROVIDERS)}.")
+    name = words[0] if words else None
+    agent.model = chat.launcher.choose_model(replace(agent.settings, provider=provider), name)
 
 
 @command
@@ -183,10 +208,9 @@ async def tokens(chat: Conversation, argument: str) -> None:
     context = await chat.agent.measure_context()
     messages = counted(context.messages, "message")
     chat.page.line(f"Context: about {context.tokens:,} of {context.limit:,} tokens, in {messages}")
-    chat.page.line(
-        f"Since start: {usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
-        + (", partly estimated" if usage.estimated else "")
-    )
+    spent = f"{usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
+    caveat = ", partly estimated" if usage.estimated else ""
+    chat.page.line(f"Since start: {spent}{caveat}")
 
 
 @command
@@ -195,8 +219,9 @@ async def export(chat: Conversation, argument: str) -> None:
     path = _path(chat, argument or "conversation.md")
     if os.path.lexists(path):
         raise AgentError(f"{path} exists already. Give another name.")
+    export_format = _EXPORT_FORMATS.get(path.suffix, "markdown")
     try:
-        write_atomically(path, chat.agent.history.export(_EXPORT_FORMATS.get(path.suffix, "markdown")).encode())
+        write_atomically(path, chat.agent.history.export(export_format).encode())
     except OSError as error:
         raise AgentError(f"Cannot write {path}: {cause(error)}.") from error
     chat.page.line(f"Saved {short(path)}")
@@ -207,7 +232,8 @@ async def save(chat: Conversation, argument: str) -> None:
     """NAME: In a project, turn what just worked into a task"""
     from generalagent.terminal.saving import save_task
 
-    await save_task(chat, *argument.partition(" ")[::2])
+    name, _, description = argument.partition(" ")
+    await save_task(chat, name, description)
 
 
 @command

@@ -1,12 +1,12 @@
 """An agent on the screen: what the chat and its commands work on."""
 
-import shlex
+import asyncio
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from generalagent.agent import Agent
 from generalagent.approval import Action, Decision
@@ -14,55 +14,80 @@ from generalagent.approval.tty import ask_on_terminal
 from generalagent.common.text import one_line
 from generalagent.events import Event, ModelFinished, Result
 from generalagent.events.bus import Listener
-from generalagent.events.plain_text import remark
+from generalagent.llm import Model
 from generalagent.messages import Usage
-from generalagent.terminal.attachments import attachments
+from generalagent.settings import Settings
+from generalagent.terminal.attachments import attached_to
+from generalagent.terminal.greeting import greet
 from generalagent.terminal.keyboard import during_turn
 from generalagent.terminal.page import Page
-from generalagent.terminal.screen import Screen
+from generalagent.terminal.screen import Screen, show_remark
 from generalagent.workspace import places
 
 if TYPE_CHECKING:
     from generalagent.tasks.runner import Runner
 
 T = TypeVar("T")
-Opener = Callable[[Path | None], Awaitable[Agent]]
+_A_MOMENT = 0.3  # seconds of waiting for a save, after which the user is told why
+
+
+class Launcher(Protocol):
+    """What the chat needs from the command that started it."""
+
+    @property
+    def runner(self) -> "Runner | None":
+        """In a project, this runs its tasks."""
+
+    @property
+    def place_was_given(self) -> bool:
+        """Whether the user named the first workspace, with --workspace."""
+
+    async def open(self, directory: Path | None) -> Agent:
+        """Open another workspace with the same options."""
+
+    def choose_model(self, settings: Settings, name: str | None) -> Model:
+        """Make the model that `/model` names."""
 
 
 class Conversation:
-    def __init__(
-        self,
-        agent: Agent,
-        page: Page,
-        opener: Opener | None = None,
-        runner: "Runner | None" = None,
-        place_was_given: bool = False,
-    ) -> None:
-        self._place_was_given = place_was_given  # with --workspace
-        self.runner = runner  # in a project, for its tasks
-        self.agent, self.page, self._opener = agent, page, opener
+    def __init__(self, agent: Agent, page: Page, launcher: Launcher) -> None:
+        self.agent = agent
+        self.page = page
+        self.launcher = launcher
         self.usage = Usage()
         self.draft = ""  # what the next prompt starts with
 
     def fresh_place(self, project: Path) -> Path:
-        """Where to put another workspace for `project`."""
-        return places.for_another_chat(project, self.agent.directory if self._place_was_given else None)
+        """Find a place for another workspace of `project`."""
+        beside = self.agent.directory if self.launcher.place_was_given else None
+        return places.for_another_chat(project, beside)
 
     async def switch(self, directory: Path | None) -> None:
         """Go to another workspace. If it cannot be opened, this one stays."""
-        assert self._opener
-        other = await self._opener(directory)
+        other = await self.launcher.open(directory)
         other.take_choices_from(self.agent)
-        await self.agent.aclose()
+        await self.leave()
         self.agent = other
         self.greet()
 
+    async def leave(self) -> None:
+        """Close the workspace, once a save that is under way has finished. Say so if that takes a while."""
+        reminder = asyncio.get_running_loop().call_later(_A_MOMENT, self._say_saving)
+        try:
+            await self.agent.aclose()
+        finally:
+            reminder.cancel()
+
+    def _say_saving(self) -> None:
+        with suppress(OSError):  # the window was closed
+            self.page.line("Saving state before leaving…", "dim")
+
     async def send(self, text: str, piped: str = "") -> Result:
-        files = attachments(text, self.agent.cwd, partial(self.page.line, style="dim"))
-        attached = "\n\n".join(filter(None, [piped, *files.values()]))
+        attached = attached_to(text, piped, self.agent.cwd, partial(self.page.line, style="dim"))
         return await self.watch(lambda listener: self.agent.listen(text, listener, attached=attached))
 
     async def watch(self, work: Callable[[Listener], Awaitable[T]], interrupt: Callable[[], object] | None = None) -> T:
+        """Do `work` and show its events. Ctrl-C calls `interrupt`, which is the agent's own by default."""
         screen = Screen(self.page)
 
         def listener(event: Event) -> None:
@@ -70,57 +95,34 @@ class Conversation:
                 self.usage += event.usage
             screen(event)
 
-        async def approve(action: Action) -> Decision:
-            try:
-                return await ask_on_terminal(action, shown=True)
-            finally:
-                self.page.after_input()
-
-        self.agent.ask_with(approve)
+        self.agent.ask_with(self._approve)
         with during_turn(interrupt or self.agent.interrupt, hide_keys=sys.stdin.isatty()), screen.watching():
             return await work(listener)
 
+    async def _approve(self, action: Action) -> Decision:
+        try:
+            return await ask_on_terminal(action, shown=True)
+        finally:
+            self.page.after_input()
+
     def show_notices(self) -> None:
         for event in self.agent.take_notices():
-            if line := remark(event):
-                self.page.paragraph(line, "yellow" if getattr(event, "warning", False) else "dim")
+            show_remark(event, self.page)
 
     def greet(self) -> None:
         """Say what is here."""
-        page, room = self.page, self.page.width - 8
-        if last_turn := self.agent.history.last_turn():
-            turn = last_turn.messages
-            last = next((message for message in reversed(turn[1:]) if message.kind in ("message", "result")), None)
-            directory = self.agent.directory
-            name = directory.name if directory and places.is_in_store(directory) else short(directory)
-            page.line(f"Resumed {name}", "bold")
-            page.line(f"You:   {one_line(turn[0].content, room)}", "dim")
-            if last:
-                page.line(f"Agent: {one_line(last.content.replace('**', ''), room)}", "dim")
-            for status in self.agent.statuses():
-                page.line(one_line(status.partition("\n")[0].rstrip(":"), page.width - 1), "dim")
-            cwd, home = self.agent.cwd, Path.home()
-            page.line(f"Directory: {'~' / cwd.relative_to(home) if cwd.is_relative_to(home) else cwd}", "dim")
-        else:
-            unsaved = "" if self.agent.directory else " Nothing is saved."
-            page.paragraph(f"Ask for anything. /help lists the commands, and Ctrl-D exits.{unsaved}", "dim")
+        greet(self.agent, self.page)
         self.show_notices()
 
     def status(self) -> str:
-        context, parts = self.agent.context_use(), [self.agent.model.name]
+        """Return the line that stands above the prompt."""
+        parts = [self.agent.model.name]
+        context = self.agent.context_use()
         if context.limit:
-            parts.append(f"context {min(100 * context.tokens // context.limit, 100)}%")
-        parts.append(f"{'~' * self.usage.estimated}{self.usage.total_tokens:,} tokens")
+            percent = min(100 * context.tokens // context.limit, 100)
+            parts.append(f"context {percent}%")
+        about = "~" if self.usage.estimated else ""
+        parts.append(f"{about}{self.usage.total_tokens:,} tokens")
         if self.agent.auto_run:
             parts.append("auto-run")
         return one_line(" · ".join(parts), self.page.width - 1)
-
-
-def short(path: Path | None) -> str:
-    """A path for a shell, relative if it lies under the folder where the user is, or under their home."""
-    if path:
-        with suppress(ValueError, OSError):
-            return shlex.quote(str(path.relative_to(Path.cwd())))
-        with suppress(ValueError):
-            return "~/" + shlex.quote(str(path.relative_to(Path.home())))
-    return shlex.quote(str(path))

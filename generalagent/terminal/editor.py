@@ -4,10 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from prompt_toolkit import PromptSession
-from prompt_toolkit.application import get_app_session
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition, is_searching
@@ -15,18 +12,18 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
-from prompt_toolkit.utils import is_dumb_terminal
 
 from generalagent.common.fileio import write_atomically
 from generalagent.common.text import well_formed
 from generalagent.settings import data_folder
+from generalagent.terminal.prompting import Prompter
 
 _LARGEST_HISTORY = 1_000_000  # bytes
 _LONGEST_SAVED_MESSAGE = 50_000  # characters; one paste must not push out all the rest
 
 
 class SavedHistory(FileHistory):
-    """Readable by the user alone, and without keys. A full disk costs the history, never the message."""
+    """The user alone can read it, and it holds no keys. A full disk costs the history, never the message."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:
         self._path = data_folder() / "history"
@@ -51,21 +48,31 @@ class SavedHistory(FileHistory):
 
 class Completions(Completer):
     def __init__(self, commands: Mapping[str, str], cwd: Callable[[], Path]) -> None:
-        self._commands, self._cwd = commands, cwd
+        self._commands = commands
+        self._cwd = cwd
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         word = document.get_word_before_cursor(WORD=True)
-        if document.text_before_cursor == word and word.startswith("/") and word.count("/") == 1:
-            for name, summary in self._commands.items():
-                if name.startswith(word):
-                    yield Completion(name, -len(word), display_meta=summary)
-            return
-        folder, start = os.path.split(word.lstrip("@!"))
+        is_first_word = document.text_before_cursor == word
+        could_be_command = word.startswith("/") and word.count("/") == 1
+        if is_first_word and could_be_command:
+            return self._command_names(word)
+        return self._file_names(word.lstrip("@!"))
+
+    def _command_names(self, start: str) -> Iterator[Completion]:
+        for name, summary in self._commands.items():
+            if name.startswith(start):
+                yield Completion(name, -len(start), display_meta=summary)
+
+    def _file_names(self, path: str) -> Iterator[Completion]:
+        folder, start = os.path.split(path)
         with suppress(OSError, ValueError):
-            for entry in sorted(os.scandir(self._cwd() / os.path.expanduser(folder)), key=lambda entry: entry.name):
-                if entry.name.startswith(start) and (start or entry.name[0] != ".") and entry.name.isprintable():
-                    name = entry.name.replace(" ", "\\ ") + "/" * entry.is_dir()
-                    yield Completion(name, -len(start))
+            entries = os.scandir(self._cwd() / os.path.expanduser(folder))
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                is_hidden = entry.name.startswith(".") and not start
+                if entry.name.startswith(start) and entry.name.isprintable() and not is_hidden:
+                    name = entry.name.replace(" ", "\\ ")
+                    yield Completion(f"{name}/" if entry.is_dir() else name, -len(start))
 
 
 def _bindings() -> KeyBindings:
@@ -74,7 +81,9 @@ def _bindings() -> KeyBindings:
     @keys.add("enter", filter=~is_searching)
     def send(event: KeyPressEvent) -> None:
         # Where a paste is not marked as one, it shows by more keys having arrived along with this one.
-        if any(press.key not in (Keys.CPRResponse, Keys.ControlD) for press in event.key_processor.input_queue):
+        waiting = event.key_processor.input_queue
+        is_pasted = any(press.key not in (Keys.CPRResponse, Keys.ControlD) for press in waiting)
+        if is_pasted:
             event.current_buffer.insert_text("\n")
         else:
             event.current_buffer.validate_and_handle()
@@ -91,20 +100,11 @@ def _bindings() -> KeyBindings:
     return keys
 
 
-def new_session(**options: Any) -> PromptSession[str]:
-    # Nothing here needs the cursor's row, and asking for it stalls on terminals that don't answer.
-    output: Any = get_app_session().output
-    output.enable_cpr = False
-    if is_dumb_terminal():
-        output.hide_cursor = output.show_cursor = lambda: None
-    return PromptSession(**options)
-
-
 class Editor:
-    """With `mask`, the history is saved."""
+    """Reads the chat's messages. With `mask`, the history is saved."""
 
     def __init__(self, commands: Mapping[str, str], cwd: Callable[[], Path], mask: Callable[[str], str] | None) -> None:
-        self._session = new_session(
+        self._prompter = Prompter(
             history=SavedHistory(mask) if mask else InMemoryHistory(),
             completer=Completions(commands, cwd),
             complete_while_typing=Condition(self._is_command),
@@ -115,14 +115,15 @@ class Editor:
         )
 
     def _is_command(self) -> bool:
-        text = self._session.default_buffer.text
+        text = self._prompter.text
         return text.startswith("/") and " " not in text
 
     async def read(self, status: str, draft: str, once_shown: Callable[[], None]) -> str:
-        """Raises KeyboardInterrupt or EOFError. `status` stands above the prompt until the message is sent."""
+        """Read a message, or raise KeyboardInterrupt or EOFError. `status` stands above it until it is sent."""
 
-        def message() -> StyleAndTextTuples:
-            above: StyleAndTextTuples = [] if self._session.app.is_done or not status else [("dim", f"{status}\n")]
-            return [*above, ("bold", "> ")]
+        def prompt() -> StyleAndTextTuples:
+            if status and not self._prompter.is_done:
+                return [("dim", f"{status}\n"), ("bold", "> ")]
+            return [("bold", "> ")]
 
-        return await self._session.prompt_async(message, default=draft, pre_run=once_shown)
+        return await self._prompter.read(prompt, draft, once_shown)

@@ -1,4 +1,4 @@
-"""The keyboard during a turn: Ctrl-C interrupts it, and other keys wait unseen."""
+"""Handles the keyboard during a turn: Ctrl-C interrupts it, and other keys wait unseen."""
 
 import asyncio
 import signal

@@ -1,15 +1,19 @@
-"""Writing to the terminal: only ever appending, so that everything stands once in the normal scrollback."""
+"""Writes to the terminal, only ever appending, so that everything stands once in the normal scrollback."""
 
 import os
 import textwrap
 from functools import cache
-from typing import Any, TextIO
+from typing import TextIO
 
 from rich.cells import set_cell_size
 from rich.console import COLOR_SYSTEMS, Console, RenderableType
 from rich.style import Style
 
 from generalagent.common.text import printable
+
+ERASE_ROW = "\r\x1b[K"
+_USUAL_WIDTH = 80
+_NARROWEST = 10
 
 
 class Page:
@@ -28,32 +32,40 @@ class Page:
     @property
     def width(self) -> int:
         try:
-            return max(os.get_terminal_size(self._stream.fileno()).columns or 80, 10)
+            columns = os.get_terminal_size(self._stream.fileno()).columns
         except (OSError, ValueError):
-            return 80
+            return _USUAL_WIDTH
+        return max(columns or _USUAL_WIDTH, _NARROWEST)
 
     def _parse(self, style: str | Style) -> Style:
         parsed = Style.parse(style) if isinstance(style, str) else style
         return parsed.without_color if self._console.no_color else parsed
 
+    def _styled(self, text: str, style: str | Style) -> str:
+        return self._style(style).render(text, color_system=self._colours)
+
     def write(self, text: str, style: str | Style = "") -> None:
-        """`text` must be safe for a terminal already."""
-        if text:
-            self._buffer.append(self._style(style).render(text, color_system=self._colours) if style else text)
-            ending = len(text) - len(text.rstrip("\n"))
-            self._newlines = ending + (self._newlines if ending == len(text) else 0)
+        """Buffer a text that is safe for a terminal already."""
+        if not text:
+            return
+        self._buffer.append(self._styled(text, style) if style else text)
+        body = text.rstrip("\n")
+        if body:
+            self._newlines = len(text) - len(body)
+        else:
+            self._newlines += len(text)
 
     def line(self, text: str, style: str = "") -> None:
-        """Any text, on lines of its own, at once."""
+        """Show any text at once, on lines of its own."""
         self.end_line()
         self.write(printable(text), style)
         self.write("\n")
         self.flush()
 
     def paragraph(self, text: str, style: str = "") -> None:
-        """Like `line`, wrapped between words."""
-        options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-        self.line("\n".join(textwrap.fill(line, self.width - 1, **options) for line in text.split("\n")), style)
+        """Show a text as `line` does, wrapped between words."""
+        wrapper = textwrap.TextWrapper(self.width - 1, break_long_words=False, break_on_hyphens=False)
+        self.line("\n".join(wrapper.fill(line) for line in text.split("\n")), style)
 
     def draw(self, renderable: RenderableType) -> None:
         with self._console.capture() as drawn:
@@ -62,24 +74,26 @@ class Page:
         self.write(drawn.get())
 
     def end_line(self) -> None:
-        self.write("\n" * (not self._newlines))
+        if not self._newlines:
+            self.write("\n")
 
     def gap(self) -> None:
         """End with one blank line."""
         self.write("\n" * (2 - self._newlines))
 
     def after_input(self) -> None:
-        """The user has typed a line that did not pass through here."""
+        """Note that the user has typed a line that did not pass through here."""
         self._newlines = 1
 
     def flush(self, passing: str = "") -> None:
         """Show what is buffered, and under it `passing`, until the next flush."""
-        parts = ["\r\x1b[K" * self._has_passing_row, *self._buffer]
-        self._has_passing_row = bool(passing and self.is_live and self._newlines)
+        parts = [ERASE_ROW] if self._has_passing_row else []
+        parts += self._buffer
+        is_at_line_start = self._newlines > 0
+        self._has_passing_row = bool(passing) and self.is_live and is_at_line_start
         if self._has_passing_row:
-            parts.append(
-                self._style("dim").render(set_cell_size(passing, self.width - 1).rstrip(), color_system=self._colours)
-            )
+            row = set_cell_size(passing, self.width - 1).rstrip()
+            parts.append(self._styled(row, "dim"))
         self._buffer.clear()
         self._stream.write("".join(parts))
         self._stream.flush()

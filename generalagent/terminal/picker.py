@@ -1,34 +1,39 @@
-"""Choosing from a numbered list."""
+"""Asks the user for a line, or for a choice from a numbered list."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from prompt_toolkit.application import get_app
-from prompt_toolkit.filters import Condition
-
 from generalagent.common.text import one_line
 from generalagent.errors import AgentError
-from generalagent.terminal.editor import new_session
 from generalagent.terminal.page import Page
+from generalagent.terminal.prompting import Prompter
 from generalagent.workspace import places, registry
 
-_MOST = 20
+_SCREENFUL = 20  # rows
+_MOST_WORKSPACES = 200
+_LABEL_WIDTH = 24
 
 
 async def ask(question: str, secret: Callable[[str], bool] = lambda text: False) -> str:
-    """One line, shown as stars while `secret` says so. Ctrl-C and Ctrl-D raise KeyboardInterrupt and EOFError."""
-    session = new_session(is_password=Condition(lambda: secret(get_app().current_buffer.text)))
-    return (await session.prompt_async(question)).strip()
+    """Read one line, shown as stars while `secret` says so. Ctrl-C and Ctrl-D raise KeyboardInterrupt and EOFError."""
+    answer = await Prompter(secret).read(question)
+    return answer.strip()
+
+
+def index_for(answer: str, count: int) -> int | None:
+    """Return the index of the row whose number the answer is, if it is one from 1 to `count`."""
+    if answer.isdecimal() and 1 <= int(answer) <= count:
+        return int(answer) - 1
+    return None
 
 
 async def pick(page: Page, rows: Sequence[str], question: str, answer: str = "") -> int | None:
-    """The index of the chosen row, or None. Long lists are shown a screenful at a time."""
+    """Return the index of the chosen row, or None. A long list is shown a screenful at a time."""
     shown = 0
-    while not (answer.isdecimal() and 1 <= int(answer) <= len(rows)):
+    while index_for(answer, len(rows)) is None:
         if answer == "m" or not shown:
-            for number, row in enumerate(rows[shown : shown + _MOST], shown + 1):
-                page.line(f"{number:>3}  {row}"[: page.width - 1])
-            shown += _MOST
+            _show_screenful(page, rows, start=shown)
+            shown += _SCREENFUL
         more = ", m for more" if shown < len(rows) else ""
         try:
             answer = await ask(f"{question} (1-{len(rows)}{more}, or Enter to cancel): ")
@@ -36,25 +41,38 @@ async def pick(page: Page, rows: Sequence[str], question: str, answer: str = "")
             return None
         if not answer:
             return None
-    return int(answer) - 1
+    return index_for(answer, len(rows))
+
+
+def _show_screenful(page: Page, rows: Sequence[str], start: int) -> None:
+    for number, row in enumerate(rows[start : start + _SCREENFUL], start + 1):
+        line = f"{number:>3}  {row}"
+        page.line(line[: page.width - 1])
 
 
 async def pick_workspace(page: Page, besides: Path | None = None, answer: str = "") -> Path | None:
-    known = [entry for entry in registry.known() if entry.directory != besides][:200]
-    used = [(entry, first) for entry in known if (first := entry.first_message())]
-    if not used:
+    others = [entry for entry in registry.known() if entry.directory != besides]
+    directories = []
+    rows = []
+    for entry in others[:_MOST_WORKSPACES]:
+        first_message = entry.first_message()
+        if first_message:
+            directories.append(entry.directory)
+            rows.append(f"{entry.when}  {_label(entry):<{_LABEL_WIDTH}}  {one_line(first_message, 120)}")
+    if not rows:
         raise AgentError("There is no other conversation to resume.")
-    rows = [f"{entry.when}  {_label(entry):<24}  {one_line(first, 120)}" for entry, first in used]
     chosen = await pick(page, rows, "Resume which?", answer)
-    return None if chosen is None else used[chosen][0].directory
+    return None if chosen is None else directories[chosen]
 
 
 def _label(entry: registry.Known) -> str:
-    """The project, and the workspace's kind, or the name that the user gave it."""
+    """Name the project, and then the workspace's kind, or the name that the user gave it."""
     if not places.is_in_store(entry.directory):
         own = entry.directory.name.removeprefix(places.IN_PROJECT)
     elif entry.chat:
         own = "chat"
+    elif places.is_one_shot(entry.directory):
+        own = "one-shot"
     else:
-        own = "one-shot" if places.is_one_shot(entry.directory) else "fork"
-    return one_line(f"{entry.folder.name[:14]} {own}", 24)
+        own = "fork"
+    return one_line(f"{entry.folder.name[:14]} {own}", _LABEL_WIDTH)

@@ -3,22 +3,32 @@
 import asyncio
 import re
 import textwrap
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from generalagent import events
 from generalagent.common.text import counted, one_line, printable, visible
 from generalagent.events.plain_text import remark
-from generalagent.terminal.code import Code
-from generalagent.terminal.page import Page
-from generalagent.terminal.prose import Prose
+from generalagent.terminal.code import Highlighter
+from generalagent.terminal.page import ERASE_ROW, Page
+from generalagent.terminal.prose import RULE_WIDTH, Prose
+from generalagent.terminal.spinner import Spinner
 
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_FRAME = 0.03
-# Blocks that are better seen as their preview or their result, and results that are meant for the model alone.
-_HELD = re.compile(r"(file|ask|retrieve)\b", re.IGNORECASE)
+# Blocks that are better seen as their preview or their result, and are held back while they stream.
+_HELD_TAGS = ("file", "ask", "retrieve")
 _ENDINGS = {"interrupted": "Interrupted.", "max_steps": "Stopped at the step limit (--max-steps)."}
+_LIST_MARGIN = " \t-*+0123456789.)"
+_TAG = re.compile(r"\w+")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+
+
+def show_remark(event: events.Event, page: Page) -> None:
+    """Show what the agent itself has to say about an event, if anything."""
+    line = remark(event)
+    is_warning = isinstance(event, events.Notice) and event.warning
+    is_alarming = is_warning or isinstance(event, events.Retrying)
+    if line:
+        page.paragraph(line, "yellow" if is_alarming else "dim")
 
 
 class Screen:
@@ -26,168 +36,208 @@ class Screen:
 
     def __init__(self, page: Page) -> None:
         self._page = page
-        self._prose, self._thoughts = Prose(page), Prose(page, "dim")
-        self._thinking = False
-        self._code: Code | None = None  # inside a fenced block
-        self._held: list[events.Text] | None = None
+        self._spinner = Spinner(page)
+        self._prose = Prose(page)
+        self._thoughts = Prose(page, "dim")
+        self._is_thinking = False
+        self._code: Highlighter | None = None  # inside a fenced block
+        self._held: list[events.Text] | None = None  # from the opening fence of a block that is held back
         self._streamed: list[str] = []  # the lines of the latest block that was shown
-        self._display: events.Display = "whole"
-        self._carriage = False
-        self._activity, self._since = "", 0.0
-        self._written = 0.0
+        self._display: events.Display = "whole"  # of the action that is running
+        self._pending_return = ""  # a carriage return that ended the latest output, and may precede a newline
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        self._doing("Thinking")
-        ticker = asyncio.create_task(self._tick())
+        self._spinner.begin("Thinking")
+        turning = asyncio.create_task(self._spinner.turn())
         try:
             yield
         finally:
-            ticker.cancel()
+            turning.cancel()
             self._settle()
             self._page.flush()
-
-    async def _tick(self) -> None:
-        shown = ""
-        while True:
-            await asyncio.sleep(_FRAME)
-            now, passing = time.monotonic(), ""
-            if self._activity and now - self._written > 0.2:
-                passing = f"{_SPINNER[int(now * 10) % 10]} {self._activity} {now - self._since:.0f} s"
-            if passing != shown or now - self._written < 1:
-                self._page.flush(shown := passing)
-
-    def _doing(self, activity: str) -> None:
-        self._activity, self._since = activity, time.monotonic()
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Text):
             self._text(event)
         elif isinstance(event, events.Reasoning):
-            self._thinking, self._written = True, time.monotonic()
+            self._is_thinking = True
+            self._spinner.note_write()
             self._thoughts.feed(event.text)
         elif isinstance(event, events.Progress):
-            self._activity = one_line(event.text, 200)
-            self._page.flush(self._activity)
+            self._spinner.activity = one_line(event.text, 200)
+            self._page.flush(self._spinner.activity)
         else:
             self._other(event)
-            self._written = time.monotonic()
+            self._spinner.note_write()
             self._page.flush()
 
     def _other(self, event: events.Event) -> None:
-        page = self._page
         match event:
             case events.ModelStarted():
                 self._settle()
                 self._streamed = []
-                page.gap()
-                self._doing("Thinking")
+                self._page.gap()
+                self._spinner.begin("Thinking")
             case events.ModelFinished():  # a slow save may come next
                 self._prose.finish()
             case events.ActionProposed():
                 self._held = None
                 self._settle()
-                self._doing("")
+                self._spinner.begin("")
                 self._preview(event)
             case events.ActionStarted():
                 self._display = event.display
-                self._doing(f"Running {visible(event.name)}")
-            case events.Output() if self._display in ("whole", "question"):
+                self._spinner.begin(f"Running {visible(event.name)}")
+            case events.Output() if self._display == "question":
+                self._prose.feed(event.text)
+            case events.Output() if self._display == "whole":
                 self._output(event.text)
             case events.ActionFinished():
                 self._held = None
                 self._settle()
                 self._finished(event)
-            case events.Notice() | events.Retrying() | events.FilesChanged():
+            case events.FilesChanged():
                 self._settle()
-                if isinstance(event, events.FilesChanged):
-                    page.gap()
-                alarming = isinstance(event, events.Retrying) or getattr(event, "warning", False)
-                page.paragraph(remark(event), "yellow" if alarming else "dim")
-            case events.TurnFinished() if ending := _ENDINGS.get(event.result.stop_reason):
+                self._page.gap()
+                show_remark(event, self._page)
+            case events.Notice() | events.Retrying():
                 self._settle()
-                page.line(ending, "yellow")
+                show_remark(event, self._page)
+            case events.TurnFinished() if event.result.stop_reason in _ENDINGS:
+                self._settle()
+                self._page.line(_ENDINGS[event.result.stop_reason], "yellow")
+
+    # The reply
 
     def _text(self, event: events.Text) -> None:
-        if self._thinking:
-            self._thinking = False
+        if self._is_thinking:
+            self._is_thinking = False
             self._thoughts.finish()
             self._page.gap()
-        info = event.text.lstrip(" \t-*+0123456789.)").lstrip("`~").strip() if event.part == "fence" else ""
-        if self._held is None and not self._code and _HELD.match(info) and "```" in event.text:
-            self._prose.finish()
-            self._held = []
-            self._doing(f"Writing {one_line(info, 60)}")
+        info = ""
+        if event.part == "fence":
+            info = event.text.lstrip(_LIST_MARGIN).lstrip("`~").strip()
+            if self._opens_held_block(event.text, info):
+                self._prose.finish()
+                self._held = []
+                self._spinner.begin(f"Writing {one_line(info, 60)}")
         if self._held is not None:
             self._held.append(event)
         else:
-            self._written = time.monotonic()
+            self._spinner.note_write()
             self._show(event, info)
 
-    def _show(self, event: events.Text, info: str = "") -> None:
+    def _opens_held_block(self, fence: str, info: str) -> bool:
+        is_in_a_block = self._held is not None or self._code is not None
+        if is_in_a_block or "```" not in fence:
+            return False
+        tag = _TAG.match(info)
+        return tag is not None and tag.group().lower() in _HELD_TAGS
+
+    def _show(self, event: events.Text, info: str) -> None:
         if event.part == "prose":
             self._prose.feed(event.text)
-        elif event.part == "code" and self._code:
-            line = event.text[:-2] + "\n" if event.text.endswith("\r\n") else event.text
+        elif self._code is None:
+            self._open_block(info)
+        elif event.part == "code":
+            line = event.text
+            if line.endswith("\r\n"):
+                line = line.removesuffix("\r\n") + "\n"
             self._streamed.append(line)
             self._code.write(line)
-        elif self._code:
-            self._code = None
-            self._rule("")
         else:
-            self._prose.finish()
-            self._code, self._streamed = Code(self._page, info.partition(" ")[0]), []
-            self._rule(info)
+            self._code = None
+            self._rule()
 
-    def _rule(self, title: str) -> None:
+    def _open_block(self, info: str) -> None:
+        self._prose.finish()
+        language, _, _ = info.partition(" ")
+        self._code = Highlighter(self._page, language)
+        self._streamed = []
+        self._rule(info)
+
+    def _rule(self, title: str = "") -> None:
         label = f"── {visible(title)} " if title else ""
+        width = min(self._page.width, RULE_WIDTH)
         self._page.end_line()
-        self._page.write(label + "─" * (min(self._page.width, 40) - len(label)) + "\n", "dim")
+        self._page.write(label.ljust(width, "─") + "\n", "dim")
 
     def _settle(self) -> None:
         """Write out whatever was waiting for more text."""
-        held, self._held = self._held or [], None
+        held = self._held or []
+        self._held = None
         for event in held:  # it turned out to be no action
-            self._show(event, event.text.strip("`~ \r\n") if event.part == "fence" else "")
+            info = event.text.strip("`~ \r\n") if event.part == "fence" else ""
+            self._show(event, info)
         self._thoughts.finish()
         self._prose.finish()
-        self._code, self._thinking = None, False
+        self._code = None
+        self._is_thinking = False
         self._page.end_line()
 
+    # An action
+
     def _preview(self, action: events.ActionProposed) -> None:
-        streamed, self._streamed = "".join(self._streamed), []
-        body = action.input.partition("\n")[2].rpartition("\n")[0] if action.preview == action.input else action.preview
-        if action.preview and textwrap.dedent(streamed).strip() != textwrap.dedent(body).strip():
-            if "\n" not in action.preview and action.language == "text":
-                self._page.line(f"{visible(action.name)}: {visible(action.preview)}", "cyan")
-                return
-            self._rule(action.name)
-            Code(self._page, action.language).write(action.preview)
-            self._rule("")
+        """Show what the action would do, unless that is the block which has just streamed."""
+        streamed = "".join(self._streamed)
+        self._streamed = []
+        is_on_screen = _dedented(streamed) == _dedented(_body_of(action))
+        if is_on_screen or not action.preview:
+            return
+        if action.language == "text" and "\n" not in action.preview:
+            self._page.line(f"{visible(action.name)}: {visible(action.preview)}", "cyan")
+            return
+        self._rule(action.name)
+        Highlighter(self._page, action.language).write(action.preview)
+        self._rule()
 
     def _output(self, text: str) -> None:
-        if self._display == "question":
-            self._prose.feed(text)
-            return
-        # A lone carriage return redraws its line, as a progress bar expects.
-        text = "\r" * self._carriage + text
-        self._carriage = text.endswith("\r")
-        first, *redrawn = re.split(r"\r(?!\n)", text.rstrip("\r"))
+        """A lone carriage return redraws its line, as a progress bar expects."""
+        text = self._pending_return + text
+        self._pending_return = "\r" if text.endswith("\r") else ""
+        first, *redrawn = _LONE_RETURN.split(text.rstrip("\r"))
         self._page.write(printable(first))
+        restart = ERASE_ROW if self._page.is_live else "\n"
         for line in redrawn:
-            self._page.write(("\r\x1b[K" if self._page.is_live else "\n") + printable(line))
+            self._page.write(restart + printable(line))
 
     def _finished(self, event: events.ActionFinished) -> None:
-        done, name = event.status == "done", visible(event.name)
         if event.status == "declined":
             self._page.line("Declined.", "dim")
-        elif not done:
-            if self._display in ("size", "nothing") or not event.seconds:
-                self._page.line(event.output)
-            self._page.line(f"✗ {name} {event.status.replace('timeout', 'timed out')} · {event.seconds:.1f} s", "red")
-        elif self._display in ("whole", "size"):
-            size = f" · {counted(event.output.count(chr(10)) + 1, 'line')}" if self._display == "size" else ""
-            self._page.line(f"✓ {name}{size} · {event.seconds:.1f} s", "dim green")
+        elif event.status == "done":
+            self._succeeded(event)
+        else:
+            self._failed(event)
         self._display = "whole"
-        self._carriage = False
-        self._doing("Thinking")
+        self._pending_return = ""
+        self._spinner.begin("Thinking")
+
+    def _succeeded(self, event: events.ActionFinished) -> None:
+        if self._display not in ("whole", "size"):
+            return
+        parts = [visible(event.name)]
+        if self._display == "size":
+            parts.append(counted(event.output.count("\n") + 1, "line"))
+        parts.append(f"{event.seconds:.1f} s")
+        self._page.line("✓ " + " · ".join(parts), "dim green")
+
+    def _failed(self, event: events.ActionFinished) -> None:
+        output_was_hidden = self._display in ("size", "nothing")
+        never_ran = not event.seconds
+        if output_was_hidden or never_ran:
+            self._page.line(event.output)
+        status = "timed out" if event.status == "timeout" else event.status
+        self._page.line(f"✗ {visible(event.name)} {status} · {event.seconds:.1f} s", "red")
+
+
+def _body_of(action: events.ActionProposed) -> str:
+    """Return the preview, without its fences if it is the whole block."""
+    if action.preview != action.input:
+        return action.preview
+    lines = action.preview.split("\n")
+    return "\n".join(lines[1:-1])
+
+
+def _dedented(text: str) -> str:
+    return textwrap.dedent(text).strip()

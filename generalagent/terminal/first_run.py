@@ -6,24 +6,29 @@ from contextlib import aclosing
 
 from generalagent.common.fileio import cause, read_text, write_atomically
 from generalagent.errors import AgentError, SettingsError
-from generalagent.llm import Request, choose_model, local
+from generalagent.llm import Model, Request, local
 from generalagent.messages import Message
 from generalagent.settings import Settings, config_file
 from generalagent.terminal.page import Page
-from generalagent.terminal.picker import ask
+from generalagent.terminal.picker import ask, index_for
 
-Values = dict[str, str]
+Values = dict[str, str]  # settings, by their variables
+ModelChooser = Callable[[Settings], Model]
+
+
+async def _ask_for_key(question: str) -> str:
+    return await ask(question, secret=lambda text: True)
 
 
 async def _openai() -> Values:
-    return {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": await ask("Paste your OpenAI key: ", secret=bool)}
+    return {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": await _ask_for_key("Paste your OpenAI key: ")}
 
 
 async def _endpoint(url: str = "") -> Values:
     return {
         "GENERALAGENT_PROVIDER": "openai",
         "OPENAI_API_BASE": url or await ask("Its URL, such as http://localhost:8080/v1: "),
-        "OPENAI_API_KEY": await ask("Its key, or Enter if it needs none: ", secret=bool),
+        "OPENAI_API_KEY": await _ask_for_key("Its key, or Enter if it needs none: "),
         "OPENAI_API_MODEL": await ask("The model's name: "),
     }
 
@@ -31,7 +36,7 @@ async def _endpoint(url: str = "") -> Values:
 async def _anthropic() -> Values:
     return {
         "GENERALAGENT_PROVIDER": "anthropic",
-        "ANTHROPIC_API_KEY": await ask("Paste your Anthropic key: ", secret=bool),
+        "ANTHROPIC_API_KEY": await _ask_for_key("Paste your Anthropic key: "),
     }
 
 
@@ -39,7 +44,7 @@ async def _azure() -> Values:
     return {
         "GENERALAGENT_PROVIDER": "azure",
         "AZURE_OPENAI_ENDPOINT": await ask("The resource's endpoint: "),
-        "AZURE_OPENAI_API_KEY": await ask("Its key: ", secret=bool),
+        "AZURE_OPENAI_API_KEY": await _ask_for_key("Its key: "),
         "AZURE_OPENAI_DEPLOYMENT": await ask("The deployment's name: "),
     }
 
@@ -67,29 +72,19 @@ _WAYS: dict[str, Callable[[], Awaitable[Values]]] = {
 }
 
 
-async def guide(page: Page) -> None:
-    """Returns once working settings are saved. Ctrl-C or Ctrl-D raises KeyboardInterrupt or EOFError."""
+async def guide(page: Page, choose_model: ModelChooser) -> None:
+    """Ask until working settings are saved. Ctrl-C or Ctrl-D raises KeyboardInterrupt or EOFError."""
     page.line("Welcome to generalagent. Which model should it use?", "bold")
     for number, way in enumerate(_WAYS, 1):
         page.line(f"{number:>3}  {way}")
     while True:
-        answer = await ask("A number, a key, or an endpoint's URL: ", secret=lambda text: text.startswith("sk-"))
-        if answer.startswith(("http://", "https://")):
-            values = await _endpoint(answer)
-        elif answer.startswith("sk-ant-"):
-            values = {"GENERALAGENT_PROVIDER": "anthropic", "ANTHROPIC_API_KEY": answer}
-        elif answer.startswith("sk-"):  # many services' keys look alike, and one must not be sent to another
-            if (await ask("Is that key for OpenAI? [y/N] ")).lower() not in ("y", "yes"):
-                continue
-            values = {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": answer}
-        elif answer.isdecimal() and 1 <= int(answer) <= len(_WAYS):
-            values = await list(_WAYS.values())[int(answer) - 1]()
-        else:
+        answers = await _ask_for_settings()
+        if answers is None:
             continue
-        values = {name: value for name, value in values.items() if value}
+        values = {name: value for name, value in answers.items() if value}
         page.line("Checking the connection…", "dim")
         try:
-            await _check(values)
+            await _check(values, choose_model)
         except AgentError as error:
             page.paragraph(f"That did not work, and nothing was saved. {error}", "red")
         else:
@@ -98,19 +93,41 @@ async def guide(page: Page) -> None:
             return
 
 
-async def _check(values: Values) -> None:
-    model = choose_model(Settings.from_layers([("your answers", values), ("environment", os.environ)]))
-    async with aclosing(model.stream(Request("", [Message("user", "Say OK.")]))) as chunks:
+async def _ask_for_settings() -> Values | None:
+    """Return None if the first answer leads nowhere."""
+    answer = await ask("A number, a key, or an endpoint's URL: ", secret=lambda text: text.startswith("sk-"))
+    if answer.startswith(("http://", "https://")):
+        return await _endpoint(answer)
+    if answer.startswith("sk-ant-"):
+        return {"GENERALAGENT_PROVIDER": "anthropic", "ANTHROPIC_API_KEY": answer}
+    if answer.startswith("sk-"):  # many services' keys look alike, and one must not be sent to another
+        confirmation = await ask("Is that key for OpenAI? [y/N] ")
+        if confirmation.lower() not in ("y", "yes"):
+            return None
+        return {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": answer}
+    ways = list(_WAYS.values())
+    index = index_for(answer, len(ways))
+    return None if index is None else await ways[index]()
+
+
+async def _check(values: Values, choose_model: ModelChooser) -> None:
+    settings = Settings.from_layers([("your answers", values), ("environment", os.environ)])
+    request = Request("", [Message("user", "Say OK.")])
+    async with aclosing(choose_model(settings).stream(request)) as chunks:
         if await anext(chunks, None) is None:
             raise AgentError("The server sent no reply.")
 
 
 def _save(values: Values) -> None:
     path = config_file()
-    quoted = {name: value.replace("\\", "\\\\").replace("'", "\\'") for name, value in values.items()}
-    lines = "".join(f"{name}='{value}'\n" for name, value in quoted.items())
+    lines = "".join(f"{name}={_quoted(value)}\n" for name, value in values.items())
     try:
         before = read_text(path).rstrip("\n") + "\n" if path.exists() else ""
         write_atomically(path.resolve(), (before + lines).encode(), 0o600)
     except OSError as error:
         raise SettingsError(f"Cannot save {path}: {cause(error)}.") from error
+
+
+def _quoted(value: str) -> str:
+    escaped = value.replace("\\", "\\\\").replace("'", "\\'")
+    return f"'{escaped}'"

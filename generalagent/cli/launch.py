@@ -1,0 +1,161 @@
+"""Opens agents as the command line describes them: the first, and those of `/new` and `/resume`."""
+
+import gc
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from generalagent.agent import Agent
+from generalagent.cli import extensions, imports
+from generalagent.cli.options import confirm, say
+from generalagent.cli.run_options import RunOptions
+from generalagent.common.fileio import read_text
+from generalagent.interpreter import Interpreter, RoleInterpreter
+from generalagent.interpreter.defaults import built_in, web_tools
+from generalagent.llm import Model
+from generalagent.settings import Settings, data_folder
+from generalagent.tasks import project_around
+from generalagent.tools import Tool
+from generalagent.workspace import places, registry
+
+if TYPE_CHECKING:
+    from generalagent.tasks.runner import Runner
+
+
+class Launch:
+    """What all the agents share, MCP servers and a project's runner, is closed with `stack`."""
+
+    def __init__(self, options: RunOptions, settings: Settings, model: Model, is_chat: bool, stack: ExitStack) -> None:
+        self.options = options
+        self._settings = settings
+        self._model = model
+        self._is_chat = is_chat
+        self._mcp_tools = _mcp_tools(options.mcp, stack)
+        self.runner = _project_runner(settings, stack)
+
+    @property
+    def place_was_given(self) -> bool:
+        return self.options.workspace is not None
+
+    def choose_model(self, settings: Settings, name: str | None) -> Model:
+        return imports.quick_model(settings, name)
+
+    async def open_first(self) -> Agent:
+        """Open the workspace that the options choose. --trust speaks for this one only."""
+        return await self.open(await self._first_workspace(), trust=self.options.trust)
+
+    async def open(self, directory: Path | None, trust: bool = False) -> Agent:
+        agent = self._build(directory, trust)
+        await offer_trust(agent)
+        if agent.directory:
+            is_listed = registry.remember(agent.directory, agent.project, self._is_chat)
+            if not is_listed:
+                say(f"Cannot write the list of workspaces in {data_folder()}. To resume this one, use --workspace.")
+        return agent
+
+    def warm_up(self) -> None:
+        """Load the model's SDK, which ends the start-up, and let garbage be collected again."""
+        try:
+            self._model.warm_up()
+        finally:
+            gc.freeze()
+            gc.set_threshold(20_000)  # a step makes few cycles, and a long history is slow to walk
+            gc.enable()
+
+    async def _first_workspace(self) -> Path | None:
+        options = self.options
+        if options.no_save:
+            return None
+        if options.pick:
+            return await _picked_workspace()
+        if options.latest:
+            return registry.latest_here()
+        if options.workspace:
+            given = options.workspace.resolve()
+            return _announced(places.fresh_beside(given)) if options.new else given
+        if not self._is_chat:
+            return places.for_one_shot()
+        if options.new:
+            return _announced(places.for_another_chat(Path.cwd()))
+        return registry.chat_here()
+
+    def _build(self, directory: Path | None, trust: bool) -> Agent:
+        options = self.options
+        own_tools = [tool for path in options.tools for tool in extensions.tools_in(path)]
+        other_tools = [*own_tools, *self._mcp_tools, *web_tools(self._settings)]
+        taken = {Tool.of(tool).name for tool in other_tools}
+        tasks = [tool for tool in self._task_tools(lambda: agent.cwd) if tool.name not in taken]
+        tasks_for_blocks = [tool for tool in tasks if tool.name.isidentifier()]
+        ours = built_in(self._settings, [*own_tools, *tasks_for_blocks])
+        theirs = [extensions.interpreter_from(reference) for reference in options.interpreters]
+        agent: Agent = Agent(
+            directory,
+            input_interpreters=ours.inputs,
+            output_interpreters=[*theirs, *ours.outputs, *self._roles()],  # theirs first, so that they can take over
+            tools=[*own_tools, *self._mcp_tools, *tasks],
+            model=self._model,
+            settings=self._settings,
+            max_steps=options.max_steps,
+            trust=trust,
+        )
+        return agent
+
+    def _roles(self) -> list[Interpreter]:
+        if self.options.full_prompt:
+            return [RoleInterpreter(read_text(self.options.full_prompt), whole=True)]
+        if self.options.system_prompt:
+            return [RoleInterpreter(read_text(self.options.system_prompt))]
+        return []
+
+    def _task_tools(self, cwd: Callable[[], Path]) -> list[Tool]:
+        if self.runner is None:
+            return []
+        from generalagent.tasks.offer import called_in, task_tools
+
+        return task_tools(self.runner.project, called_in(self.runner, cwd), say)
+
+
+async def offer_trust(agent: Agent) -> None:
+    question = f"{agent.directory} was saved by someone else. Loading its state can run their code. Trust it?"
+    if not agent.is_trusted and await confirm(question):
+        agent.trust()
+
+
+def _mcp_tools(files: tuple[Path, ...], stack: ExitStack) -> list[Tool]:
+    if not files:
+        return []
+    from generalagent.tools.mcp import McpServers
+
+    tools: list[Tool] = []
+    for path in files:
+        tools += stack.enter_context(McpServers(path))
+    return tools
+
+
+def _project_runner(settings: Settings, stack: ExitStack) -> "Runner | None":
+    folder = project_around(Path.cwd())
+    if folder is None:  # most folders are in no project, and need not load the rest
+        return None
+    from generalagent.tasks.project import Project
+    from generalagent.tasks.runner import Runner
+
+    return stack.enter_context(closing(Runner(Project(folder), settings)))
+
+
+async def _picked_workspace() -> Path:
+    from generalagent.terminal.page import Page
+    from generalagent.terminal.picker import pick_workspace
+
+    picked = await pick_workspace(Page(sys.stdout))
+    if picked is None:
+        raise click.Abort
+    return picked
+
+
+def _announced(fresh: Path) -> Path:
+    say(f"New workspace: {fresh}")
+    return fresh

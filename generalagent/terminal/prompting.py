@@ -1,0 +1,87 @@
+"""Reads what the user types at a prompt, on a full terminal or on a dumb one."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app_session
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import AnyFormattedText, to_plain_text
+from prompt_toolkit.output import DummyOutput, Output
+from prompt_toolkit.utils import is_dumb_terminal
+
+from generalagent.common.text import printable
+
+
+class Prompter:
+    """The text is shown as stars while `secret` says so. `options` are those of prompt_toolkit's session."""
+
+    def __init__(self, secret: Callable[[str], bool] = lambda text: False, **options: Any) -> None:
+        self._secret = secret
+        self._is_dumb = is_dumb_terminal()
+        self._echoed = ""
+        self._session: PromptSession[str] = PromptSession(
+            output=DummyOutput() if self._is_dumb else _full_terminal(),
+            is_password=Condition(lambda: secret(self.text)),
+            **options,
+        )
+
+    @property
+    def text(self) -> str:
+        """What has been typed so far."""
+        return self._session.default_buffer.text
+
+    @property
+    def is_done(self) -> bool:
+        return self._session.app.is_done
+
+    async def read(self, prompt: AnyFormattedText, draft: str = "", on_start: Callable[[], None] | None = None) -> str:
+        """Return the text that the user sends. Ctrl-C and Ctrl-D raise KeyboardInterrupt and EOFError."""
+        with self._echoing(prompt, draft) if self._is_dumb else nullcontext():
+            return await self._session.prompt_async(prompt, default=draft, pre_run=on_start)
+
+    @contextmanager
+    def _echoing(self, prompt: AnyFormattedText, draft: str) -> Iterator[None]:
+        """Show the prompt and the typing with no escape codes.
+
+        prompt_toolkit's own dumb prompt will not do: it shows secrets, hides the draft, and skips `pre_run`.
+        """
+        buffer = self._session.default_buffer
+
+        def on_change(_: object) -> None:
+            self._echo(buffer.text)
+
+        # Raw mode comes before the prompt. Until then the terminal turns Enter into Ctrl-J, which does not send.
+        with self._session.input.raw_mode():
+            _write(to_plain_text(prompt))
+            self._echoed = ""
+            self._echo(draft)
+            buffer.on_text_changed += on_change
+            try:
+                yield
+            finally:
+                buffer.on_text_changed -= on_change
+                _write("\n")
+
+    def _echo(self, text: str) -> None:
+        """Rub out what is no longer there, as the terminal itself would, and write what is new."""
+        shown = "*" * len(text) if self._secret(text) else printable(text)
+        kept = self._echoed
+        while not shown.startswith(kept):
+            kept = kept[:-1]
+        _write("\b \b" * (len(self._echoed) - len(kept)) + shown.removeprefix(kept))
+        self._echoed = shown
+
+
+def _full_terminal() -> Output:
+    # Nothing here needs the cursor's row, and asking for it stalls on terminals that don't answer.
+    output = get_app_session().output
+    output.enable_cpr = False  # type: ignore[attr-defined]
+    return output
+
+
+def _write(text: str) -> None:
+    sys.stdout.write(text)
+    sys.stdout.flush()
