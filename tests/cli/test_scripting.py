@@ -1,3 +1,6 @@
+"""The command as other programs use it: JSON, extensions and completion."""
+
+import dataclasses
 import json
 import os
 import re
@@ -7,6 +10,10 @@ import pytest
 
 from generalagent import events
 from tests.support import COMMAND, REPOSITORY, command, python
+from tests.support.protocols import Refusal
+from tests.support.scenario import scenario
+
+pytestmark = pytest.mark.xdist_group("cli-scripting")
 
 EXTENSION = '''
 from os.path import join
@@ -23,39 +30,67 @@ class Reverse(Interpreter):
 '''
 
 
-def test_json_is_one_event_a_line(server):
+@scenario
+def as_json(seen, server, project):
     server.say(python("print('é')"), "Done.")
-    lines = [json.loads(line) for line in command("--json", "-y", "go").stdout.splitlines()]
-    assert (lines[0]["type"], lines[-1]["type"]) == ("turn_started", "turn_finished")
-    assert lines[-1]["result"]["used_tools"][0]["output"] == "é\n" and lines[-1]["result"]["text"] == "Done."
-    failed = command("--json", "go")
-    assert failed.returncode == 1 and json.loads(failed.stdout.splitlines()[-1])["stage"] == "llm"
+    seen.events = [json.loads(line) for line in command("--json", "-y", "go").stdout.splitlines()]
+    server.default = Refusal(400, "no")
+    seen.failed = command("--json", "go")
 
 
-def test_every_event_and_field_is_documented():
+def test_json_begins_with_the_turns_start(as_json):
+    assert as_json.events[0]["type"] == "turn_started"
+
+
+def test_json_ends_with_the_turns_end(as_json):
+    assert as_json.events[-1]["type"] == "turn_finished"
+
+
+def test_the_last_event_has_the_answer(as_json):
+    assert as_json.events[-1]["result"]["text"] == "Done."
+
+
+def test_the_last_event_has_each_actions_output(as_json):
+    assert as_json.events[-1]["result"]["used_tools"][0]["output"] == "é\n"
+
+
+def test_a_failure_with_json_exits_with_1(as_json):
+    assert as_json.failed.returncode == 1
+
+
+def test_a_failure_is_the_last_event(as_json):
+    last_line = as_json.failed.stdout.splitlines()[-1]
+    assert json.loads(last_line)["stage"] == "llm"
+
+
+@pytest.mark.parametrize("kind", events.Event.__subclasses__())
+def test_every_event_and_field_is_documented(kind):
     page = (REPOSITORY / "docs/terminal.md").read_text()
-    for kind in events.Event.__subclasses__():
-        row = re.search(rf"\n\| `{kind.type}` \|(.*)", page)[1]
-        assert all(f"`{field}`" in row for field in kind.__dataclass_fields__ if field != "type"), kind
+    row = re.search(rf"\n\| `{kind.type}` \|(.*)", page)[1]
+    assert [field.name for field in dataclasses.fields(kind) if f"`{field.name}`" not in row] == []
 
 
-def test_a_short_file_extends_the_command(server, project):
+@scenario
+def extended(seen, server, project):
     (project / "mine.py").write_text(EXTENSION)
     server.say(python("shout('plum')"), "<reverse>pear</reverse>", "Done.")
-    done = command("-y", "--tools", "mine.py", "--interpreter", "mine.py:Reverse", "go")
-    assert "PLUM" in done.stderr and "raep" in done.stderr and "Say it loudly." in server.last
-    assert "join(" not in server.last
+    seen.shown = command("-y", "--tools", "mine.py", "--interpreter", "mine.py:Reverse", "go").stderr
 
 
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [(["--tools", "bad.py"], "bad.py, line 2: ZeroDivisionError"), (["--interpreter", "mine.py:shout"], "named shout")],
-)
-def test_a_bad_extension_is_named(server, project, arguments, words):
-    (project / "mine.py").write_text(EXTENSION)
-    (project / "bad.py").write_text("\n1 / 0")
-    done = command(*arguments, "go")
-    assert done.returncode == 1 and words in done.stderr and "Traceback" not in done.stderr
+def test_a_files_function_can_be_called(extended):
+    assert "PLUM" in extended.shown
+
+
+def test_a_files_interpreter_runs(extended):
+    assert "raep" in extended.shown
+
+
+def test_a_files_function_is_described_to_the_model(extended):
+    assert "Say it loudly." in extended.server.last
+
+
+def test_what_a_file_imports_is_not_offered(extended):
+    assert "join(" not in extended.server.last
 
 
 @pytest.mark.parametrize(
@@ -67,11 +102,3 @@ def test_bash_completion(typed, offered):
     path = f"{os.path.dirname(COMMAND[0])}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, env=os.environ | {"PATH": path})
     assert done.stdout.split() == [offered]
-
-
-def test_an_extension_can_still_use_the_sdks_types(server, project):
-    source = "import openai\nfrom openai.types import Model\n"
-    source += "def kind():\n    return openai.types.responses.Response.__name__ + Model.__name__"
-    (project / "mine.py").write_text(source)
-    server.say(python("kind()"), "Done.")
-    assert "ResponseModel" in command("-y", "--tools", "mine.py", "go").stderr

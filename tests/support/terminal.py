@@ -3,11 +3,15 @@
 import os
 import re
 import time
+from pathlib import Path
 
 import pexpect
 import pyte
 
 from tests.support import COMMAND
+
+_PATIENCE = 40  # seconds
+_EDITOR_ENDED = "\x1b[?2004l"  # it turns bracketed paste off as it ends
 
 
 class Terminal:
@@ -50,11 +54,15 @@ class Terminal:
         lines = ("".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in self.rows)
         return "\n".join(lines).rstrip()
 
-    def wait(self, pattern):
-        deadline = time.monotonic() + 40
-        while self.read() or not re.search(pattern, self.text):
-            assert time.monotonic() < deadline, f"{pattern!r} never appeared in:\n{self.text}"
+    def _until(self, condition, complaint):
+        """Read all that has come, and go on reading until `condition` holds."""
+        deadline = time.monotonic() + _PATIENCE
+        while self.read() or not condition():
+            assert time.monotonic() < deadline, f"{complaint}:\n{self.text}"
         return self
+
+    def wait(self, pattern):
+        return self._until(lambda: re.search(pattern, self.text), f"{pattern!r} never appeared in")
 
     def ready(self):
         """Wait for an empty prompt."""
@@ -68,20 +76,35 @@ class Terminal:
         """Send a message, and wait until the chat has taken it."""
         typed = len(self.ready().raw)
         self.keys(text + "\r")
-        while "\x1b[?2004l" not in self.raw[typed:]:  # the editor turns bracketed paste off as it ends
+        while _EDITOR_ENDED not in self.raw[typed:]:
             assert self.read(20), self.text
         return self
 
+    def reply_to(self, text):
+        """Send a message, and return what appears up to the next prompt, on one line."""
+        earlier_lines = self.ready().text.split("\n")[:-2]  # the status and the prompt will be written over
+        lines = self.say(text).ready().text.split("\n")[len(earlier_lines) :]
+        return " ".join(" ".join(lines).split())
+
     def answer(self, text):
-        asked = len(self.wait(r"say why not:\Z").raw)
+        """Answer the next question about an action."""
+        # The screen will not do here: there, a question that got an empty answer looks like one that waits.
+        self._until(lambda: self.raw.endswith("say why not: "), "nothing was asked in")
+        asked = len(self.raw)
         self.keys(text + "\r")
         while "\n" not in self.raw[asked:]:
-            self.read()
+            assert self.read(20), self.text
         return self
 
     def status(self):
         """Wait for the exit, and give its status."""
-        deadline = time.monotonic() + 40
-        while self.read() or self.child.isalive():
-            assert time.monotonic() < deadline, f"it never ended:\n{self.text}"
+        self._until(lambda: not self.child.isalive(), "it never ended")
         return self.child.exitstatus
+
+
+def editor_running(script):
+    """Return the environment in which the user's editor is a shell script."""
+    path = Path("../editor").resolve()
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return {"VISUAL": str(path)}

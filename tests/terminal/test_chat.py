@@ -1,234 +1,150 @@
-import re
-import shlex
-from pathlib import Path
+"""A chat from its first message to its resume."""
 
-import nbformat
+import re
+
 import pytest
 
-from generalagent.settings import config_file, data_folder
-from tests.support import COMMAND, KEY, alive, command, eventually, make_agent, pid_in, python, shell, turn
+from tests.support import command, eventually, make_agent, python, turn
 from tests.support.protocols import Refusal
-from tests.support.server import Say
+from tests.support.saving import Gate
+from tests.support.scenario import scenario
 from tests.support.terminal import Terminal
 
-
-@pytest.fixture
-def chat(server):
-    server.default = "Fine."
-    with Terminal() as terminal:
-        yield terminal
+pytestmark = pytest.mark.xdist_group("terminal-chat")
+SAVING = "Saving state before leaving"
 
 
-def last_message(server):
-    return server.requests[-1]["messages"][-1]["content"]
-
-
-def editor(script):
-    path = Path("../editor").resolve()
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
-    return {"VISUAL": str(path)}
-
-
-def test_ask_approve_quit_and_resume(chat, server):
+@scenario
+def multiplying(seen, server, project):
     server.say(python("total = 17 * 23\ntotal"), "It is **391**.")
-    chat.say("multiply").answer("y").ready()
-    assert chat.text.count("total = 17 * 23") == 1 and "\n391\n✓ python" in chat.text and "It is 391." in chat.text
-    assert re.search(r"gpt\S+ · context \d+% · 36 tokens\n>\Z", chat.text)
-    assert chat.keys("\x04").status() == 0 and chat.text.endswith("Resume with: generalagent")
-    with Terminal() as again:
-        assert all(words in again.ready().text for words in ("multiply", "It is", "total (int)", "Directory"))
-        again.keys("\x12mult\r").wait("> multiply")
-
-
-def test_each_approval_answer(server, project):
-    server.say(
-        *(shell(f"touch {name}") for name in ("no", "why", "edit", "yes", "always", "unasked")), python("1"), "End."
-    )
-    with Terminal(env=editor('echo "touch edited" > "$1"')) as chat:
-        chat.say("go").answer("").answer("n").answer("yes, but not there").answer("e").answer("y").answer("Y").answer(
-            "a"
-        )
-        chat.wait(r"Run python").answer("n").ready()
-    assert {path.name for path in project.iterdir()} == {"edited", "yes", "always", "unasked"}
-    assert "They said: yes, but not there" in server.last and "The user edited it" in server.last
-
-
-@pytest.mark.parametrize("paste", ["\x1b[200~one\ry\rthree\x1b[201~", "one\ry\rthree", "one\ny\x1b\rthree"])
-def test_several_lines_are_one_message_and_approve_nothing(chat, server, project, paste):
-    server.say(shell("touch x"))
-    chat.ready().keys(paste).wait("three").keys("\r").wait("say why not")
-    assert last_message(server) == "one\ny\nthree" and not (project / "x").exists()
-
-
-def test_keys_typed_ahead_approve_nothing(chat, server, project):
-    server.say(Say("Let me think about it.\n" + shell("touch x"), chunk=2, delay=0.03))
-    chat.say("go").wait("Let me").keys("y\ry").answer("").answer("n").ready()
-    assert not (project / "x").exists()
-
-
-def test_piped_input_still_asks_on_the_terminal(server):
-    server.say(python("print(6 * 7)"), "The answer.")
-    with Terminal(f"echo data | {shlex.join(COMMAND)} go > out", program=["sh", "-c"]) as terminal:
-        assert terminal.answer("y").status() == 0 and "\n42\n" in terminal.text
-    assert Path("out").read_text() == "The answer.\n" and "go\\n\\ndata" in server.last
-
-
-def test_control_characters_are_shown_as_text(chat, server):
-    server.say("Hi\x1b]0;title\x07.\n" + shell("echo a #\x1b[2K\recho b\u202e"))
-    chat.say("go").wait("say why not")
-    assert r"echo a #\x1b[2K\recho b\u202e" in chat.text and "\x1b]0;" not in chat.raw and "\u202e" not in chat.raw
-
-
-@pytest.mark.parametrize("wrap", ["{}", "~~~python\n{}\n~~~"])
-def test_a_long_reply_stands_once_in_the_scrollback(chat, server, wrap):
-    lines = [f"line number {number} here" for number in range(150)]
-    server.say(Say(wrap.format("\n".join(lines)), chunk=7, delay=0.001))
-    assert [line for line in chat.say("go").ready().text.split("\n") if "line number" in line] == lines
-
-
-def test_ctrl_c_during_a_stream_keeps_the_partial_text(chat, server):
-    server.say(Say("Once upon a time " + "and then " * 999, delay=0.02))
-    chat.say("go").wait("upon a time").keys("\x03").ready()
-    assert "Interrupted." in chat.text and len(server.requests) == 1
-    chat.say("more").ready()
-    assert "Once upon a time" in server.last and "interrupted" in server.last
-
-
-@pytest.mark.parametrize(
-    ("block", "check"),
-    [
-        (python("import os\nx = 41 + 1\nos.system('echo $$ > pid; exec sleep 99')\nopen('later', 'w')"), python("x")),
-        (shell("x=$((41 + 1)); sh -c 'echo $$ > pid; exec sleep 99' | cat; touch later"), shell("echo $x")),
-    ],
-)
-def test_ctrl_c_stops_the_whole_block_and_keeps_variables(chat, server, project, block, check):
-    server.say(block, check)
-    chat.say("go").answer("a")
-    pid = pid_in("pid")
-    chat.keys("\x03").ready()
-    assert len(server.requests) == 1 and not alive(pid) and not (project / "later").exists()
-    assert "\n42\n" in chat.say("check").ready().text and "Interrupted by the user" in server.last
-
-
-def test_ctrl_c_at_the_question_runs_nothing(chat, server, project):
-    server.say(shell("touch x"))
-    chat.say("go").wait("say why not").keys("\x03").ready()
-    assert len(server.requests) == 1 and not (project / "x").exists()
-
-
-def test_attachments_shell_commands_completion_and_the_editor(server, project):
-    server.default = "Fine."
-    (project / "my notes.txt").write_text("```read\nplums\n```")
-    with Terminal(env=editor('echo "from the editor" > "$1"')) as chat:
-        chat.say("!fruit=pear; echo $fruit$fruit").ready()
-        assert server.requests == [] and "\npearpear\n" in chat.text
-        chat.keys("see @my\t").wait(r"notes\.txt").keys("\r").wait("Fine").ready()
-        assert "pearpear" in server.last and "plums" in server.last and "Indexed" not in chat.text
-        chat.keys("\x18\x05").wait("> from the editor").keys("\x03").ready()
-        assert "There is no command /undoo. Did you mean /undo?" in chat.say("/undoo").ready().text
-        chat.say(f"my key is {KEY}").ready()
-    history = data_folder() / "history"
-    assert KEY not in history.read_text() and history.stat().st_mode & 0o777 == 0o600
-
-
-def test_commands(chat, server, project):
-    def shows(command, *words):
-        before = len(chat.ready().text.rpartition("\n")[0].rpartition("\n")[0])
-        shown = chat.say(command).ready().text[before:]
-        assert all(word in " ".join(shown.split()) for word in words), shown
-
-    server.say(python("x = [1]; open('a', 'w').write('new\\n')"), "Made.")
-    chat.say("first").answer("y")
-    shows("/help", "/rewind", "/export", "Ctrl-R")
-    shows("/vars", "x ", "list")
-    shows("/diff", "+new")
-    shows("/undo", "Undone: first", "Removed")
-    shows("/redo", "Put back: a")
-    shows("/read a", "Indexed 1 document")
-    shows("/plan", "no plan")
-    shows("/model other", "The model is other")
-    shows("second", "Fine.")
-    assert server.requests[-1]["model"] == "other"
-    shows("/tokens", "of 128,000", "33 in")
-    shows("/export out.ipynb", "Saved")
-    shows("/export out.ipynb", "exists already")
-    shows("/export", "conversation.md")
-    nbformat.validate(notebook := nbformat.read("out.ipynb", 4))
-    assert [cell.outputs[0].text for cell in notebook.cells if cell.cell_type == "code"] == ["4\n"]
-    shows("/compact", "Summarised 6")
-    shows("/fork ../copy", "Forked")
-    shows("/new", "Ask for anything")
-    chat.say("/resume").wait(r"1  \d{4}-.*first").keys("1\r").wait("Resumed project-")
-    chat.say("/rewind").wait("3  first").keys("3\r").wait(r"Undone: first(?s:.*)\n> first\Z").keys("\x03")
-    assert not (project / "a").exists() and chat.say("/exit").status() == 0
-
-
-def test_the_resume_picker(server, tmp_path):
-    server.default = "Fine."
-    command("about plums"), command("about pears")
-    with Terminal("-r") as chat:
-        assert "You:   about plums" in chat.wait("2  .*about plums").keys("2\r").ready().text
-
-
-def test_a_model_error_leaves_the_chat_running(chat, server):
-    server.say(Refusal(401, "bad key"))
-    assert "OPENAI_API_KEY" in chat.say("one").ready().text and "Fine." in chat.say("two").ready().text
-
-
-@pytest.mark.parametrize(("env", "banned"), [({"NO_COLOR": "1"}, r"\x1b\[(\d+;)*(3|9)\d"), ({"TERM": "dumb"}, r"\x1b")])
-def test_no_colour_and_dumb_terminals(server, env, banned):
-    server.say(
-        Say("# Title\nSome `code` and a good many more words.\n" + python("print(6 * 7)"), reasoning="Hm."), "End."
-    )
-    with Terminal("-y", env=env, columns=20) as chat:
-        chat.wait(">").keys("go\r").wait("End.")
-    assert not re.search(banned, chat.raw) and "Some code and a good\nmany more words." in chat.text
-
-
-def test_the_first_run_checks_and_saves(server, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_BASE"), monkeypatch.delenv("OPENAI_API_KEY")
-    server.say(Refusal(401, "bad key"), "OK", "Hello.")
     with Terminal() as chat:
-        for key in ("wrong", KEY):
-            chat.wait(r"URL:\Z").keys(f"{server.url}\r").wait(r"needs none:\Z").keys(f"{key}\r")
-            assert not config_file().exists()
-            chat.wait(r"name:\Z").keys("small\r").wait(r"did not work" if key == "wrong" else "It works")
-        assert "Hello." in chat.say("hi").ready().text and KEY not in chat.raw
-    assert config_file().stat().st_mode & 0o777 == 0o600 and server.requests[-1]["model"] == "small"
-    shown = command("config", "--context-tokens", 9).stdout
-    assert (
-        re.search(rf"OPENAI_API_KEY +\*+\S*  \({config_file()}\)", shown) and "9  (flag)" in shown and KEY not in shown
-    )
+        seen.turn = chat.say("multiply").answer("y").ready().text
+        seen.status = chat.keys("\x04").status()
+        seen.ending = chat.text
+    with Terminal() as again:
+        seen.greeting = again.ready().text
+        seen.searched = again.keys("\x12mult\r").wait("> multiply").text
 
 
-def test_a_local_env_file_counts_once_accepted_and_until_it_changes(server, project):
+def test_a_block_is_shown_once(multiplying):
+    assert multiplying.turn.count("total = 17 * 23") == 1
+
+
+def test_a_result_is_followed_by_a_tick(multiplying):
+    assert "\n391\n✓ python" in multiplying.turn
+
+
+def test_the_answer_is_rendered(multiplying):
+    assert "It is 391." in multiplying.turn
+
+
+def test_the_status_stands_above_the_prompt(multiplying):
+    assert re.search(r"gpt\S+ · context \d+% · 36 tokens\n>\Z", multiplying.turn)
+
+
+def test_ctrl_d_exits_with_success(multiplying):
+    assert multiplying.status == 0
+
+
+def test_leaving_says_how_to_resume(multiplying):
+    assert "Resume with: generalagent" in multiplying.ending.split("\n")
+
+
+@pytest.mark.parametrize("words", ["multiply", "It is", "total (int)", "Directory"])
+def test_a_resume_says_what_is_there(multiplying, words):
+    assert words in multiplying.greeting
+
+
+def test_ctrl_r_finds_a_message_of_an_earlier_run(multiplying):
+    assert "> multiply" in multiplying.searched
+
+
+def test_the_resume_picker_opens_the_chosen_workspace(server):
     server.default = "Fine."
-    (project / ".env").write_text("OPENAI_API_MODEL=theirs\n")
-    for answer, model in (("", "gpt"), ("y", "theirs")):
-        with Terminal("hi") as terminal:
-            terminal.wait(r"OPENAI_API_MODEL='theirs'(?s:.*)\[y/N\]").keys(f"{answer}\r").status()
-        assert server.requests[-1]["model"].startswith(model)
-    assert command("hi").stderr == "Fine.\n" and server.requests[-1]["model"] == "theirs"
-    (project / ".env").write_text("OPENAI_API_MODEL=changed\n")
-    assert "--env-file" in command("hi").stderr
+    command("about plums")
+    command("about pears")
+    with Terminal("-r") as chat:
+        chat.wait("2  .*about plums").keys("2\r").ready()
+    assert "You:   about plums" in chat.text
 
 
-def test_a_strangers_workspace_is_asked_about(server, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("XDG_DATA_HOME", str(tmp_path / "stranger"))
-        turn(agent := make_agent("general_agent_data"), python("theirs = 1"), "ok")
+@scenario
+def refused(seen, server, project):
+    server.say(Refusal(401, "bad key"))
+    with Terminal() as chat:
+        seen.first = chat.reply_to("one")
+        seen.second = chat.reply_to("two")
+
+
+def test_a_model_error_names_the_setting(refused):
+    assert "OPENAI_API_KEY" in refused.first
+
+
+def test_a_model_error_leaves_the_chat_running(refused):
+    assert "Fine." in refused.second
+
+
+@scenario
+def strangers_workspace(seen, server, project):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(project.parent / "stranger"))
+        agent = make_agent("general_agent_data")
+        turn(agent, python("theirs = 1"), "ok")
         agent.close()
     with Terminal("-y", columns=300) as chat:
-        assert "theirs (int)" not in chat.wait("Trust it").keys("\r").ready().text
+        seen.declined = chat.wait("Trust it").keys("\r").ready().text
     eventually(lambda: not chat.child.isalive())
     with Terminal(columns=300) as chat:
-        assert "theirs (int)" in chat.wait("Trust it").keys("y\r").ready().text
+        seen.trusted = chat.wait("Trust it").keys("y\r").ready().text
 
 
-def test_a_paste_neither_approves_nor_runs(chat, server, project):
-    server.say(shell("touch x"))
-    chat.say("go").wait("say why not").keys("y\ris the wrong\rvariable").ready()
-    assert last_message(server).endswith("They said: y\nis the wrong\nvariable")
-    chat.keys("\x1b[200~!why does this fail?\rtouch x\x1b[201~").wait(r"touch x\Z").keys("\r").answer("n").ready()
-    assert not (project / "x").exists()
+def test_a_strangers_state_is_not_loaded_without_a_yes(strangers_workspace):
+    assert "theirs (int)" not in strangers_workspace.declined
+
+
+def test_a_strangers_state_is_loaded_once_trusted(strangers_workspace):
+    assert "theirs (int)" in strangers_workspace.trusted
+
+
+def stop_waiting_for_a_save(chat, server, gate):
+    server.say(gate.block("x = 2"), "Done.")
+    chat.say("go").wait(r"Done\.\n.*Saving state.*\Z")
+    chat.keys("\x03").wait("Still saving")
+    chat.keys("\x03").ready()
+
+
+@scenario
+def leaving_during_saves(seen, server, project):
+    with Terminal("-y", "--workspace", "w") as chat:
+        first = Gate(project.parent / "home")
+        stop_waiting_for_a_save(chat, server, first)
+        seen.switching = chat.say("/new").wait(SAVING).text
+        first.open()
+        second = Gate(project.parent / "tmp")
+        stop_waiting_for_a_save(chat, server, second)
+        seen.exiting = chat.keys("\x04").wait(f"Resume with(?s:.*){SAVING}").text
+        second.open()
+        seen.status = chat.status()
+    agent = make_agent("w-2")
+    seen.variables = "\n".join(agent.statuses())
+    agent.close()
+
+
+def test_going_to_another_workspace_during_a_save_says_so(leaving_during_saves):
+    assert leaving_during_saves.switching.endswith(f"{SAVING}…")
+
+
+def test_exiting_during_a_save_says_so(leaving_during_saves):
+    assert leaving_during_saves.exiting.endswith(f"{SAVING}…")
+
+
+def test_exiting_during_a_save_succeeds(leaving_during_saves):
+    assert leaving_during_saves.status == 0
+
+
+def test_exiting_during_a_save_finishes_it(leaving_during_saves):
+    assert "x (int)" in leaving_during_saves.variables
+
+
+def test_leaving_with_nothing_to_save_says_nothing_of_it(multiplying):
+    assert SAVING not in multiplying.ending

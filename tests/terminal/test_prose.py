@@ -9,7 +9,9 @@ from generalagent.terminal.prose import Prose
 
 
 def rendered(chunks):
-    prose = Prose(page := Page(out := io.StringIO()))
+    out = io.StringIO()
+    page = Page(out)
+    prose = Prose(page)
     for chunk in chunks:
         prose.feed(chunk)
     prose.finish()
@@ -17,7 +19,7 @@ def rendered(chunks):
     return out.getvalue()
 
 
-@pytest.mark.parametrize(
+each_sample = pytest.mark.parametrize(
     ("markdown", "shown"),
     [
         ("## A **very bold** `a * b` *word*", "A very bold a * b word\n"),
@@ -32,11 +34,23 @@ def rendered(chunks):
         ("-5 degrees\n42", "-5 degrees\n42\n"),
     ],
 )
-def test_markdown(markdown, shown):
-    assert rendered([markdown]) == rendered(markdown) == shown
+
+
+@each_sample
+def test_markdown_that_comes_whole(markdown, shown):
+    assert rendered([markdown]) == shown
+
+
+@each_sample
+def test_markdown_that_comes_a_character_at_a_time(markdown, shown):
+    assert rendered(list(markdown)) == shown
 
 
 @given(st.text("ab*`[]()|#- \n\x1b漢", max_size=80))
-def test_no_word_is_lost_and_no_escape_gets_through(text):
-    shown = rendered(text)
-    assert "\x1b" not in shown and (shown.count("a") == text.count("a") or "|" in text)
+def test_no_escape_gets_through(text):
+    assert "\x1b" not in rendered(list(text))
+
+
+@given(st.text("ab*`[]()#- \n\x1b漢", max_size=80))
+def test_outside_tables_no_word_is_lost(text):
+    assert rendered(list(text)).count("a") == text.count("a")
