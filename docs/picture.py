@@ -14,11 +14,18 @@ from tests.support import REPOSITORY, python
 from tests.support.server import ModelServer
 from tests.support.terminal import Terminal
 
-SALES = "month,fruit,crates,price\n" + "".join(
-    f"{month},{fruit},{crates},{price}\n"
-    for month, crop in {"Aug": (120, 40, 15), "Sep": (65, 110, 90), "Oct": (5, 70, 160)}.items()
-    for fruit, crates, price in zip(("plum", "pear", "apple"), crop, (18, 14, 9), strict=True)
-)
+SALES = """\
+month,fruit,crates,price
+Aug,plum,120,18
+Aug,pear,40,14
+Aug,apple,15,9
+Sep,plum,65,18
+Sep,pear,110,14
+Sep,apple,90,9
+Oct,plum,5,18
+Oct,pear,70,14
+Oct,apple,160,9
+"""
 REPLIES = [
     python('import pandas as pd\nsales = pd.read_csv("sales.csv")\nsales.groupby("fruit").crates.sum().to_dict()'),
     "**Apples** sold the most, at 265 crates.",
@@ -38,11 +45,16 @@ COLOURS = {
     "cyan": "#7dcfff",
     "black": "#7f8798",
 }
-CELL, ROW = 8.4, 18
+CELL_WIDTH = 8.4
+ROW_HEIGHT = 18
+MARGIN = 16
+FIRST_BASELINE = 26
 
 
-def job(columns):
-    (orchard := Path.home() / "orchard").mkdir()
+def play(columns):
+    """Have the conversation, and return the terminal that shows it."""
+    orchard = Path.home() / "orchard"
+    orchard.mkdir()
     os.chdir(orchard)
     Path("sales.csv").write_text(SALES)
     Path("report.md").write_text("# Harvest report\n")
@@ -55,32 +67,51 @@ def job(columns):
             terminal.say("Which fruit sold best in sales.csv?").answer("y")
             terminal.say("And by revenue?").answer("y")
             terminal.say("Put that in report.md").answer("keep the heading").answer("y")
-            terminal.say("/undo").ready().keys("\x04").wait(r"\$\Z").keys("generalagent\r").ready()
+            terminal.say("/undo").ready().keys("\x04")
+            terminal.wait(r"\$\Z").keys("generalagent\r").ready()
     assert Path("report.md").read_text() == "# Harvest report\n"
     return terminal
 
 
 def as_svg(terminal):
     rows = terminal.rows[: terminal.text.count("\n") + 1]
-    width, height = terminal.screen.columns * CELL + 32, len(rows) * ROW + 28
+    columns = terminal.screen.columns
+    width = columns * CELL_WIDTH + 2 * MARGIN
+    height = len(rows) * ROW_HEIGHT + 28
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" xml:space="preserve" '
         'font-family="Menlo, DejaVu Sans Mono, Consolas, monospace" font-size="14">',
         '<rect width="100%" height="100%" rx="8" fill="#1a1d27"/>',
     ]
-    for y, row in enumerate(rows):
-        cells = [(x, row[x]) for x in range(terminal.screen.columns)]
-        for (colour, bold), run in groupby(cells, lambda cell: (cell[1].fg.removeprefix("bright"), cell[1].bold)):
-            run = list(run)
-            if text := "".join(cell.data for _, cell in run).rstrip():
-                weight = ' font-weight="bold"' * bold
-                place = f'x="{16 + run[0][0] * CELL:.1f}" y="{26 + y * ROW}"'
-                parts.append(f'<text {place} fill="{COLOURS.get(colour, "#d8dee9")}"{weight}>{escape(text)}</text>')
+    for number, row in enumerate(rows):
+        parts += row_as_svg([row[column] for column in range(columns)], FIRST_BASELINE + number * ROW_HEIGHT)
     return "\n".join([*parts, "</svg>\n"])
 
 
-if __name__ == "__main__":
+def row_as_svg(cells, y):
+    """Yield an element for each run of cells that look alike."""
+    column = 0
+    for look, run in groupby(cells, look_of):
+        characters = [cell.data for cell in run]
+        text = "".join(characters).rstrip()
+        if text:
+            yield f'<text x="{MARGIN + column * CELL_WIDTH:.1f}" y="{y}" {look}>{escape(text)}</text>'
+        column += len(characters)
+
+
+def look_of(cell):
+    colour = COLOURS.get(cell.fg.removeprefix("bright"), COLOURS["default"])
+    weight = ' font-weight="bold"' if cell.bold else ""
+    return f'fill="{colour}"{weight}'
+
+
+def main():
+    columns = int(sys.argv[1]) if len(sys.argv) > 1 else 80
     with scratch():
-        screen = job(int(sys.argv[1]) if sys.argv[1:] else 80)
-    (REPOSITORY / "docs/chat.svg").write_text(as_svg(screen))
-    print(screen.text)
+        terminal = play(columns)
+    (REPOSITORY / "docs/chat.svg").write_text(as_svg(terminal))
+    print(terminal.text)
+
+
+if __name__ == "__main__":
+    main()
