@@ -36,6 +36,11 @@ def test_a_long_reply_stands_once_in_the_scrollback(chat, server, wrap):
     assert [line for line in shown if "line number" in line] == lines
 
 
+def test_a_file_block_is_shown_by_its_preview_alone(chat, server):
+    server.say("```file write notes.txt\nplums\n```")
+    assert chat.say("go").wait("say why not").text.count("plums") == 1
+
+
 def narrow_chat(server, env):
     reply = "# Title\nSome `code` and a good many more words.\n" + python("print(6 * 7)")
     server.say(Say(reply, reasoning="Hm."), "End.")
