@@ -12,6 +12,7 @@ pytestmark = pytest.mark.xdist_group("terminal-prompting")
 # After its first prompt it stands still until told to go on, as a process does on a busy machine.
 PROGRAM = """
 import asyncio, os, sys, time
+from generalagent.terminal.editor import Editor
 from generalagent.terminal.prompting import Prompter
 
 def flush_and_stall(flush=sys.stdout.flush):
@@ -21,7 +22,7 @@ def flush_and_stall(flush=sys.stdout.flush):
 
 async def main():
     sys.stdout.flush = flush_and_stall
-    print("got", await Prompter().read("early: "))
+    print("got", await Editor({}, os.getcwd, None).read("", "", lambda: None))
     print("got", await Prompter().read("draft: ", "plum", lambda: open("started", "w").close()))
     print("length", len(await Prompter(lambda text: text.startswith("sk-")).read("key: ")))
 
@@ -32,14 +33,14 @@ asyncio.run(main())
 @scenario
 def dumb(seen, server, project):
     with Terminal("-c", PROGRAM, program=[sys.executable], env={"TERM": "dumb"}) as seen.terminal:
-        seen.terminal.wait("early:").keys("pear\r")
+        seen.terminal.wait(r"\A>").keys("pear\r")
         (project / "go-on").touch()
         seen.terminal.wait("draft:").keys("x\x7fs\r")
         seen.terminal.wait("key:").keys("sk-secret\r").status()
 
 
 def test_enter_sends_as_soon_as_the_prompt_is_shown(dumb):
-    assert "early: pear\ngot pear\n" in dumb.terminal.text
+    assert "> pear\ngot pear\n" in dumb.terminal.text
 
 
 def test_a_draft_and_its_corrections_are_shown(dumb):
