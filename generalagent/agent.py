@@ -243,6 +243,10 @@ class Agent:
         """The whole conversation."""
         return [message for turn in self.history.turns() for message in turn.messages]
 
+    def held_tags(self) -> set[str]:
+        """The tags of the blocks that a front end should hold back while they stream."""
+        return {tag for interpreter in self._lineup.outputs for tag in interpreter.held_tags}
+
     def statuses(self) -> list[str]:
         """What is live here, a line for each interpreter that has something."""
         return self._lineup.statuses()

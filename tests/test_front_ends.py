@@ -99,8 +99,7 @@ def test_no_front_end_looks_for_an_interpreters_class():
 
 
 def test_no_front_end_looks_for_an_interpreters_tag():
-    # The screen has its own list of the blocks to hold back, since no event or method of Agent gives it.
-    assert found_by(interpreter_tags) == {"terminal/screen.py": ["file", "ask", "retrieve"]}
+    assert found_by(interpreter_tags) == {}
 
 
 @pytest.mark.parametrize(

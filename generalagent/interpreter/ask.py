@@ -15,6 +15,7 @@ class AskInterpreter(Interpreter):
 
     name = "ask"
     match_template = template_for("ask")
+    held_tags = ("ask",)
     needs_approval = False
     changes_files = False
 

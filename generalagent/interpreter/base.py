@@ -17,6 +17,7 @@ class Interpreter:
     input_template: str | None = None  # used for the user's messages, if that differs
     needs_approval: bool = True
     changes_files: bool = True  # False spares undo from looking for changes
+    held_tags: tuple[str, ...] = ()  # of blocks that are shown by their preview or result, and not as they stream
     _session: Session | None = None
 
     def prompt(self, messages: Sequence[Message]) -> str | None:

@@ -88,7 +88,7 @@ class Conversation:
 
     async def watch(self, work: Callable[[Listener], Awaitable[T]], interrupt: Callable[[], object] | None = None) -> T:
         """Do `work` and show its events. Ctrl-C calls `interrupt`, which is the agent's own by default."""
-        screen = Screen(self.page)
+        screen = Screen(self.page, self.agent.held_tags())
 
         def listener(event: Event) -> None:
             if isinstance(event, ModelFinished):

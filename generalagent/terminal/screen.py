@@ -3,7 +3,7 @@
 import asyncio
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from generalagent import events
@@ -14,8 +14,6 @@ from generalagent.terminal.page import ERASE_ROW, Page
 from generalagent.terminal.prose import RULE_WIDTH, Prose
 from generalagent.terminal.spinner import Spinner
 
-# Blocks that are better seen as their preview or their result, and are held back while they stream.
-_HELD_TAGS = ("file", "ask", "retrieve")
 _ENDINGS = {"interrupted": "Interrupted.", "max_steps": "Stopped at the step limit (--max-steps)."}
 _LIST_MARGIN = " \t-*+0123456789.)"
 _TAG = re.compile(r"\w+")
@@ -34,8 +32,9 @@ def show_remark(event: events.Event, page: Page) -> None:
 class Screen:
     """A listener for events. Use it inside `watching`, which shows what is buffered and turns the spinner."""
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, held_tags: Collection[str]) -> None:
         self._page = page
+        self._held_tags = held_tags  # of blocks that are better seen as their preview or their result
         self._spinner = Spinner(page)
         self._prose = Prose(page)
         self._thoughts = Prose(page, "dim")
@@ -133,7 +132,7 @@ class Screen:
         if is_in_a_block or "```" not in fence:
             return False
         tag = _TAG.match(info)
-        return tag is not None and tag.group().lower() in _HELD_TAGS
+        return tag is not None and tag.group().lower() in self._held_tags
 
     def _show(self, event: events.Text, info: str) -> None:
         if event.part == "prose":

@@ -41,6 +41,7 @@ class Command:
 class FileInterpreter(Interpreter):
     name = "file"
     match_template = template_for(r"file(?:[ \t][^\n]*)?")
+    held_tags = ("file",)
     _previewed: tuple[str, bytes | None] | None = None  # a block, and the content that its diff was made from
 
     def prompt(self, messages: Sequence[Message]) -> str:

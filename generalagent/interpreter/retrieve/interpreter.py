@@ -21,6 +21,7 @@ class RetrieveInterpreter(Interpreter):
     name = "retrieve"
     match_template = template_for("retrieve")
     input_template = template_for("read")
+    held_tags = ("retrieve",)
     needs_approval = False
     changes_files = False
 
