@@ -3,7 +3,8 @@
 from functools import cache
 from typing import Any
 
-from generalagent.blocks.fences import PYTHON_TAGS, SHELL_TAGS, syntax_for
+from generalagent.blocks.fences import PYTHON_TAGS, SHELL_TAGS
+from generalagent.blocks.syntax import syntax_for
 from generalagent.common.text import visible
 from generalagent.terminal.page import Page
 
