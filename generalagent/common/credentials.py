@@ -44,6 +44,7 @@ def is_credential_store(path: str) -> bool:
 
 
 def is_in_credential_store(path: str) -> bool:
+    """Whether a path, or any folder above it, is a credential store."""
     while path != os.path.dirname(path):
         if is_credential_store(path):
             return True

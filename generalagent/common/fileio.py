@@ -6,11 +6,18 @@ import re
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from generalagent.common import access
 from generalagent.errors import AgentError
 
+# Each BOM and its encoding. UTF-32 comes first, because one of its marks begins with one of UTF-16's.
 MARKS = {"\ufeff".encode(name): name for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")}
+
+
+class Decoded(NamedTuple):
+    text: str  # without a BOM
+    encoding: str
 
 
 def encoding_of(data: bytes, declared: str | None = None) -> str:
@@ -20,50 +27,67 @@ def encoding_of(data: bytes, declared: str | None = None) -> str:
             return encoding
     if b"\0" in data:
         raise ValueError("it is binary, not text (or is UTF-16 with no BOM)")
-    valid = data.decode(errors="ignore")
-    if len(valid) - len(valid.encode("ascii", "ignore")) >= len(data) - len(valid.encode()):
+    if _is_mostly_utf8(data):
         return "utf-8"
-    import chardet
-
-    guess = chardet.detect(data)
     with suppress(LookupError):
-        name = codecs.lookup(declared or (guess["confidence"] > 0.2 and guess["encoding"]) or "").name
+        name = codecs.lookup(declared or _detected_encoding(data)).name
         if name not in ("iso8859-1", "ascii", "utf-8"):
             return name
     return "cp1252"
 
 
-def decode(data: bytes, declared: str | None = None) -> tuple[str, str]:
-    """The text in some bytes, without a BOM, and its codec. Raises ValueError for binary data."""
+def _is_mostly_utf8(data: bytes) -> bool:
+    valid = data.decode(errors="ignore")
+    non_ascii_characters = len(valid) - len(valid.encode("ascii", "ignore"))
+    invalid_bytes = len(data) - len(valid.encode())
+    return non_ascii_characters >= invalid_bytes
+
+
+def _detected_encoding(data: bytes) -> str:
+    """The detector's guess, or "" if it is unsure."""
+    import chardet
+
+    guess = chardet.detect(data)
+    if guess["confidence"] <= 0.2:
+        return ""
+    return guess["encoding"] or ""
+
+
+def decode(data: bytes, declared: str | None = None) -> Decoded:
+    """The text in some bytes, and its encoding. Raises ValueError for binary data."""
     encoding = encoding_of(data, declared)
-    return data.decode(encoding, errors="replace").removeprefix("\ufeff"), encoding
+    text = data.decode(encoding, errors="replace")
+    return Decoded(text.removeprefix("\ufeff"), encoding)
 
 
 def read_input(path: Path) -> bytes:
     """A user's file, or what a shell hands over in its place: `/dev/stdin`, `<(command)` or `/dev/null`."""
     if str(path) == os.devnull:
         return b""
-    inherited = re.fullmatch(r"/dev/stdin|(?:/dev|/proc/self)/fd/(\d{1,9})", str(path))
+    inherited = re.fullmatch(r"/dev/stdin|(?:/dev|/proc/self)/fd/(?P<descriptor>\d{1,9})", str(path))
     if not inherited:
         return access.read_bytes(path)
     # A child lacks this descriptor. Nothing is opened or closed here, so no lock is lost.
-    with open(int(inherited[1] or 0), "rb", closefd=False) as file:
+    descriptor = int(inherited["descriptor"] or 0)
+    with open(descriptor, "rb", closefd=False) as file:
         if file.seekable():  # a redirected file: read it from its start, and leave its position alone
-            return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
+            return os.pread(descriptor, os.fstat(descriptor).st_size, 0)
         return file.read()
 
 
 def read_text(path: Path) -> str:
     """A user's text file, whatever its encoding and line ends."""
     try:
-        return decode(read_input(path))[0].replace("\r\n", "\n")
+        return decode(read_input(path)).text.replace("\r\n", "\n")
     except (OSError, ValueError) as error:
         raise AgentError(f"Cannot read {path}: {cause(error)}.") from error
 
 
 def cause(error: Exception) -> str:
     """Why something failed, without the error number and the path that an OSError adds."""
-    return (error.strerror if isinstance(error, OSError) else None) or str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error) or type(error).__name__
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:

@@ -11,6 +11,7 @@ _KEY_FILE = re.compile(
     r"|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|ovpn|tfstate|tfvars|env)($|[.~])"
 )
 _SECRET = r"(secrets?|credentials?|creds|passwords?|passwd|netrc|kubeconfig|service ?account|(api|priv|root) ?key)"
+_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _PROSE = (".md", ".rst", ".html", ".pdf", ".docx", ".pptx")
 
 
@@ -18,7 +19,8 @@ def is_private(name: str) -> bool:
     """Whether a file or folder is hidden, or named like a key or credentials."""
     if name.startswith(".") or _KEY_FILE.search(name.lower()):
         return True
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name.partition(".")[0]).lower().strip()
+    stem, _, _ = name.partition(".")
+    words = _BETWEEN_WORDS.sub(" ", stem).lower().strip()
     # A document may be about passwords, as in password-reset.md, so there only the last word counts.
     ending = "$" if name.lower().endswith(_PROSE) else r"\d*\b"
     return bool(re.search(rf"{_SECRET}{ending}|\b(key|token)s?$", words))
@@ -29,15 +31,28 @@ def is_ordinary(path: Path, root: Path) -> bool:
     if Path.home().resolve().is_relative_to(root):
         return False
     ignores = Ignores.above(root)
-    for route in {Path(os.path.normpath(path)), Path(os.path.realpath(path))}:
-        if not route.is_relative_to(root):
+    routes = {Path(os.path.normpath(path)), Path(os.path.realpath(path))}  # as it is named, and with links followed
+    return all(_is_ordinary_route(route, root, ignores) for route in routes)
+
+
+def _is_ordinary_route(route: Path, root: Path, ignores: "Ignores") -> bool:
+    if not route.is_relative_to(root):
+        return False
+    reached = root
+    for name in route.relative_to(root).parts:
+        ignores = ignores.within(str(reached))
+        reached = reached / name
+        if is_private(name) or ignores.match(str(reached), is_folder=reached != route):
             return False
-        folder, rules = root, ignores
-        for name in route.relative_to(root).parts:
-            rules, folder = rules.within(str(folder)), folder / name
-            if is_private(name) or rules.match(str(folder), folder != route):
-                return False
     return True
+
+
+def repository_top(folder: Path) -> Path | None:
+    """The top folder of the git repository that `folder` lies in, if there is one."""
+    for each in (folder, *folder.parents):
+        if (each / ".git").exists():
+            return each
+    return None
 
 
 class Ignores:
@@ -56,16 +71,18 @@ class Ignores:
     @classmethod
     def above(cls, folder: Path) -> "Ignores":
         """What the repository around `folder` says from outside it, the user's global rules included."""
-        top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        top = repository_top(folder)
         if top is None:
             return cls()
-        ignores = cls().within(str(top), str(_global_rules())).within(str(top), ".git/info/exclude")
+        ignores = cls().within(str(top), str(_global_rules()))
+        ignores = ignores.within(str(top), ".git/info/exclude")
         for parent in reversed(folder.parents):
             if parent.is_relative_to(top):
                 ignores = ignores.within(str(parent))
         return ignores
 
     def within(self, folder: str, name: str = ".gitignore") -> "Ignores":
+        """These rules, with those of a file in `folder` laid over them."""
         path = Path(folder, name)
         try:
             content = access.read_bytes(path) if path.is_file() else b""
@@ -80,7 +97,8 @@ class Ignores:
         if self._spec is None:
             return False
         key = path + "/" if is_folder else path
-        if (verdict := self._verdicts.get(key)) is None:
+        verdict = self._verdicts.get(key)
+        if verdict is None:
             verdict = self._spec.check_file(key[self._prefix :]).include
             if verdict is None:
                 verdict = self._outer is not None and self._outer.match(path, is_folder)
@@ -102,6 +120,8 @@ def _global_rules() -> Path:
     from dulwich.config import StackedConfig
 
     try:
-        return Path(os.fsdecode(StackedConfig.default().get((b"core",), b"excludesfile"))).expanduser()
+        configured = StackedConfig.default().get((b"core",), b"excludesfile")
+        return Path(os.fsdecode(configured)).expanduser()
     except (KeyError, ValueError):
-        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+        config_folder = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        return Path(config_folder, "git", "ignore")

@@ -17,7 +17,7 @@ class Secrets:
 
     def add(self, keys: Iterable[str], shortest: int = SHORTEST_KEY) -> None:
         real = {key for key in keys if len(key) >= shortest}
-        self.keys = sorted(real.union(self.keys), key=len, reverse=True)
+        self.keys = sorted(real.union(self.keys), key=len, reverse=True)  # one key may contain another
 
     def mask(self, text: str) -> str:
         for key in self.keys:
@@ -33,7 +33,8 @@ class Secrets:
         """How many characters at the end of a stream's text could be the start of a key."""
         longest = 0
         for key in self.keys:
-            start = text.find(key[0], max(len(text) - len(key) + 1, 0))
+            earliest = max(len(text) - len(key) + 1, 0)  # any earlier, and the key would be complete
+            start = text.find(key[0], earliest)
             while start >= 0 and not key.startswith(text[start:]):
                 start = text.find(key[0], start + 1)
             if start >= 0:
@@ -41,7 +42,7 @@ class Secrets:
         return longest
 
     def scrub(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """The environment for a child process."""
+        """An environment without the keys, for a child process."""
         return {
             name: value
             for name, value in environment.items()

@@ -12,13 +12,14 @@ def replace_file(path: Path, source: IO[bytes], mode: int) -> None:
     """Put a new file in the place of `path`, with the owner and extended attributes of the one that is there."""
     draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with open(descriptor, "wb") as file:
             shutil.copyfileobj(source, file)
             file.flush()
             if path.is_file() and not path.is_symlink():
-                _copy_properties(path, file.fileno())
-            os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
+                _copy_properties(path, descriptor)
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

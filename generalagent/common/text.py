@@ -22,7 +22,8 @@ def visible(text: str) -> str:
 
 def printable(text: str) -> str:
     """A program's or a model's output, made safe for a terminal: colours go, and a redrawn line is a new line."""
-    return visible(_COLOURS.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+    plain = _COLOURS.sub("", text)
+    return visible(plain.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def clip(text: str, limit: int) -> str:
@@ -35,7 +36,8 @@ def clip(text: str, limit: int) -> str:
 
 def one_line(text: str, width: int) -> str:
     """The start of a text, on one line that is safe to print."""
-    line = visible(" ".join(text[: width * 8].split()))
+    start = text[: width * 8]  # enough to fill the line, without working through a huge text
+    line = visible(" ".join(start.split()))
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
@@ -46,4 +48,6 @@ def listed(names: list[str], most: int = 12) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    """A number and its noun, as in "1 line" and "2,000 lines"."""
+    plural = "" if number == 1 else "s"
+    return f"{number:,} {noun}{plural}"

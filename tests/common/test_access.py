@@ -13,8 +13,7 @@ import psutil
 import pytest
 
 from generalagent.common import access
-from generalagent.common import access_child as child
-from generalagent.common import access_connection as connection
+from generalagent.common.access import child, connection
 from generalagent.common.fileio import read_text
 from tests.support import KEY, alive, command, eventually, make_agent, turn
 

@@ -22,37 +22,37 @@ def read_bytes(path: Path) -> bytes:
 
 
 def open_stream(path: Path) -> io.BufferedReader:
-    """For a big file, or only the start of one. It cannot seek. Close it, to free the child."""
+    """Open a big file, or one of which only the start is wanted. It cannot seek. Close it, to free the child."""
     return io.BufferedReader(_Stream(_chunks(path)))
 
 
 def read_small(paths: Sequence[Path]) -> dict[Path, bytes]:
-    """Many files in one exchange. Those that are empty, big or unreadable are left out: read them one by one."""
-    from generalagent.common import access_connection as connection
+    """Read many files at once. Those that are empty, big or unreadable are left out: read them one by one."""
+    from generalagent.common.access import connection
 
     names = marshal.dumps([os.fsencode(path.absolute()) for path in paths])
-    contents = marshal.loads(b"".join(connection.exchange("read_small", Path("/"), names)))
+    answer = b"".join(connection.exchange("read_small", Path("/"), names))
+    contents = marshal.loads(answer)
     return {path: content for path, content in zip(paths, contents, strict=True) if content is not None}
 
 
 def append(path: Path, content: bytes) -> None:
     """Add to a file's end, making the file if there is none."""
-    from generalagent.common import access_connection as connection
+    from generalagent.common.access import connection
 
-    list(connection.exchange("append", path, content))
+    list(connection.exchange("append", path, content))  # the request is made only when its answer is read
 
 
 def overwrite(path: Path, content: bytes) -> None:
     """Run `rewriting.overwrite` in a child."""
-    from generalagent.common import access_connection as connection
+    from generalagent.common.access import connection
 
     connection.complete("overwrite", path, content)
 
 
 def _chunks(path: Path) -> Generator[bytes, None, None]:
     status = path.stat()  # first, so that a missing file costs no imports and no child
-    from generalagent.common import access_child as child
-    from generalagent.common import access_connection as connection
+    from generalagent.common.access import child, connection
 
     child.require_ordinary(status, str(path))
     return connection.exchange("read", path)

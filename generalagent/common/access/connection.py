@@ -1,4 +1,4 @@
-"""The host's end of `access_child.py`: starts such children, and keeps idle ones for the next request."""
+"""The host's end of `child.py`: starts such children, and keeps idle ones for the next request."""
 
 import atexit
 import errno
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from generalagent.common import access_child as child
+from generalagent.common.access import child
 
 # The real interpreter, since a virtualenv's link to it may lie in the project, where a block can replace it.
 _COMMAND = [os.path.realpath(sys.executable), "-S", "-P", "-B", child.__file__]
@@ -104,6 +104,7 @@ def complete(verb: str, path: Path, content: bytes) -> None:
 
 
 def _ask_any(request: bytes) -> tuple[Connection, Any]:
+    """Ask an idle child, or else a new one. Return it, and the first message of its answer."""
     while True:
         reused = _take_idle()
         connection = reused or Connection()

@@ -98,13 +98,20 @@ def _append(path: str, content: bytes) -> None:
 def _overwrite(path: str, content: bytes) -> None:
     import runpy
 
-    runpy.run_path(os.path.join(os.path.dirname(__file__), "rewriting.py"))["overwrite"](path, content)
+    common = os.path.dirname(os.path.dirname(__file__))
+    rewriting = runpy.run_path(os.path.join(common, "rewriting.py"))  # the package cannot be imported here
+    rewriting["overwrite"](path, content)
+
+
+def _request_comes(within: float | None) -> bool:
+    readable, _, _ = select.select([_SOCKET], [], [], within)
+    return bool(readable)
 
 
 def _serve() -> None:
     verbs = {"read": _read, "read_small": _read_small, "append": _append, "overwrite": _overwrite}
     patience = None  # the first request is sure to come
-    while select.select([_SOCKET], [], [], patience)[0]:
+    while _request_comes(within=patience):
         verb, path, content = unpack(lambda size: os.read(_SOCKET, size))
         failure = None
         try:
