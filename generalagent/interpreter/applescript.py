@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
+from typing import IO
 
 from generalagent import prompts
 from generalagent.blocks.fences import Block, template_for
@@ -40,7 +41,7 @@ class AppleScriptInterpreter(Interpreter):
         return Block.parse(string).body.rstrip("\n"), "applescript"
 
     async def parse(self, string: str) -> tuple[str, bool]:
-        family, tail = self.session.family, Tail()
+        tail = Tail()
         with (
             tempfile.TemporaryFile() as script,
             closing(OutputPipe(lasting=False)) as output,
@@ -48,22 +49,39 @@ class AppleScriptInterpreter(Interpreter):
         ):
             script.write(Block.parse(string).body.encode())
             script.seek(0)
-            census, environment = family.census(), self.session.secrets.scrub(os.environ)
-            streams = {"stdin": script, "stdout": output.writer, "stderr": output.writer}
-            child = family.spawn(["osascript", "-"], environment, cwd=self.session.cwd, **streams)
-            try:
-                while child.poll() is None:
-                    await asyncio.sleep(0.01)
-            except asyncio.CancelledError:
-                child.kill()
-                family.end_since(census)
-                raise
-        if not child.returncode:
-            return "", False
-        report = f"osascript {describe_exit(child.returncode)}."
-        if (number := re.search(r"\((-?\d+)\)\s*$", tail.text)) and (pane := _PERMISSIONS.get(number[1])):
-            report += (
-                " macOS has probably denied a permission. The user can allow their terminal application under "
-                f"System Settings > Privacy & Security > {pane}."
-            )
-        raise ActionError(report)
+            status = await self._run(script, output)
+        if status:
+            raise ActionError(f"osascript {describe_exit(status)}.{_advice(tail.text)}")
+        return "", False
+
+    async def _run(self, script: IO[bytes], output: OutputPipe) -> int:
+        """Give osascript's exit status. If this is cancelled, end it and what it has started."""
+        family = self.session.family
+        census = family.census()
+        child = family.spawn(
+            ["osascript", "-"],
+            self.session.secrets.scrub(os.environ),
+            cwd=self.session.cwd,
+            stdin=script,
+            stdout=output.writer,
+            stderr=output.writer,
+        )
+        try:
+            while child.poll() is None:
+                await asyncio.sleep(0.01)
+        except asyncio.CancelledError:
+            child.kill()
+            family.end_since(census)
+            raise
+        return child.returncode
+
+
+def _advice(output: str) -> str:
+    """What the user can do, if the output ends with the number of a permission's error."""
+    error = re.search(r"\((?P<number>-?\d+)\)\s*$", output)
+    if not error or error["number"] not in _PERMISSIONS:
+        return ""
+    return (
+        " macOS has probably denied a permission. The user can allow their terminal application under "
+        f"System Settings > Privacy & Security > {_PERMISSIONS[error['number']]}."
+    )

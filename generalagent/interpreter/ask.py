@@ -11,7 +11,7 @@ from generalagent.messages import Message
 
 
 class AskInterpreter(Interpreter):
-    """The question is the turn's answer. It lives in the conversation, so it survives a restart, and undoes."""
+    """The question is the turn's answer. It is part of the conversation, so resume and undo cover it."""
 
     name = "ask"
     match_template = template_for("ask")
@@ -29,6 +29,7 @@ class AskInterpreter(Interpreter):
         return "question"
 
     def parse(self, string: str) -> tuple[str, bool]:
-        if question := Block.parse(string).body.strip():
-            return question, True
-        raise ActionError("The block is empty. Put the question inside it.")
+        question = Block.parse(string).body.strip()
+        if not question:
+            raise ActionError("The block is empty. Put the question inside it.")
+        return question, True

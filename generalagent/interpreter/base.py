@@ -100,4 +100,7 @@ class Interpreter:
 def name_of(interpreter: Interpreter) -> str:
     """Its `name` attribute, else its class's name: `SqlInterpreter` gives "sql"."""
     name = getattr(interpreter, "name", None)
-    return name if isinstance(name, str) else type(interpreter).__name__.lower().removesuffix("interpreter") or "base"
+    if isinstance(name, str):
+        return name
+    class_name = type(interpreter).__name__.lower()
+    return class_name.removesuffix("interpreter") or "base"

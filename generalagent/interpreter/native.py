@@ -10,16 +10,20 @@ from generalagent.runtime import inline
 from generalagent.tools.schema import as_text
 from generalagent.tools.tool import Tool, Tools
 
+_LONGEST_ONE_LINE_PREVIEW = 99
+
 
 class ToolCaller(Interpreter):
-    """Its text is the call's arguments, as JSON."""
+    """Runs one tool. The text of its action is the call's arguments, as JSON."""
 
     def __init__(self, name: str, tools: Tools) -> None:
-        self.name, self._tools = name, tools
+        self.name = name
+        self._tools = tools
 
     @property
     def _tool(self) -> Tool:
-        if tool := self._tools.get(self.name):
+        tool = self._tools.get(self.name)
+        if tool:
             return tool
         names = ", ".join(tool.name for tool in self._tools) or "none"
         raise ActionError(f"There is no tool named {self.name}. The tools are: {names}.")
@@ -34,19 +38,20 @@ class ToolCaller(Interpreter):
         return self._tool.needs_approval
 
     def preview(self, string: str) -> tuple[str, str]:
-        self._arguments(string)
-        short = json.dumps(self.input_of(string), ensure_ascii=False)
-        return (
-            (short, "text")
-            if len(short) < 100
-            else (json.dumps(self.input_of(string), ensure_ascii=False, indent=2), "json")
-        )
+        self._arguments(string)  # bad arguments are refused before anybody is asked
+        given = self.input_of(string)
+        one_line = json.dumps(given, ensure_ascii=False)
+        if len(one_line) <= _LONGEST_ONE_LINE_PREVIEW:
+            return one_line, "text"
+        return json.dumps(given, ensure_ascii=False, indent=2), "json"
 
     async def parse(self, string: str) -> tuple[str, bool]:
-        return as_text(await inline.call(self._tool.execute, **self._arguments(string))), False
+        value = await inline.call(self._tool.execute, **self._arguments(string))
+        return as_text(value), False
 
     def _arguments(self, string: str) -> dict[str, Any]:
-        tool, given = self._tool, self.input_of(string)
+        tool = self._tool
+        given = self.input_of(string)
         if not isinstance(given, dict):
             raise ActionError("The arguments must be a valid JSON object.")
         return tool.arguments.check(given)
@@ -56,18 +61,22 @@ class NativeTools:
     """The tools that an agent offers by function calling. `elsewhere` names those that blocks can call too."""
 
     def __init__(self, tools: Tools, elsewhere: Collection[str]) -> None:
-        self._tools, self._elsewhere = tools, elsewhere
-        self._unable: list[object] = []
+        self._tools = tools
+        self._elsewhere = elsewhere
+        self._unable: list[object] = []  # the models that have no function calling
         self.schemas(None)  # a tool that cannot be offered should fail now, not in the first turn
 
     def schemas(self, model: object) -> list[dict[str, Any]]:
-        return [] if model in self._unable else [tool.as_json() for tool in self._tools]
+        if model in self._unable:
+            return []
+        return [tool.as_json() for tool in self._tools]
 
     def caller(self, name: str) -> ToolCaller:
         return ToolCaller(name, self._tools)
 
     def do_without(self, model: object) -> bool:
         """Stop offering them to a model that has no function calling, if nothing is lost by that."""
-        if harmless := all(tool.name in self._elsewhere for tool in self._tools):
+        harmless = all(tool.name in self._elsewhere for tool in self._tools)
+        if harmless:
             self._unable.append(model)
         return harmless

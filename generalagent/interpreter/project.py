@@ -6,7 +6,7 @@ from pathlib import Path
 
 from generalagent import prompts
 from generalagent.common.fileio import read_text
-from generalagent.common.ignore import is_private
+from generalagent.common.ignore import is_private, repository_top
 from generalagent.errors import AgentError
 from generalagent.events import Notice
 from generalagent.interpreter.base import Interpreter
@@ -26,15 +26,20 @@ class ProjectInterpreter(Interpreter):
     @cached_property
     def _instructions(self) -> str:
         root = self.session.root
-        top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-        paths = [folder / "AGENTS.md" for folder in (*reversed(root.parents), root) if folder.is_relative_to(top)]
-        texts = [text for path in paths if path.is_file() and (text := self._read(path, top))]
+        top = repository_top(root) or root
+        texts = []
+        for folder in (*reversed(root.parents), root):
+            path = folder / "AGENTS.md"
+            if folder.is_relative_to(top) and path.is_file():
+                texts.append(self._read(path, top))
+        texts = [text for text in texts if text]
         return prompts.render("project", texts=texts) if texts else ""
 
     def _read(self, path: Path, top: Path) -> str:
         try:
             # In a cloned repository, a link could otherwise send any of the user's files to the provider.
-            if not path.resolve().is_relative_to(top) or is_private(path.resolve().name):
+            target = path.resolve()
+            if not target.is_relative_to(top) or is_private(target.name):
                 raise AgentError(f"{path} links to a private file or to one outside the project.")
             if path.stat().st_size > _LARGEST:
                 raise AgentError(f"{path} is over {_LARGEST // 1000} kB.")

@@ -2,11 +2,16 @@
 
 import difflib
 import re
+from typing import NamedTuple
 
 from generalagent.common.text import clip, listed
 from generalagent.errors import ActionError
 
-_OPENS, _DIVIDES, _CLOSES = "<<<<<<< SEARCH", "=======", ">>>>>>> REPLACE"
+_OPENS = "<<<<<<< SEARCH"
+_DIVIDES = "======="
+_CLOSES = ">>>>>>> REPLACE"
+_FORMAT = f"The body must be one or more groups of:\n{_OPENS}\nold lines\n{_DIVIDES}\nnew lines\n{_CLOSES}"
+_MOST_MATCHES_LISTED = 20
 # A comment, a bracket or an ellipsis that says that text was left out; or a bare line that says so.
 _PLACEHOLDER = re.compile(
     r"^[ \t]*(?:(?:#|//|/\*|<!--|--|;|%|[\[({<]|\.\.\.|…).{0,80}|(?:the )?(?=rest |remainder ))"
@@ -16,71 +21,114 @@ _PLACEHOLDER = re.compile(
 )
 
 
+class EditGroup(NamedTuple):
+    search: str
+    replacement: str
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+
+
 def lines_of(text: str) -> list[str]:
-    """With their ends. Unlike `splitlines`, a form feed or U+2028 ends no line, as in an editor."""
+    """The lines of a text, with their ends. As in an editor, and unlike `splitlines`, only a newline ends one."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def parse_groups(body: str) -> list[tuple[str, str]]:
-    groups: list[tuple[str, str]] = []
-    group: list[str] | None = None
+def parse_groups(body: str) -> list[EditGroup]:
+    groups: list[EditGroup] = []
+    inside: list[str] | None = None  # the lines of the group that is open
     for line in lines_of(body):
         marker = line.rstrip()
-        if group is None and marker == _OPENS:
-            group = []
-        elif group is not None and marker == _CLOSES:
-            dividers = [index for index, each in enumerate(group) if each.rstrip() == _DIVIDES]
-            if len(dividers) != 1:
-                raise ActionError(
-                    f"A group needs exactly one {_DIVIDES} line, and group {len(groups) + 1} has {len(dividers)}. "
-                    "If the text itself has such a line, edit around it or use `file write`."
-                )
-            groups.append(("".join(group[: dividers[0]]), "".join(group[dividers[0] + 1 :])))
-            group = None
-        elif group is not None and marker != _OPENS:
-            group.append(line)
-        elif marker:
-            break
-    else:
-        if groups and group is None:
-            return groups
-    raise ActionError(f"The body must be one or more groups of:\n{_OPENS}\nold lines\n{_DIVIDES}\nnew lines\n{_CLOSES}")
+        if inside is None:
+            if marker == _OPENS:
+                inside = []
+            elif marker:
+                raise ActionError(_FORMAT)
+        elif marker == _OPENS:
+            raise ActionError(_FORMAT)
+        elif marker == _CLOSES:
+            groups.append(_divide(inside, number=len(groups) + 1))
+            inside = None
+        else:
+            inside.append(line)
+    if inside is not None or not groups:
+        raise ActionError(_FORMAT)
+    return groups
+
+
+def _divide(lines: list[str], number: int) -> EditGroup:
+    dividers = [index for index, line in enumerate(lines) if line.rstrip() == _DIVIDES]
+    if len(dividers) != 1:
+        raise ActionError(
+            f"A group needs exactly one {_DIVIDES} line, and group {number} has {len(dividers)}. "
+            "If the text itself has such a line, edit around it or use `file write`."
+        )
+    divider = dividers[0]
+    return EditGroup(search="".join(lines[:divider]), replacement="".join(lines[divider + 1 :]))
 
 
 def refuse_placeholder(old: str, new: str) -> None:
     """A model that writes "rest of the file unchanged" in place of text would delete that text."""
-    if new.count("\n") < old.count("\n"):
-        for found in _PLACEHOLDER.finditer(new):
-            if found[0].strip() not in old:
-                raise ActionError(
-                    f"{found[0].strip()!r} looks like a placeholder, and {old.count(chr(10))} lines would become "
-                    f"{new.count(chr(10))}. Write it in full, or use `file edit` on just the lines that change."
-                )
+    old_count = old.count("\n")
+    new_count = new.count("\n")
+    if new_count >= old_count:
+        return
+    for found in _PLACEHOLDER.finditer(new):
+        line = found[0].strip()
+        if line not in old:
+            raise ActionError(
+                f"{line!r} looks like a placeholder, and {old_count} lines would become {new_count}. "
+                "Write it in full, or use `file edit` on just the lines that change."
+            )
 
 
 def apply_group(text: str, search: str, replacement: str, newline: str) -> str:
+    """Replace the one place where `search` is: as whole lines or, failing that, as whole words within one line."""
     if not search.strip():
         if text.strip():
             raise ActionError("The SEARCH text is empty. Give the lines to replace, or use `file append`.")
         return replacement.replace("\n", newline)
     refuse_placeholder(search, replacement)
-    pattern = r"\r?\n".join(map(re.escape, search.removesuffix("\n").split("\n")))
-    # Whole lines first; the lookahead finds overlapping matches too. Failing that, whole words within one line.
-    spans = whole = [found.span(1) for found in re.finditer(rf"(?m)^(?=({pattern}(?:\r?\n|\Z)))", text)]
-    if not whole and search.count("\n") == 1 and replacement.count("\n") <= 1:
-        edges = [r"\b" if re.match(r"\w", edge, re.ASCII) else "" for edge in (search[0], search[-2])]
-        spans = [found.span() for found in re.finditer(f"(?a){edges[0]}{pattern}{edges[1]}", text)]
-    if not spans:
-        raise ActionError(f"The SEARCH text is not in the file.{_nearest(text, search)}")
-    if len(spans) > 1:
-        numbers = [str(text.count("\n", 0, start) + 1) for start, _ in spans[:20]]
-        raise ActionError(
-            f"The SEARCH text matches {len(spans)} times, at lines {listed(numbers, 20)}. Add nearby lines to pick one."
-        )
-    start, end = spans[0]
-    if not text[start:end].endswith("\n") or not whole:
+    spans = _find_lines(text, search)
+    fits_within_a_line = search.count("\n") == 1 and replacement.count("\n") <= 1
+    if not spans and fits_within_a_line:
+        spans = _find_words(text, search.removesuffix("\n"))
+    span = _only(spans, text, search)
+    old = text[span.start : span.end]
+    if not old.endswith("\n"):
         replacement = replacement.removesuffix("\n")
-    return text[:start] + _with_line_ends(text[start:end], replacement, newline) + text[end:]
+    return text[: span.start] + _with_line_ends(old, replacement, newline) + text[span.end :]
+
+
+def _find_lines(text: str, search: str) -> list[_Span]:
+    lines = search.removesuffix("\n").split("\n")
+    pattern = r"\r?\n".join(re.escape(line) for line in lines)
+    matches = re.finditer(rf"(?m)^(?=({pattern}(?:\r?\n|\Z)))", text)  # the lookahead finds overlapping matches too
+    return [_Span(*found.span(1)) for found in matches]
+
+
+def _find_words(text: str, words: str) -> list[_Span]:
+    pattern = _boundary(words[0]) + re.escape(words) + _boundary(words[-1])
+    return [_Span(*found.span()) for found in re.finditer(pattern, text, re.ASCII)]
+
+
+def _boundary(edge: str) -> str:
+    """The regex that keeps a search's first or last character from matching in the middle of a word."""
+    return r"\b" if re.match(r"\w", edge, re.ASCII) else ""
+
+
+def _only(spans: list[_Span], text: str, search: str) -> _Span:
+    if not spans:
+        raise ActionError(f"The SEARCH text is not in the file. {_nearest(text, search)}")
+    if len(spans) > 1:
+        numbers = [str(text.count("\n", 0, span.start) + 1) for span in spans[:_MOST_MATCHES_LISTED]]
+        where = listed(numbers, _MOST_MATCHES_LISTED)
+        raise ActionError(
+            f"The SEARCH text matches {len(spans)} times, at lines {where}. Add nearby lines to pick one."
+        )
+    return spans[0]
 
 
 def _with_line_ends(old: str, new: str, newline: str) -> str:
@@ -93,28 +141,41 @@ def _with_line_ends(old: str, new: str, newline: str) -> str:
 
 
 def _nearest(text: str, search: str) -> str:
+    """Show the model the lines that are most like those it searched for. The cuts bound the work on a big file."""
     lines = [line.rstrip("\r\n") for line in lines_of(text)[:50_000]]
     wanted = search.removesuffix("\n").split("\n")
-    offset, anchor = max(enumerate(wanted), key=lambda pair: len(pair[1].strip()))
-    stripped = [line.strip()[:200] for line in lines]
-    close = set(difflib.get_close_matches(anchor.strip()[:200], set(stripped), n=5, cutoff=0.4))
-    starts = [max(index - offset, 0) for index, line in enumerate(stripped) if line in close][:50]
+    starts = _likely_starts(lines, wanted)
     if not starts:
-        return " Nothing is close to it. Read the file again."
+        return "Nothing is close to it. Read the file again."
+
+    def text_at(start: int) -> str:
+        return "\n".join(lines[start : start + len(wanted)])
 
     def likeness(start: int) -> float:
-        return difflib.SequenceMatcher(
-            None, "\n".join(lines[start : start + len(wanted)])[:2000], search[:2000]
-        ).ratio()
+        return difflib.SequenceMatcher(None, text_at(start)[:2000], search[:2000]).ratio()
 
     best = max(starts, key=likeness)
-    shown = "\n".join(lines[best : best + len(wanted)])
-    return f" The nearest match starts at line {best + 1}; copy it exactly, with its spaces:\n{clip(shown, 4000)}"
+    shown = clip(text_at(best), 4000)
+    return f"The nearest match starts at line {best + 1}; copy it exactly, with its spaces:\n{shown}"
+
+
+def _likely_starts(lines: list[str], wanted: list[str]) -> list[int]:
+    """Where the wanted lines may start, judged by the longest of them."""
+    longest = max(wanted, key=lambda line: len(line.strip()))
+    offset = wanted.index(longest)
+    stripped = [line.strip()[:200] for line in lines]
+    close = set(difflib.get_close_matches(longest.strip()[:200], set(stripped), n=5, cutoff=0.4))
+    starts = [max(index - offset, 0) for index, line in enumerate(stripped) if line in close]
+    return starts[:50]
 
 
 def unified_diff(name: str, old: str | None, new: str | None) -> str:
-    """None is a file that does not exist."""
-    before, after = ([line.rstrip("\r\n") for line in lines_of(text or "")] for text in (old, new))
-    labels = ["/dev/null" if text is None else name for text in (old, new)]
-    diff = "\n".join(difflib.unified_diff(before, after, labels[0], labels[1], lineterm=""))
-    return diff or f"--- {labels[0]}\n+++ {labels[1]}\n(no line differs in its text)"
+    """The diff between two texts of a file. None stands for a file that does not exist."""
+    old_label = "/dev/null" if old is None else name
+    new_label = "/dev/null" if new is None else name
+    lines = difflib.unified_diff(_bare_lines(old), _bare_lines(new), old_label, new_label, lineterm="")
+    return "\n".join(lines) or f"--- {old_label}\n+++ {new_label}\n(no line differs in its text)"
+
+
+def _bare_lines(text: str | None) -> list[str]:
+    return [line.rstrip("\r\n") for line in lines_of(text or "")]

@@ -23,28 +23,36 @@ class PartlyWrittenError(ActionError):
 class TextFile:
     text: str = ""  # with the file's own line ends
     encoding: str = "utf-8"
-    mark: bytes = b""
+    mark: bytes = b""  # the BOM
     data: bytes | None = None  # None if there is no file yet
 
     @classmethod
     def read(cls, path: Path) -> "TextFile":
-        """Raises OSError, or ValueError with the cause."""
+        """Read a file, or raise OSError, or ValueError with the cause."""
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise ValueError("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
         if status.st_size > LARGEST:
             raise ValueError(f"it is over {LARGEST // 10**6} MB; use Python or the shell")
         data = access.read_bytes(path)
-        text, encoding = decode(data)
-        return cls(text, encoding, next((mark for mark in MARKS if data.startswith(mark)), b""), data)
+        decoded = decode(data)
+        mark = next((mark for mark in MARKS if data.startswith(mark)), b"")
+        return cls(decoded.text, decoded.encoding, mark, data)
+
+    @property
+    def exists(self) -> bool:
+        return self.data is not None
 
     @property
     def newline(self) -> str:
+        """The end that most of its lines have."""
         return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
 
     def encode(self, text: str) -> bytes:
+        """The bytes of this file with `text` as its content."""
         try:
-            if self.data is not None and self.mark + self.text.encode(self.encoding) != self.data:
+            round_trip = self.mark + self.text.encode(self.encoding)
+            if self.exists and round_trip != self.data:
                 raise ActionError(
                     "Its encoding is mixed or damaged, so other bytes would change. Use Python on its bytes."
                 )
@@ -55,7 +63,7 @@ class TextFile:
 
 
 def replace_content(path: Path, data: bytes) -> None:
-    """Atomically, unless that would cut the file off from its other hard links."""
+    """Write a file atomically, unless that would cut the file off from its other hard links."""
     if not path.exists():
         write_atomically(path, data)
         return

@@ -7,6 +7,7 @@ import sqlite3
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from generalagent.interpreter.retrieve import terms
 from generalagent.interpreter.retrieve.passages import Passage
@@ -19,6 +20,17 @@ CREATE INDEX IF NOT EXISTS passages_by_name ON passages (name);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (terms, content = '', {terms.TOKENIZER});
 """
 _ACTIVE = "JOIN documents USING (name) WHERE active"
+_FUSION_OFFSET = 60  # the usual constant, which keeps one first place from outweighing the other ranking
+
+
+class IndexedDocument(NamedTuple):
+    stamp: str  # of the version that was read
+    problem: str | None  # why it was skipped, if it was
+
+
+class NumberedText(NamedTuple):
+    number: int  # the passage's id
+    text: str
 
 
 class Index:
@@ -27,11 +39,19 @@ class Index:
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(path, check_same_thread=False)
         self._db.executescript(_SCHEMA)
-        self.commit, self.rollback, self.close = self._db.commit, self._db.rollback, self._db.close
 
-    def documents(self) -> dict[str, tuple[str, str | None]]:
-        """By name: the stamp of the version that was read, and why it was skipped, if it was."""
-        return {name: (stamp, problem) for name, stamp, problem, _ in self._db.execute("SELECT * FROM documents")}
+    def commit(self) -> None:
+        self._db.commit()
+
+    def rollback(self) -> None:
+        self._db.rollback()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def documents(self) -> dict[str, IndexedDocument]:
+        rows = self._db.execute("SELECT name, stamp, problem FROM documents")
+        return {name: IndexedDocument(stamp, problem) for name, stamp, problem in rows}
 
     def note(self, name: str, stamp: str, problem: str | None = None) -> None:
         self._db.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, 1)", (name, stamp, problem))
@@ -53,16 +73,19 @@ class Index:
             self._db.execute(f"DELETE FROM {table} WHERE name = ?", (name,))
 
     def by_words(self, question: str, count: int) -> list[int]:
-        if (query := terms.query(question)) is None:
+        """The numbers of the passages that best match a question's words, the best first."""
+        query = terms.query(question)
+        if query is None:
             return []
         sql = (
             f"SELECT id FROM words JOIN passages ON id = words.rowid {_ACTIVE} AND words MATCH ? ORDER BY rank LIMIT ?"
         )
         return [number for (number,) in self._db.execute(sql, (query, count))]
 
-    def without_vectors(self, model: str, after: int, count: int) -> list[tuple[int, str]]:
+    def without_vectors(self, model: str, after: int, count: int) -> list[NumberedText]:
+        """The next passages that `model` has not embedded."""
         sql = f"SELECT id, text FROM passages {_ACTIVE} AND id > ? AND model IS NOT ? ORDER BY id LIMIT ?"
-        return self._db.execute(sql, (after, model, count)).fetchall()
+        return [NumberedText(*row) for row in self._db.execute(sql, (after, model, count))]
 
     def set_vector(self, number: int, model: str, vector: Sequence[float]) -> None:
         length = math.hypot(*vector) or 1
@@ -70,8 +93,9 @@ class Index:
         self._db.execute("UPDATE passages SET model = ?, vector = ? WHERE id = ?", (model, packed, number))
 
     def by_meaning(self, vector: Sequence[float], model: str, count: int) -> list[int]:
+        """The numbers of the passages whose vectors are nearest to `vector`, the best first."""
         rows = self._db.execute(f"SELECT id, vector FROM passages {_ACTIVE} AND model = ?", (model,))
-        scored = ((sum(map(operator.mul, vector, array("f", packed))), number) for number, packed in rows)
+        scored = ((_dot_product(vector, packed), number) for number, packed in rows)
         return [number for _, number in heapq.nlargest(count, scored)]
 
     def passages(self, numbers: Iterable[int]) -> list[Passage]:
@@ -79,14 +103,18 @@ class Index:
         return [Passage(*self._db.execute(sql, (number,)).fetchone()) for number in numbers]
 
 
+def _dot_product(vector: Sequence[float], packed: bytes) -> float:
+    return float(sum(map(operator.mul, vector, array("f", packed))))
+
+
 def _terms(name: str, text: str) -> str:
     return terms.indexed(f"{Path(name).stem} {text}")
 
 
 def fused(*rankings: Sequence[int]) -> list[int]:
-    """Reciprocal rank fusion."""
+    """Merge rankings into one, by reciprocal rank fusion."""
     scores: dict[int, float] = {}
     for ranking in rankings:
         for rank, number in enumerate(ranking):
-            scores[number] = scores.get(number, 0) + 1 / (60 + rank)
-    return sorted(scores, key=scores.__getitem__, reverse=True)
+            scores[number] = scores.get(number, 0) + 1 / (_FUSION_OFFSET + rank)
+    return sorted(scores, key=lambda number: scores[number], reverse=True)

@@ -13,6 +13,7 @@ from generalagent.interpreter.retrieve.turns import search_turns
 from generalagent.messages import Message
 
 PASSAGES = 5
+_PASSAGES_OF_TURNS = 3
 
 
 class RetrieveInterpreter(Interpreter):
@@ -43,11 +44,15 @@ class RetrieveInterpreter(Interpreter):
         if not block.body.strip():
             raise ActionError("The block is empty.")
         if block.info.lower() == "read":
-            report = await self.library.add([line.strip() for line in block.body.splitlines() if line.strip()])
-            return report, not without_blocks(self.session.turn.request, "read")
+            lines = [line.strip() for line in block.body.splitlines() if line.strip()]
+            report = await self.library.add(lines)
+            asks_nothing_else = not without_blocks(self.session.turn.request, "read")
+            return report, asks_nothing_else
         passages = await self.library.search(block.body, PASSAGES)
-        passages += search_turns(self.session.history(), block.body, 3)
-        return prompts.render("passages", passages=passages) if passages else "Nothing was found.", False
+        passages += search_turns(self.session.history(), block.body, _PASSAGES_OF_TURNS)
+        if not passages:
+            return "Nothing was found.", False
+        return prompts.render("passages", passages=passages), False
 
     async def context(self, text: str) -> str | None:
         question = without_blocks(self.session.turn.request, "read")

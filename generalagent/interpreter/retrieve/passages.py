@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from generalagent.documents import Document, Piece
 
 _ENOUGH = 500  # characters, after which a passage ends at the next blank line
 _LONGEST = 2000
 _OVERLAP = 200
-_BREAKS = (re.compile(r"(?s).*[.!?。！？]\s*"), re.compile(r"(?s).*\s"))
+_UP_TO_LAST_SENTENCE = re.compile(r"(?s).*[.!?。！？]\s*")
+_UP_TO_LAST_SPACE = re.compile(r"(?s).*\s")
 
 
 @dataclass(frozen=True)
@@ -19,42 +21,63 @@ class Passage:
     text: str
 
 
-def passages(document: Document) -> Iterator[tuple[str, str]]:
-    """The place and the text of each passage."""
-    lines: list[str] = []
-    size = first = last = 0
+class Excerpt(NamedTuple):
+    """A passage, before it is given the name of its source."""
 
-    def finish() -> tuple[str, str]:
-        place = f"{document.unit} {first}" if first == last else f"{document.unit}s {first}-{last}"
-        heading = [document.header] if document.header and document.header not in lines else []
-        text = "\n".join(heading + lines).strip("\n")
-        lines.clear()
-        return place, text
+    place: str
+    text: str
 
+
+def passages(document: Document) -> Iterator[Excerpt]:
+    lines: list[str] = []  # of the passage that is being gathered
+    size = 0
+    first = 0  # the numbers of its first and last piece with text
+    last = 0
+    is_paged = document.unit in ("page", "slide")
     for number, line in _lines(document.pieces):
-        blank = not line.strip()
-        new_page = number != last and document.unit in ("page", "slide")
-        if lines and (size + len(line) > _LONGEST or (blank and size >= _ENOUGH) or new_page):
-            yield finish()
+        is_blank = not line.strip()
+        would_overflow = size + len(line) > _LONGEST
+        is_good_break = is_blank and size >= _ENOUGH
+        is_new_page = is_paged and number != last
+        if lines and (would_overflow or is_good_break or is_new_page):
+            yield _excerpt(document, lines, first, last)
+            lines = []
         if not lines:
-            if blank:
+            if is_blank:
                 continue
-            size, first = 0, number
+            size = 0
+            first = number
         lines.append(line)
         size += len(line) + 1
-        last = last if blank else number
+        if not is_blank:
+            last = number
     if lines:
-        yield finish()
+        yield _excerpt(document, lines, first, last)
 
 
-def _lines(pieces: Iterable[Piece]) -> Iterator[Piece]:
+def _excerpt(document: Document, lines: list[str], first: int, last: int) -> Excerpt:
+    place = f"{document.unit} {first}" if first == last else f"{document.unit}s {first}-{last}"
+    if document.header and document.header not in lines:
+        lines = [document.header, *lines]
+    return Excerpt(place, "\n".join(lines).strip("\n"))
+
+
+def _lines(pieces: Iterable[Piece]) -> Iterator[tuple[int, str]]:
+    """Each line, with the number of its piece. A line that is too long for a passage comes in overlapping parts."""
     for number, text in pieces:
         for line in text.split("\n"):
             start = 0
             while len(line) - start > _LONGEST:
-                window = line[start : start + _LONGEST]
-                ends = (found.end() for regex in _BREAKS if (found := regex.match(window)))
-                end = next((end for end in ends if end > _LONGEST // 2), _LONGEST)
-                yield number, window[:end]
-                start += end - _OVERLAP
+                part = _up_to_a_break(line[start : start + _LONGEST])
+                yield number, part
+                start += len(part) - _OVERLAP
             yield number, line[start:]
+
+
+def _up_to_a_break(text: str) -> str:
+    """Cut a text after its last sentence, or else its last word, provided that this keeps over half of it."""
+    for regex in (_UP_TO_LAST_SENTENCE, _UP_TO_LAST_SPACE):
+        found = regex.match(text)
+        if found and found.end() > len(text) // 2:
+            return found[0]
+    return text

@@ -22,38 +22,51 @@ def files_of(source: Path, withheld: Callable[[Path], object] = lambda path: Non
     elif source.exists():
         yield source
     elif glob.has_magic(str(source)):
-        from pathspec import GitIgnoreSpec
+        yield from _matching(source, withheld)
 
-        base = next(parent for parent in source.parents if parent.is_dir() or not glob.has_magic(str(parent)))
-        pattern = source.relative_to(base)
-        spec = GitIgnoreSpec.from_lines([f"/{pattern}"])
-        depth = None if "**" in pattern.parts else len(pattern.parts)
-        if base.is_dir():
-            yield from (
-                path
-                for path in _walk(base, lambda path: spec.match_file(path.relative_to(base)) and withheld(path), depth)
-                if spec.match_file(path.relative_to(base))
-            )
+
+def _matching(source: Path, withheld: Callable[[Path], object]) -> Iterator[Path]:
+    from pathspec import GitIgnoreSpec
+
+    base = next(parent for parent in source.parents if parent.is_dir() or not glob.has_magic(str(parent)))
+    if not base.is_dir():
+        return
+    pattern = source.relative_to(base)
+    spec = GitIgnoreSpec.from_lines([f"/{pattern}"])
+    depth = None if "**" in pattern.parts else len(pattern.parts)
+
+    def matches(path: Path) -> bool:
+        return spec.match_file(path.relative_to(base))
+
+    def withheld_if_matching(path: Path) -> None:
+        if matches(path):
+            withheld(path)
+
+    yield from filter(matches, _walk(base, withheld_if_matching, depth))
 
 
 def _walk(top: Path, withheld: Callable[[Path], object], depth: int | None = None) -> Iterator[Path]:
-    rules = {str(top): Ignores.above(top)}
+    """The wanted files under `top`, in order. `withheld` hears of those that are named like credentials."""
+    outer_rules = {str(top): Ignores.above(top)}  # for each folder that is still to come
     real_top = top.resolve()
     for folder, folders, files in os.walk(top):
-        ignores = rules.pop(folder).within(folder)
-        if "pyvenv.cfg" in files:
+        ignores = outer_rules.pop(folder).within(folder)
+        is_virtualenv = "pyvenv.cfg" in files
+        if is_virtualenv:
             folders.clear()
             continue
-        if depth is not None and len(Path(folder).parts) - len(top.parts) + 1 >= depth:
+        level = len(Path(folder).parts) - len(top.parts) + 1
+        if depth is not None and level >= depth:
             folders.clear()
         for name in (*folders, *files):
-            if name[0] != "." and is_private(name):
+            if not name.startswith(".") and is_private(name):
                 withheld(Path(folder, name))
-        folders[:] = sorted(name for name in folders if _is_wanted(folder, name, ignores, True))
-        rules.update({os.path.join(folder, name): ignores for name in folders})
+        folders[:] = sorted(name for name in folders if _is_wanted(folder, name, ignores, is_folder=True))
+        for name in folders:
+            outer_rules[os.path.join(folder, name)] = ignores
         for name in sorted(files):
             path = Path(folder, name)
-            if _is_wanted(folder, name, ignores, False) and not _leads_astray(path, real_top):
+            if _is_wanted(folder, name, ignores, is_folder=False) and not _leads_astray(path, real_top):
                 yield path
 
 
@@ -63,7 +76,10 @@ def _is_wanted(folder: str, name: str, ignores: Ignores, is_folder: bool) -> boo
 
 
 def _leads_astray(path: Path, top: Path) -> bool:
+    """Whether a path is a link to something private, or to something outside `top`."""
     if not path.is_symlink():
         return False
     real = Path(os.path.realpath(path))
-    return not real.is_relative_to(top) or any(map(is_private, real.relative_to(top).parts))
+    if not real.is_relative_to(top):
+        return True
+    return any(is_private(name) for name in real.relative_to(top).parts)

@@ -22,6 +22,7 @@ _COMMON = set(
 
 
 def _pairs(run: str) -> str:
+    """The overlapping pairs of characters in a run, and then its last character."""
     return " ".join(run[index : index + 2] for index in range(len(run)))
 
 
@@ -35,8 +36,9 @@ def indexed(text: str) -> str:
 def query(text: str) -> str | None:
     """An FTS5 query for any of the text's words. Each is quoted, so that nothing in it is syntax."""
     text = unicodedata.normalize("NFKC", text[:10_000]).lower()
-    lone = [run for run in _UNSPACED.findall(text) if len(run) == 1]
-    spaced = _UNSPACED.sub(lambda run: f" {_pairs(run[0])[:-1]} ", text)
-    words = [word for word in dict.fromkeys(_SEPARATORS.split(spaced)) if word and word not in _COMMON]
-    terms = [f'"{word}"' for word in words] + [f'"{character}"*' for character in dict.fromkeys(lone)]
+    lone_characters = [run for run in _UNSPACED.findall(text) if len(run) == 1]
+    spaced = _UNSPACED.sub(lambda run: f" {_pairs(run[0])[:-1]} ", text)  # only the pairs
+    words = [word for word in _SEPARATORS.split(spaced) if word and word not in _COMMON]
+    terms = [f'"{word}"' for word in dict.fromkeys(words)]
+    terms += [f'"{character}"*' for character in dict.fromkeys(lone_characters)]  # any pair that it begins
     return " OR ".join(terms[:_MOST_TERMS]) or None

@@ -1,0 +1,50 @@
+"""Works out what a `file` block asks for."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from generalagent.blocks.fences import Block
+from generalagent.errors import ActionError
+
+_COMMAND = re.compile(r"file\s+(?P<verb>read|write|append|edit|delete)\s+(?P<name>.+)", re.IGNORECASE)
+_RANGE = re.compile(r"(?P<name>.+?)\s+\[?(?P<first>\d{1,12})(?P<dash>-(?P<last>\d{0,12}))?\]?")
+
+
+@dataclass(frozen=True)
+class FileCommand:
+    verb: str
+    name: str  # as the model wrote it
+    path: Path
+    body: str
+    first: int = 1  # the first line to read
+    last: int | None = None  # None reads to the end
+
+    @classmethod
+    def parse(cls, string: str, cwd: Path) -> "FileCommand":
+        block = Block.parse(string)
+        found = _COMMAND.fullmatch(block.info)
+        if not found or "\0" in block.info:
+            raise ActionError("After the fence, write: file read|write|append|edit|delete PATH")
+        verb = found["verb"].lower()
+        path = _locate(found["name"], cwd)
+        ranged = _RANGE.fullmatch(found["name"]) if verb == "read" else None
+        if not ranged or os.path.lexists(path):  # a file's own name may end in a number
+            return cls(verb, found["name"], path, block.body)
+        name = ranged["name"]
+        return cls(verb, name, _locate(name, cwd), block.body, first=int(ranged["first"]), last=_last_line(ranged))
+
+
+def _last_line(ranged: re.Match[str]) -> int | None:
+    """A range is written 3-7, or 3 for one line, or 3- for the rest of the file."""
+    if not ranged["dash"]:
+        return int(ranged["first"])
+    return int(ranged["last"]) if ranged["last"] else None
+
+
+def _locate(name: str, cwd: Path) -> Path:
+    is_quoted = len(name) > 2 and name[0] in "\"'" and name[-1] == name[0]
+    if is_quoted:
+        name = name[1:-1]
+    return cwd / os.path.expanduser(name)
