@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import ActionError
@@ -90,7 +91,7 @@ class Bash:
         channel = Channel()
         self._channel = channel
         environment = self._secrets.scrub(os.environ)
-        streams = {"stdin": channel.theirs, "stdout": channel.theirs, "stderr": output.writer}
+        streams: dict[str, Any] = {"stdin": channel.theirs, "stdout": channel.theirs, "stderr": output.writer}
         channel.connect(self._family.spawn([bash, "--noprofile", "--norc"], environment, cwd=cwd, **streams))
         self.cwd = None
         try:

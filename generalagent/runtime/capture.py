@@ -14,15 +14,20 @@ from generalagent.common.text import well_formed
 
 RESULT_LIMIT = 16_000  # characters that the model gets
 SAVED_LIMIT = 10_000_000  # characters that go to the file, before its tail
+_HALF = RESULT_LIMIT // 2  # a longer result keeps this much of each end
+# Live output is rationed: a burst at first, and then so many characters a second.
 _LIVE_BURST = 64_000
 _LIVE_PER_SECOND = 16_000
+_CATCH_UP = 2000  # characters that are shown of what had to be skipped
 
 _current: ContextVar["Capture | None"] = ContextVar("capture", default=None)
 
 
 class Capture:
     def __init__(self, secrets: Secrets, show: Callable[[str], None], new_file: Callable[[], Path]) -> None:
-        self._secrets, self._show, self._new_file = secrets, show, new_file
+        self._secrets = secrets
+        self._show = show
+        self._new_file = new_file
         self._held = ""  # might be the start of a key
         self._head = ""
         self._tail = ""
@@ -42,27 +47,38 @@ class Capture:
 
     def write_line(self, text: str) -> None:
         """Add text that starts on a line of its own."""
-        if text:
-            written = self._tail + self._held
-            self.write(text if not written or written.endswith("\n") else "\n" + text)
+        if not text:
+            return
+        written = self._tail + self._held
+        if written and not written.endswith("\n"):
+            text = "\n" + text
+        self.write(text)
 
     def close(self) -> str:
-        """The result: everything, or else the head, the tail and where the rest is."""
+        """Return the result: everything, or else the head, the tail and where the rest is."""
         self._take(self._held)
-        self._held, self.closed = "", True
+        self._held = ""
+        self.closed = True
         if self._unshown:
             self._catch_up()
         if self._length <= RESULT_LIMIT:
             return self._head
-        half = RESULT_LIMIT // 2
-        where = "they could not be saved"
-        if self._file:
-            with suppress(OSError), self._file as file:
+        left_out = self._length - 2 * _HALF
+        where = f"the text is saved in {self._path}" if self._finish_file() else "they could not be saved"
+        return f"{self._head[:_HALF]}\n[... {left_out:,} characters left out; {where} ...]\n{self._tail}"
+
+    def _finish_file(self) -> bool:
+        """Close the file that holds a long output. Return whether it was written."""
+        if not self._file:
+            return False
+        try:
+            with self._file as file:
                 if self._length > SAVED_LIMIT:
                     file.write(f"\n[... cut at {SAVED_LIMIT:,} characters; the end follows ...]\n{self._tail}")
                 file.flush()
-                where = f"the text is saved in {self._path}"
-        return f"{self._head[:half]}\n[... {self._length - 2 * half:,} characters left out; {where} ...]\n{self._tail}"
+        except OSError:
+            return False
+        return True
 
     def _take(self, text: str) -> None:
         if not text:
@@ -70,10 +86,14 @@ class Capture:
         if self._length + len(text) > RESULT_LIMIT:
             self._save(text)
         self._head += text[: RESULT_LIMIT - len(self._head)]
-        self._tail = (self._tail + text[-RESULT_LIMIT // 2 :])[-RESULT_LIMIT // 2 :]
+        self._tail = (self._tail + text[-_HALF:])[-_HALF:]
         self._length += len(text)
+        self._show_rationed(text)
+
+    def _show_rationed(self, text: str) -> None:
         now = time.monotonic()
-        self._allowance = min(self._allowance + (now - self._shown_at) * _LIVE_PER_SECOND, _LIVE_BURST)
+        earned = (now - self._shown_at) * _LIVE_PER_SECOND
+        self._allowance = min(self._allowance + earned, _LIVE_BURST)
         self._shown_at = now
         if self._unshown:
             self._unshown += len(text)
@@ -86,7 +106,7 @@ class Capture:
             self._show(shown)
 
     def _catch_up(self) -> None:
-        latest = self._tail[-min(self._unshown, 2000) :]
+        latest = self._tail[-min(self._unshown, _CATCH_UP) :]
         skipped = self._unshown - len(latest)
         self._allowance -= len(latest)
         self._unshown = 0
@@ -94,7 +114,8 @@ class Capture:
 
     def _save(self, text: str) -> None:
         try:
-            if self._length <= RESULT_LIMIT:
+            is_first_overflow = self._length <= RESULT_LIMIT
+            if is_first_overflow:
                 self._path = self._new_file()
                 self._file = self._path.open("w", encoding="utf-8", newline="")
                 self._file.write(self._head)
@@ -110,7 +131,10 @@ class Capture:
 def write_output(text: str) -> None:
     """Add to the running action's output."""
     capture = _current.get()
-    (capture.write if capture and not capture.closed else sys.stdout.write)(text)
+    if capture and not capture.closed:
+        capture.write(text)
+    else:
+        sys.stdout.write(text)
 
 
 class Tail:
@@ -132,7 +156,10 @@ class _Switch:
 
     def write(self, text: str) -> int:
         capture = _current.get()
-        (capture.write if capture and not capture.closed else self.stream.write)(text)
+        if capture and not capture.closed:
+            capture.write(text)
+        else:
+            self.stream.write(text)
         return len(text)
 
     writelines = io.IOBase.writelines
@@ -147,9 +174,10 @@ def capturing(capture: Capture) -> Iterator[None]:
     switches = {}
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
-        switches[name] = stream if isinstance(stream, _Switch) else _Switch(stream)
-        switches[name].users += 1
-        setattr(sys, name, switches[name])
+        switch = stream if isinstance(stream, _Switch) else _Switch(stream)
+        switch.users += 1
+        setattr(sys, name, switch)
+        switches[name] = switch
     token = _current.set(capture)
     try:
         yield

@@ -18,10 +18,11 @@ from typing import Any
 from generalagent.events.bus import resolved
 
 deadline: ContextVar[float | None] = ContextVar("deadline", default=None)  # on the monotonic clock
+_SOONEST = 0.001  # seconds; a timer that is set to 0 is switched off
 
 
 class _Unwind(BaseException):
-    pass
+    """Raised by a signal's handler, to leave the user's sync function."""
 
 
 _running = 0  # sync functions that hold up the main thread's event loop
@@ -34,7 +35,8 @@ def unwind() -> None:
 
 
 async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    if inspect.iscoroutinefunction(function) or threading.current_thread() is not threading.main_thread():
+    gets_signals = threading.current_thread() is threading.main_thread()
+    if inspect.iscoroutinefunction(function) or not gets_signals:
         return await resolved(function(*arguments, **keywords))
     try:
         with _signals():
@@ -47,6 +49,7 @@ async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any
 
 @contextmanager
 def _signals() -> Iterator[None]:
+    """Have Ctrl-C and the deadline raise `_Unwind`. Afterwards the host gets its own handlers and timer back."""
     global _running
     on_interrupt = signal.getsignal(signal.SIGINT)
 
@@ -55,15 +58,18 @@ def _signals() -> Iterator[None]:
             on_interrupt(number, frame)
         raise _Unwind
 
-    began, due = time.monotonic(), deadline.get()
+    began = time.monotonic()
+    due = deadline.get()
+    allowed = max(due - began, _SOONEST) if due else 0
     previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGALRM)}
-    outer_timer, interval = signal.setitimer(signal.ITIMER_REAL, max(due - began, 0.001) if due else 0)
+    outer_timer, interval = signal.setitimer(signal.ITIMER_REAL, allowed)
     _running += 1
     try:
         yield
     finally:
         _running -= 1
-        left = max(outer_timer - (time.monotonic() - began), 0.001) if outer_timer else 0
+        elapsed = time.monotonic() - began
+        left = max(outer_timer - elapsed, _SOONEST) if outer_timer else 0
         signal.setitimer(signal.ITIMER_REAL, left, interval)
         for number, handler in previous.items():
             signal.signal(number, handler)

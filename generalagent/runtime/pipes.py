@@ -27,7 +27,7 @@ class OutputPipe:
         os.set_blocking(self._reader, False)
         self._backlog = b""
         self._lock = threading.Lock()
-        self._idle = threading.Event()
+        self._idle = threading.Event()  # set between blocks
         self._closed = False
         self._keeper = threading.Thread(target=self._keep_empty, daemon=True) if lasting else None
         if self._keeper:
@@ -38,14 +38,16 @@ class OutputPipe:
         """Pass on output as it comes, and at the end whatever is already in the pipe."""
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
-        def pump() -> bool:
-            if data := self._read():
+        def pump() -> None:
+            data = self._read()
+            if data:
                 write(decoder.decode(data))
-            return bool(data)
 
         with self._lock:
             self._idle.clear()
-            backlog, self._backlog = (self._backlog + self._read())[-_BACKLOG:], b""
+            self._extend_backlog()
+            backlog = self._backlog
+            self._backlog = b""
         if backlog:
             write(f"[from background jobs]\n{backlog.decode(errors='replace').rstrip()}\n[from this block]\n")
         loop = asyncio.get_running_loop()
@@ -72,6 +74,9 @@ class OutputPipe:
         except BlockingIOError:
             return b""
 
+    def _extend_backlog(self) -> None:
+        self._backlog = (self._backlog + self._read())[-_BACKLOG:]
+
     def _keep_empty(self) -> None:
         watch = select.poll()
         watch.register(self._reader, select.POLLIN)
@@ -81,7 +86,7 @@ class OutputPipe:
             watch.poll(500)
             with self._lock:
                 if self._idle.is_set():
-                    self._backlog = (self._backlog + self._read())[-_BACKLOG:]
+                    self._extend_backlog()
         os.close(self._reader)
 
 
@@ -109,10 +114,11 @@ class Channel:
             raise ChildGoneError from error
 
     async def read_line(self) -> bytes:
-        searched = 0
-        while (end := self._buffer.find(b"\n", searched)) < 0:
+        end = self._buffer.find(b"\n")
+        while end < 0:
             searched = len(self._buffer)
             await self._fill()
+            end = self._buffer.find(b"\n", searched)
         line = bytes(self._buffer[:end])
         del self._buffer[: end + 1]
         return line
@@ -153,7 +159,10 @@ class Channel:
     async def ended(self, within: float) -> None:
         """Give the child some seconds to exit by itself."""
         began = time.monotonic()
-        while self.child.poll() is None and (waited := time.monotonic() - began) < within:
+        while self.child.poll() is None:
+            waited = time.monotonic() - began
+            if waited >= within:
+                return
             await asyncio.sleep(0.001 + waited / 10)
 
     async def _readable(self, loop: asyncio.AbstractEventLoop) -> None:

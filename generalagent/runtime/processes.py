@@ -37,7 +37,7 @@ class Family:
 
     def __init__(self) -> None:
         self._marker = f"GENERALAGENT_FAMILY_{secrets.token_hex(8)}"
-        self._leaders: dict[int, float] = {}
+        self._leaders: dict[int, float] = {}  # when each child was started, by its id
         self._children: list[subprocess.Popen[bytes]] = []
         self._guardian: subprocess.Popen[bytes] | None = None
         self._scratch: Path | None = None
@@ -53,6 +53,7 @@ class Family:
         return [child.pid for child in self._children if child.returncode is None]
 
     def _guard(self) -> Path:
+        """Make the scratch folder, and start the guardian that clears up if the agent dies."""
         self._scratch = Path(tempfile.mkdtemp(prefix="generalagent-"))
         reaper = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), self._marker, str(self._scratch)]
         self._guardian = subprocess.Popen(
@@ -67,12 +68,14 @@ class Family:
         )
         return self._scratch
 
-    def spawn(self, command: Sequence[str], environment: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
+    def spawn(
+        self, command: Sequence[str], environment: Mapping[str, str], *, brief: bool = False, **options: Any
+    ) -> subprocess.Popen[bytes]:
         """Start a child in a session of its own, so that it has no terminal to prompt on and gets no Ctrl-C.
 
         With `brief=True` it is one of thousands, known only by the marker. The caller ends it, with `end_group`.
+        The other options are those of `subprocess.Popen`.
         """
-        brief = options.pop("brief", False)
         options.setdefault("stdin", subprocess.DEVNULL)
         child: subprocess.Popen[bytes] = subprocess.Popen(
             command, env={**environment, **_UNATTENDED, **self.marker()}, start_new_session=True, **options
@@ -80,10 +83,11 @@ class Family:
         if brief:
             return child
         self._children.append(child)
-        self._leaders[child.pid] = time.time()
+        started = time.time()
+        self._leaders[child.pid] = started
         if self._guardian and self._guardian.stdin:
             with suppress(BrokenPipeError):
-                self._guardian.stdin.write(f"{child.pid}:{self._leaders[child.pid]}\n".encode())
+                self._guardian.stdin.write(f"{child.pid}:{started}\n".encode())
         return child
 
     def marker(self) -> dict[str, str]:
@@ -109,13 +113,22 @@ class Family:
 
         from generalagent.runtime import reaper
 
-        def is_new(process: psutil.Process) -> bool:
-            with suppress(psutil.Error):
-                return process.pid != spare and not any(parent.pid in jobs for parent in process.parents())
-            return False
+        members = {process.pid for process in reaper.members(self._marker, self._leaders)}
+        earlier_jobs = (members & census) - set(self._leaders)
 
-        jobs = {process.pid for process in reaper.members(self._marker, self._leaders)} & census - set(self._leaders)
-        reaper.end(lambda: list(filter(is_new, reaper.members(self._marker, self._leaders, census))))
+        def is_to_end(process: psutil.Process) -> bool:
+            if process.pid == spare:
+                return False
+            try:
+                return not any(parent.pid in earlier_jobs for parent in process.parents())
+            except psutil.Error:
+                return False
+
+        def find() -> list[psutil.Process]:
+            new = reaper.members(self._marker, self._leaders, ignore=census)
+            return [process for process in new if is_to_end(process)]
+
+        reaper.end(find)
 
     def close(self) -> None:
         for child in self._children:
@@ -133,7 +146,10 @@ class Family:
             if child.stdin:
                 with suppress(OSError):
                     child.stdin.close()
-        self._leaders, self._children, self._guardian, self._scratch = {}, [], None, None
+        self._leaders = {}
+        self._children = []
+        self._guardian = None
+        self._scratch = None
 
 
 def describe_exit(status: int) -> str:

@@ -2,12 +2,16 @@
 
 import os
 import shutil
+import signal
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
 import psutil
+
+_GRACE = 0.4  # seconds in which a process may stop by itself
+_PATIENCE = 3  # seconds after which the reaper gives up
 
 
 def members(marker: str, leaders: Mapping[int, float], ignore: Collection[int] = ()) -> list[psutil.Process]:
@@ -29,6 +33,7 @@ def members(marker: str, leaders: Mapping[int, float], ignore: Collection[int] =
 
 
 def _is_reused(pid: int, started: float) -> bool:
+    """Whether an id now belongs to another process than the one that was started then."""
     try:
         return abs(psutil.Process(pid).create_time() - started) > 2
     except psutil.Error:
@@ -39,10 +44,14 @@ def end(find: Callable[[], list[psutil.Process]]) -> None:
     """Ask the processes to stop, then make them. It looks again each round, since they may be forking."""
     began = time.monotonic()
     asked: set[int] = set()
-    while (processes := find()) and (waited := time.monotonic() - began) < 3:
+    while True:
+        processes = find()
+        waited = time.monotonic() - began
+        if not processes or waited >= _PATIENCE:
+            return
         for process in processes:
             with suppress(psutil.Error):
-                if waited > 0.4:
+                if waited > _GRACE:
                     process.kill()
                 elif process.pid not in asked:
                     process.terminate()
@@ -50,13 +59,21 @@ def end(find: Callable[[], list[psutil.Process]]) -> None:
         time.sleep(0.002 + waited / 10)
 
 
-if __name__ == "__main__":
-    _, family, scratch, *pairs = sys.argv
-    heads = {int(pid): float(started) for pid, started in (pair.split(":") for pair in pairs)}
-    for head in heads:  # first, so that no block goes on to its next command when its child ends
-        if not _is_reused(head, heads[head]):
+def _clear_up(marker: str, scratch: str, *records: str) -> None:
+    """End a dead agent's family and remove its scratch folder. Each record is a leader's "id:start time"."""
+    leaders = {}
+    for record in records:
+        number, _, time_text = record.partition(":")
+        leaders[int(number)] = float(time_text)
+    # The leaders go first, so that no block goes on to its next command when its child ends.
+    for pid, started in leaders.items():
+        if not _is_reused(pid, started):
             with suppress(OSError):
-                os.kill(head, 9)
-    end(lambda: members(family, heads))
+                os.kill(pid, signal.SIGKILL)
+    end(lambda: members(marker, leaders))
     if scratch:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _clear_up(*sys.argv[1:])

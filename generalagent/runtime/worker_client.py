@@ -80,7 +80,7 @@ class WorkerClient:
         command = [*python, "-u", str(Path(__file__).with_name("worker") / "__main__.py")]
         command.append(str(Path(cloudpickle.origin).with_name("cloudpickle.py")))
         # The channel travels as stdin, since a wrapper such as `uv run` may close other descriptors.
-        streams = {"stdin": channel.theirs, "stdout": self.output.writer, "stderr": self.output.writer}
+        streams: dict[str, Any] = {"stdin": channel.theirs, "stdout": self.output.writer, "stderr": self.output.writer}
         try:
             channel.connect(self._family.spawn(command, environment, cwd=cwd, **streams))
         except OSError as error:
