@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -42,13 +42,17 @@ def _yes_or_no(text: str) -> bool:
 
 
 def _number(kind: Callable[[str], float], least: float) -> Callable[[str], float]:
+    noun = "whole number" if kind is int else "number"
+    wanted = f"a {noun}, {least:g} or more"
+
     def parse(text: str) -> float:
         try:
-            if least <= (value := kind(text)) < math.inf:
-                return value
+            value = kind(text)
         except ValueError:
-            pass
-        raise ValueError(f"a {'whole ' if kind is int else ''}number, {least:g} or more")
+            raise ValueError(wanted) from None
+        if not least <= value < math.inf:
+            raise ValueError(wanted)
+        return value
 
     return parse
 
@@ -68,8 +72,45 @@ def _key(text: str) -> str:
     return text
 
 
+class _Variable(NamedTuple):
+    """How a setting is given: under any of `names`, as text that `parse` reads."""
+
+    names: tuple[str, ...]
+    parse: Callable[[str], Any]  # its ValueError says what was wanted
+
+    @property
+    def is_key(self) -> bool:
+        return self.parse is _key
+
+
+class _Given(NamedTuple):
+    """A setting's text, and where it was found."""
+
+    source: str
+    name: str
+    text: str
+
+
 def _setting(*names: str, default: Any = None, parse: Callable[[str], Any] = str) -> Any:
-    return field(default=default, repr=parse is not _key, metadata={"names": names, "parse": parse})
+    variable = _Variable(names, parse)
+    return field(default=default, repr=not variable.is_key, metadata={"variable": variable})
+
+
+def _first_given(variable: _Variable, layers: Sequence[Layer]) -> _Given | None:
+    for source, values in layers:
+        for name in variable.names:
+            text = values.get(name, "").strip()
+            if text:
+                return _Given(source, name, text)
+    return None
+
+
+def _parsed(variable: _Variable, given: _Given) -> Any:
+    try:
+        return variable.parse(given.text)
+    except ValueError as wanted:
+        shown = given.name if variable.is_key else f"{given.name}={given.text}"
+        raise SettingsError(f"{shown} (from {given.source}) must be {wanted}.") from None
 
 
 @dataclass(frozen=True)
@@ -112,7 +153,7 @@ class Settings:
     keys: tuple[str, ...] = field(default=(), repr=False)  # overridden ones too: they are still the user's keys
 
     def secrets(self) -> Secrets:
-        own = [getattr(self, name) or "" for name, names in VARIABLES.items() if names[0] in KEY_VARIABLES]
+        own = [getattr(self, name) or "" for name, variable in _BY_FIELD.items() if variable.is_key]
         return Secrets([*self.keys, *own], KEY_VARIABLES)
 
     @classmethod
@@ -120,36 +161,33 @@ class Settings:
         """Flags beat the environment, then `env_file`, then an accepted `./.env`, then the user's config."""
         layers: list[Layer] = [("flag", flags or {}), ("environment", os.environ)]
         files = [env_file] if env_file else []
-        if (local := LocalEnv.find()) and local.accepted:
+        local = LocalEnv.find()
+        if local and local.accepted:
             files.append(local.path)
         if config_file().is_file():
             files.append(config_file())
-        return cls.from_layers(layers + [(str(path), read_env_file(path)) for path in files])
+        layers += [(str(path), read_env_file(path)) for path in files]
+        return cls.from_layers(layers)
 
     @classmethod
     def from_layers(cls, layers: Sequence[Layer]) -> "Settings":
+        """Take each setting from the first layer that gives it."""
         values: dict[str, Any] = {}
         sources: dict[str, str] = {}
-        for setting in fields(cls):
-            given = [
-                (source, name, text)
-                for source, layer in layers
-                for name in setting.metadata.get("names", ())
-                if (text := layer.get(name, "").strip())
-            ]
+        for name, variable in _BY_FIELD.items():
+            given = _first_given(variable, layers)
             if given:
-                sources[setting.name], name, text = given[0]
-                try:
-                    values[setting.name] = setting.metadata["parse"](text)
-                except ValueError as wanted:
-                    shown = "" if name in KEY_VARIABLES else f"={text}"
-                    raise SettingsError(f"{name}{shown} (from {sources[setting.name]}) must be {wanted}.") from None
-        keys = tuple(layer.get(name, "").strip() for _, layer in layers for name in KEY_VARIABLES)
-        return cls(**values, sources=sources, keys=keys)
+                values[name] = _parsed(variable, given)
+                sources[name] = given.source
+        keys: list[str] = []
+        for _, layer in layers:
+            keys += [layer.get(name, "").strip() for name in KEY_VARIABLES]
+        return cls(**values, sources=sources, keys=tuple(keys))
 
 
-VARIABLES: dict[str, tuple[str, ...]] = {f.name: f.metadata["names"] for f in fields(Settings) if f.metadata}
-KEY_VARIABLES = [f.metadata["names"][0] for f in fields(Settings) if f.metadata.get("parse") is _key]
+_BY_FIELD: dict[str, _Variable] = {each.name: each.metadata["variable"] for each in fields(Settings) if each.metadata}
+VARIABLES = {name: variable.names for name, variable in _BY_FIELD.items()}
+KEY_VARIABLES = [name for variable in _BY_FIELD.values() if variable.is_key for name in variable.names]
 
 
 def read_env_file(path: Path) -> dict[str, str]:
@@ -157,7 +195,7 @@ def read_env_file(path: Path) -> dict[str, str]:
 
     try:
         content = path.read_bytes() if path == config_file() else read_input(path)
-        text = decode(content)[0]
+        text = decode(content).text
     except (OSError, ValueError) as error:
         raise SettingsError(f"Cannot read {path}: {cause(error)}.") from error
     # No interpolation: a `$` in a key is a `$`, and a file cannot copy the environment's keys into a URL.

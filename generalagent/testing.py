@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncGenerator, Callable, Iterable
+from itertools import count
 from typing import Any
 
 from generalagent.errors import ModelError
@@ -27,7 +28,9 @@ class ScriptedModel(Model):
     def __init__(
         self, replies: Iterable[Scripted] = (), *more: Scripted, chunk_size: int = 7, context_tokens: int | None = None
     ) -> None:
-        self.replies: list[Scripted] = [replies, *more] if isinstance(replies, str) else [*replies, *more]
+        if isinstance(replies, str):
+            replies = [replies]
+        self.replies: list[Scripted] = [*replies, *more]
         self.requests: list[Request] = []
         self.context_tokens = context_tokens
         self._chunk_size = chunk_size
@@ -37,7 +40,8 @@ class ScriptedModel(Model):
         if not self.replies:
             raise ModelError(f"The script has no reply for request {len(self.requests)}.")
         reply = self.replies.pop(0)
-        reply = reply(request) if callable(reply) else reply
+        if callable(reply):
+            reply = reply(request)
         if isinstance(reply, Exception):
             raise reply
         if isinstance(reply, str):
@@ -45,5 +49,9 @@ class ScriptedModel(Model):
                 yield reply[start : start + self._chunk_size]
             yield Finish()
         else:
-            ids = (f"call_{len(self.requests)}_{index}" for index in range(len(reply)))
-            yield Finish(calls=tuple(ToolCall(call.id or next(ids), call.name, call.arguments) for call in reply))
+            yield Finish(calls=self._with_ids(reply))
+
+    def _with_ids(self, calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
+        """Give an id to each call that has none."""
+        ids = (f"call_{len(self.requests)}_{index}" for index in count())
+        return tuple(ToolCall(call.id or next(ids), call.name, call.arguments) for call in calls)

@@ -19,6 +19,8 @@ from generalagent.settings import Settings
 SuggestionType = Literal["grammar", "style", "clarity", "conciseness", "tone"]
 TYPES: tuple[SuggestionType, ...] = get_args(SuggestionType)
 _WORDS = {"short": 50, "medium": 150, "long": 400}
+_LEAST_ROOM = 100  # tokens
+_LIST_START = re.compile(r"\[\s*[{\]]")
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,13 @@ async def summarize(text: str, length: int | str = "medium", model: Model | str 
     room = await _room(chosen, text)
     while True:
         try:
-            if len(parts := _parts(text, room)) == 1:
+            parts = _parts(text, room)
+            if len(parts) == 1:
                 return await _ask(chosen, prompts.render("summarize", words=words, part=False), text)
-            system = prompts.render("summarize", words=min(max(words, 150), room // 8), part=True)
-            shorter = "\n\n".join([await _ask(chosen, system, part) for part in parts])
+            shorter = await _summarize_parts(chosen, parts, words, room)
         except ContextOverflowError:
-            if (room := min(room, estimate_tokens(text)) // 2) < 100:
+            room = min(room, estimate_tokens(text)) // 2
+            if room < _LEAST_ROOM:
                 raise
             continue
         if len(shorter) > 0.9 * len(text):
@@ -56,12 +59,22 @@ async def summarize(text: str, length: int | str = "medium", model: Model | str 
         text = shorter
 
 
+async def _summarize_parts(model: Model, parts: list[str], words: int, room: int) -> str:
+    words = max(words, _WORDS["medium"])  # however short the final summary, it needs something to draw on
+    system = prompts.render("summarize", words=min(words, room // 8), part=True)
+    summaries = [await _ask(model, system, part) for part in parts]
+    return "\n\n".join(summaries)
+
+
 async def writing_suggestions(
     text: str, types: Iterable[str] | None = None, max_suggestions: int = 5, model: Model | str | None = None
 ) -> list[Suggestion]:
-    """A suggestion whose original text is not really in `text` is dropped."""
-    wanted = [types] if isinstance(types, str) else list(TYPES if types is None else types)
-    if not wanted or set(wanted) - set(TYPES) or max_suggestions < 0:
+    """Suggest improvements. A suggestion whose original text is not really in `text` is dropped."""
+    if types is None:
+        types = TYPES
+    wanted = [types] if isinstance(types, str) else list(types)
+    are_known = bool(wanted) and set(wanted) <= set(TYPES)
+    if not are_known or max_suggestions < 0:
         raise ValueError(f"types must be among {', '.join(TYPES)}, and max_suggestions must not be negative.")
     if not text.strip() or not max_suggestions:
         return []
@@ -70,35 +83,55 @@ async def writing_suggestions(
     found: dict[str, Suggestion] = {}
     for part in _parts(text, await _room(chosen, text)):
         for item in await _ask_for_list(chosen, system, part):
-            kind, original, better = (item.get(name) for name in ("type", "original", "suggestion"))
-            if not (isinstance(original, str) and isinstance(better, str)):
-                continue
-            if kind in wanted and original.strip() and original in text and original != better:
-                why = str(item.get("explanation") or "")
-                found.setdefault(original, Suggestion(kind, original, better, why, _place(original, text)))
+            suggestion = _suggestion(item, text, wanted)
+            if suggestion:
+                found.setdefault(suggestion.original, suggestion)
         if len(found) >= max_suggestions:
             break
     return list(found.values())[:max_suggestions]
 
 
+def _suggestion(item: dict[str, Any], text: str, wanted: list[str]) -> Suggestion | None:
+    """One item of the model's list, if it is well formed and would change something in `text`."""
+    original = item.get("original")
+    better = item.get("suggestion")
+    if not isinstance(original, str) or not isinstance(better, str):
+        return None
+    is_in_text = bool(original.strip()) and original in text
+    if item.get("type") not in wanted or not is_in_text or original == better:
+        return None
+    explanation = str(item.get("explanation") or "")
+    return Suggestion(item["type"], original, better, explanation, _place(original, text))
+
+
 def _place(original: str, text: str) -> int:
+    """Where `original` starts: as whole words if it occurs so, and otherwise anywhere."""
     whole_words = re.search(rf"(?<!\w){re.escape(original)}(?!\w)", text)
     return whole_words.start() if whole_words else text.index(original)
 
 
 async def _room(model: Model, text: str) -> int:
-    return max(await model.context_limit(estimate_tokens(text)) * 6 // 10 - 200, 100)
+    """How many tokens of text one request can hold, besides its prompt and its reply."""
+    limit = await model.context_limit(estimate_tokens(text))
+    return max(limit * 6 // 10 - 200, _LEAST_ROOM)
 
 
 def _parts(text: str, room: int) -> list[str]:
-    """Halves the text, between paragraphs or words where it can, until each part fits."""
+    """Halve the text until each part fits."""
     if estimate_tokens(text) <= room:
         return [text]
-    half = len(text) // 2
-    cut = (
-        next((at for gap in ("\n\n", "\n", ". ", " ") if (at := text.find(gap, half, half * 3 // 2)) > 0), half - 1) + 1
-    )
+    cut = _middle(text)
     return _parts(text[:cut], room) + _parts(text[cut:], room)
+
+
+def _middle(text: str) -> int:
+    """A place near the middle of a text, between paragraphs, lines, sentences or words where there is one."""
+    half = len(text) // 2
+    for gap in ("\n\n", "\n", ". ", " "):
+        place = text.find(gap, half, half * 3 // 2)
+        if place > 0:
+            return place + 1
+    return half
 
 
 async def _ask(model: Model, system: str, text: str) -> str:
@@ -109,13 +142,22 @@ async def _ask(model: Model, system: str, text: str) -> str:
 
 
 async def _ask_for_list(model: Model, system: str, text: str) -> list[dict[str, Any]]:
-    for again in (False, True):
-        reply = await _ask(model, f"{system}\n{prompts.render('json_only')}" if again else system, text)
-        for start in re.finditer(r"\[\s*[{\]]", reply):
-            try:
-                return [
-                    item for item in json.JSONDecoder().raw_decode(reply, start.start())[0] if isinstance(item, dict)
-                ]
-            except ValueError:
-                continue
-    raise ModelError(f"{model.name} did not answer with a JSON list. It said: {one_line(reply, 200)}")
+    """Ask for a JSON list of objects, and once more, more strictly, if the reply has none."""
+    reply = await _ask(model, system, text)
+    items = _first_list(reply)
+    if items is None:
+        reply = await _ask(model, f"{system}\n{prompts.render('json_only')}", text)
+        items = _first_list(reply)
+    if items is None:
+        raise ModelError(f"{model.name} did not answer with a JSON list. It said: {one_line(reply, 200)}")
+    return [item for item in items if isinstance(item, dict)]
+
+
+def _first_list(reply: str) -> list[Any] | None:
+    for found in _LIST_START.finditer(reply):
+        try:
+            items, _ = json.JSONDecoder().raw_decode(reply, found.start())
+        except ValueError:
+            continue
+        return list(items)
+    return None

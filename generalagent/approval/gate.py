@@ -1,4 +1,4 @@
-"""The one approval gate."""
+"""The gate that every action passes, which asks the approver unless the action is allowed already."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -30,15 +30,19 @@ class Decision:
 
     @classmethod
     def of(cls, answer: object) -> "Decision":
-        """A Decision as it is; a string as if it were typed at the prompt; anything else by its truth."""
+        """Take a Decision as it is, a string as if it were typed at the prompt, and anything else by its truth."""
         if isinstance(answer, Decision):
             return answer
         if not isinstance(answer, str):
             return cls(bool(answer))
         word = answer.strip().lower()
-        if word in ("y", "yes", "a", "always"):
-            return cls(True, always=word[0] == "a")
-        return cls(False, "" if word in ("n", "no") else answer.strip())
+        if word in ("y", "yes"):
+            return cls(True)
+        if word in ("a", "always"):
+            return cls(True, always=True)
+        if word in ("n", "no"):
+            return cls(False)
+        return cls(False, reason=answer.strip())
 
 
 Approver = Callable[[Action], Decision | bool | str | Awaitable[Decision | bool | str] | None]
@@ -53,9 +57,11 @@ class Gate:
         self.allowed: set[str] = set()
 
     async def decide(self, action: Action) -> Decision:
-        if self.auto_run or {action.name, action.scope} & self.allowed:
+        is_always_allowed = action.name in self.allowed or action.scope in self.allowed
+        if self.auto_run or is_always_allowed:
             return Decision(True)
-        decision = Decision.of(await resolved(self.approve(action)))
+        answer = await resolved(self.approve(action))
+        decision = Decision.of(answer)
         if decision.approved and decision.always:
             self.allowed.add(action.scope or action.name)
         return decision

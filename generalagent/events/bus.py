@@ -25,14 +25,15 @@ class Bus:
         self._listeners: Sequence[Listener] = ()
         self._early: list[Event] = []
         self._waiting: deque[Awaitable[object]] = deque()
-        self._pump: asyncio.Task[None] | None = None
+        self._pump: asyncio.Task[None] | None = None  # awaits what is waiting, in order
         self._context = contextvars.Context()
         self._failure: Exception | None = None
 
     @contextmanager
     def listening(self, listeners: Sequence[Listener]) -> Iterator[None]:
         # Listeners run in the caller's context: what they print must not be taken for an action's output.
-        self._listeners, self._context = listeners, contextvars.copy_context()
+        self._context = contextvars.copy_context()
+        self._listeners = listeners
         try:
             yield
         finally:
@@ -42,12 +43,14 @@ class Bus:
                 self._pump.cancel()
                 self._pump = None
             while self._waiting:
-                if inspect.iscoroutine(unheard := self._waiting.pop()):
+                unheard = self._waiting.pop()
+                if inspect.iscoroutine(unheard):
                     unheard.close()
 
     def take_early(self) -> list[Event]:
         """The events from between turns, such as what a resume could not restore."""
-        early, self._early = self._early, []
+        early = self._early
+        self._early = []
         return early
 
     def emit(self, event: Event) -> None:
@@ -68,7 +71,9 @@ class Bus:
             self._failure = self._failure or error
 
     async def drain(self) -> None:
-        if failure := self._failure:
+        """Wait until the async listeners have heard everything, and raise a listener's error if there was one."""
+        failure = self._failure
+        if failure:
             self._failure = None
             raise failure
         if self._pump:
@@ -102,7 +107,7 @@ class EventStream:
             await self._dealt_with.wait()
 
     async def next(self) -> Event | None:
-        """None after the last event. If the turn failed, that is when its error is raised."""
+        """Return the next event, or None after the last. If the turn failed, that is when its error is raised."""
         self._dealt_with.set()
         event = await self._queue.get()
         if isinstance(event, TurnFinished | TurnFailed):

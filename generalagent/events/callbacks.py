@@ -21,11 +21,8 @@ METHODS: dict[type[events.Event], str] = {
 
 def listeners_for(callbacks: object) -> list[Listener]:
     """`callbacks` is None, an object, or a list of them."""
-    return [
-        _listener(each)
-        for each in (callbacks if isinstance(callbacks, list | tuple) else [callbacks])
-        if each is not None
-    ]
+    objects = callbacks if isinstance(callbacks, list | tuple) else [callbacks]
+    return [_listener(each) for each in objects if each is not None]
 
 
 def _listener(callbacks: object) -> Listener:
@@ -34,9 +31,14 @@ def _listener(callbacks: object) -> Listener:
             await pending
 
     def listen(event: events.Event) -> object:
-        if (name := METHODS.get(type(event))) and (method := getattr(callbacks, name, None)):
+        name = METHODS.get(type(event))
+        if name is None:
+            return None
+        method = getattr(callbacks, name, None)
+        if method:
             with _contained(name):
-                if inspect.isawaitable(pending := method(event)):
+                pending = method(event)
+                if inspect.isawaitable(pending):
                     return finish(name, pending)
         return None
 

@@ -15,11 +15,17 @@ def remark(event: events.Event) -> str:
         case events.Retrying():
             return f"{event.reason} Trying again in {event.seconds:.1f} s."
         case events.FilesChanged():
-            changed = f"Files changed: {listed(event.paths)}. " if event.paths else ""
-            return (
-                changed + (f"Changed beyond undo's reach: {listed(event.outside)}." if event.outside else "")
-            ).strip()
+            return _about_files(event)
     return ""
+
+
+def _about_files(event: events.FilesChanged) -> str:
+    sentences = []
+    if event.paths:
+        sentences.append(f"Files changed: {listed(event.paths)}.")
+    if event.outside:
+        sentences.append(f"Changed beyond undo's reach: {listed(event.outside)}.")
+    return " ".join(sentences)
 
 
 class Printer:
@@ -36,11 +42,18 @@ class Printer:
             return self._send(event.output + "\n")
         if isinstance(event, events.TurnFinished | events.TurnFailed):
             return self._write(None) if self._write else None
-        ended = self._send("\n") if self._line_open and not isinstance(event, events.Reasoning) else None
+        pending = None  # what an async `write` returns, for the bus to await
+        if self._line_open and not isinstance(event, events.Reasoning):
+            pending = self._send("\n")
+        self._print_remark(event)
+        return pending
+
+    def _print_remark(self, event: events.Event) -> None:
+        line = remark(event)
         # Silence does not extend to a warning that work was lost.
-        if (line := remark(event)) and (self._write or getattr(event, "warning", False)):
+        is_warning = isinstance(event, events.Notice) and event.warning
+        if line and (self._write or is_warning):
             print(printable(line), file=sys.stderr)
-        return ended
 
     def _send(self, text: str) -> object:
         self._line_open = not text.endswith("\n")

@@ -13,7 +13,7 @@ Display = Literal["whole", "size", "nothing", "question"]
 
 
 def _action_id() -> Any:
-    """The same in all events of one action. It is random, so events are compared without it."""
+    """The field that is the same in all events of one action. It is random, so events are compared without it."""
     return field(default="", compare=False)
 
 

@@ -18,7 +18,8 @@ def template(text: str) -> "jinja2.Template":
     from jinja2 import StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment
 
-    return SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True).from_string(text)
+    environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(text)
 
 
 @cache
@@ -28,7 +29,7 @@ def _named(name: str) -> "jinja2.Template":
 
 @cache
 def constant(name: str, /, **values: Hashable) -> str:
-    """For the parts of the system prompt, which are asked for at every step."""
+    """Render a prompt only once. This is for the parts of the system prompt, which every step asks for."""
     return render(name, **values)
 
 
