@@ -44,7 +44,7 @@ def test_every_example_is_run():
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_example(name, server, osascript):
+def test_an_example_runs_through_its_replies(name, server, osascript):
     replies, expected = EXAMPLES[name]
     server.say(*replies)
     others = dict.fromkeys(["AZURE_OPENAI_ENDPOINT", "ANTHROPIC_BASE_URL", "OLLAMA_HOST"], server.root)
@@ -55,5 +55,7 @@ def test_example(name, server, osascript):
         env=os.environ | others | {"AUTO_RUN": "y", "AZURE_OPENAI_API_KEY": "a", "ANTHROPIC_API_KEY": "b"},
         stdin=subprocess.DEVNULL,
     )
-    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
-    assert expected in done.stdout + server.last and not server.script
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
+    assert expected in done.stdout + server.last
+    assert not server.script

@@ -4,34 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generalagent.blocks.fences import Block, template_for
-from generalagent.blocks.scanner import Match, Rule, Scanner, split
-from generalagent.events import Text
-
-BLOCKS = [
-    Rule(template_for("python|py|python3")),
-    Rule(template_for("shell|sh|bash")),
-    Rule(template_for("file [^\n]+")),
-]
-RULES = [*BLOCKS, Rule(r"<sql>(.*?)</sql>"), Rule(r"```custom\n(.*?)\n```")]
-
-
-def scan(chunks, rules=RULES, complete=True):
-    events = []
-    scanner = Scanner(rules, events.append)
-    for chunk in [chunks] if isinstance(chunks, str) else chunks:
-        scanner.feed(chunk)
-    scanner.finish(complete)
-    assert "".join(event.text for event in events if isinstance(event, Text)) == scanner.text
-    thought = "".join(event.text for event in events if not isinstance(event, Text))
-    return scanner.match, scanner.problem, scanner.text, thought
-
-
-def body(reply):
-    whole = scan(reply)
-    assert scan(list(reply)) == whole
-    return Block.parse(whole[0].text).body if whole[0] else None
-
+from generalagent.blocks.scanner import Match, split
+from tests.support.scanning import BLOCK_RULES, RULES, body, scan
 
 FRAGMENTS = ["```", "````", "~~~", "`", "\n", "\n", "\r\n", " ", "  ", "- ", "1. ", "12", "python", "shell", "custom"]
 FRAGMENTS += ["```python\n", "```sh\n", "\n```\n", "```file write a\n", "<think>", "</think>", "<", "think>", "<sql>"]
@@ -40,42 +14,18 @@ replies = st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join)
 
 
 @settings(max_examples=1500)
-@given(replies, st.lists(st.integers(0, 150)), st.sampled_from([RULES, BLOCKS]))
+@given(replies, st.lists(st.integers(0, 150)), st.sampled_from([RULES, BLOCK_RULES]))
 def test_chunking_never_changes_what_is_found(reply, cuts, rules):
     edges = [0, *sorted(cuts), len(reply) + 150]
+    chunks = [reply[start:end] for start, end in pairwise(edges)]
     whole = scan(reply, rules)
     assert scan(list(reply), rules) == whole
-    assert scan([reply[a:b] for a, b in pairwise(edges)], rules) == whole
-
-
-@given(st.text(alphabet="`~ \nab'\"<", max_size=60))
-def test_any_content_survives_a_round_trip_through_a_long_enough_fence(content):
-    block = Block("file write a", content + "\n")
-    assert body(f"````{'`' * 60}file write a\n{block.body}````{'`' * 60}") == block.body
-    assert Block.parse(str(block)) == block
+    assert scan(chunks, rules) == whole
 
 
 def test_text_after_the_first_block_is_dropped():
-    _, _, text, _ = scan("Let me see.\n```python\nprint(6*7)\n```\nThe output is 41\n```sh\nls\n```")
-    assert text == "Let me see.\n```python\nprint(6*7)\n```"
-
-
-@pytest.mark.parametrize(
-    ("tag", "code"),
-    [
-        ("python", 'text = """\n```\ninside\n```\n"""\nprint(text)\n'),
-        ("python", "a = '\"\"\"'  # it's '''\nb = r'''\\'''\n```\n'''\n"),
-        ("shell", "cat <<'EOF' > a.md\n```python\nit's\n```\nEOF\necho done\n"),
-        ("shell", "true && cat <<-A <<B\n\t```\n\tA\n```\nB\n"),
-        ("shell", "git commit -m \"$(cat <<'EOF'\nit's\n```\nEOF\n)\"\n"),
-        ("shell", "echo '\n```\n' # it's\necho $((1<<2)) $((3 << (1+1))) ${#x} $# <<< a\n"),
-        ("shell", "case $x in\n a) echo \\' ;;\nesac\n"),
-        ("file write a.md", "# Title\n```python\nx\n```\ntext\n"),
-        ("file edit a.md", "<<<<<<< SEARCH\n```\n=======\n```\nb\n>>>>>>> REPLACE\n"),
-    ],
-)
-def test_a_quoted_fence_does_not_end_the_block(tag, code):
-    assert body(f"```{tag}\n{code}```\nMade-up output.") == code
+    scanned = scan("Let me see.\n```python\nprint(6*7)\n```\nThe output is 41\n```sh\nls\n```")
+    assert scanned.text == "Let me see.\n```python\nprint(6*7)\n```"
 
 
 @pytest.mark.parametrize(
@@ -95,7 +45,7 @@ def test_a_quoted_fence_does_not_end_the_block(tag, code):
 )
 def test_samples_and_reasoning_are_not_actions(reply):
     assert body(reply) is None
-    assert scan(reply)[1] is None
+    assert scan(reply).problem is None
 
 
 @pytest.mark.parametrize(
@@ -115,18 +65,30 @@ def test_spellings_of_a_block(reply):
     assert body(reply) == "if a:\n    b\n"
 
 
+def test_a_tag_in_prose_is_an_action():
+    assert scan(list("Now <sql>select\n1</sql> gives 2")).match.text == "<sql>select\n1</sql>"
+
+
 def test_a_tag_in_prose_ends_the_reply():
-    match, _, text, _ = scan(list("Now <sql>select\n1</sql> gives 2"))
-    assert (match.text, text) == ("<sql>select\n1</sql>", "Now <sql>select\n1</sql>")
+    assert scan(list("Now <sql>select\n1</sql> gives 2")).text == "Now <sql>select\n1</sql>"
 
 
 def test_a_stream_that_ends_inside_a_block_has_no_action():
-    assert scan("```python\nprint(1")[:2] == (None, "unclosed")
-    assert scan("```file write a\nx\n```\n", complete=False)[:2] == (None, "unclosed")
+    scanned = scan("```python\nprint(1")
+    assert scanned.match is None
+    assert scanned.problem == "unclosed"
+
+
+def test_a_stream_that_is_cut_short_after_a_files_fence_has_no_action():
+    scanned = scan("```file write a\nx\n```\n", complete=False)
+    assert scanned.match is None
+    assert scanned.problem == "unclosed"
 
 
 def test_a_file_whose_end_is_ambiguous_has_no_action():
-    assert scan("```file write a.md\nRun:\n```\nmake\n```\n```")[:2] == (None, "ambiguous")
+    scanned = scan("```file write a.md\nRun:\n```\nmake\n```\n```")
+    assert scanned.match is None
+    assert scanned.problem == "ambiguous"
 
 
 def test_a_users_message_can_hold_several_matches():

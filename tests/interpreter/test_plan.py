@@ -1,67 +1,135 @@
 import asyncio
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from generalagent.errors import ModelError
-from generalagent.interpreter.plan import Plan, parse_steps
+from generalagent.interpreter.plan import Plan, PlanInterpreter, parse_steps
 from tests.support import make_agent, shell, turn
 
 PLAN = "```plan\n1. Prepare\n   - wash\n   - stone\n2. Boil\n```"
+EMPTY_PLAN = "```plan\n```"
+bodies = st.text(" \t\n-1.[x]ab", max_size=60)
 
 
 def asked(agent):
     """The step in each request so far."""
-    texts = (request.messages[-1].text for request in agent.model.requests)
-    return [text.split("only that: ")[1].split("\n")[0] for text in texts if "only that: " in text]
+    steps = []
+    for request in agent.model.requests:
+        _, marker, rest = request.messages[-1].text.partition("only that: ")
+        if marker:
+            steps.append(rest.splitlines()[0])
+    return steps
 
 
-@pytest.mark.parametrize("by_user", [True, False])
-def test_leaves_run_in_order_and_see_the_goal_and_earlier_results(agent, by_user):
-    replies = ["Washed 9.", shell("true"), "Stoned.", "Jam."]
-    result = (
-        turn(agent, *replies, text=f"Make jam.\n{PLAN}") if by_user else turn(agent, PLAN, *replies, text="Make jam.")
+def last_message(agent):
+    return agent.model.requests[-1].messages[-1].text
+
+
+@pytest.mark.xdist_group("a finished plan")
+class TestAFinishedPlan:
+    @pytest.fixture(scope="class", params=["by the user", "by the model"])
+    @staticmethod
+    def finished(request, isolated, tmp_path_factory):
+        replies = ["Washed 9.", shell("true"), "Stoned.", "Jam."]
+        with isolated(tmp_path_factory.mktemp("plan")), closing(make_agent()) as agent:
+            if request.param == "by the user":
+                result = turn(agent, *replies, text=f"Make jam.\n{PLAN}")
+            else:
+                result = turn(agent, PLAN, *replies, text="Make jam.")
+            return SimpleNamespace(
+                steps=asked(agent), answer=result.text, last_message=last_message(agent), statuses=agent.statuses()
+            )
+
+    def test_ran_its_leaves_in_order(self, finished):
+        assert finished.steps == ["wash", "stone", "Boil"]
+
+    def test_answers_with_the_last_steps_result(self, finished):
+        assert finished.answer == "Jam."
+
+    def test_showed_the_goal_to_each_step(self, finished):
+        assert "Goal: Make jam." in finished.last_message
+
+    def test_showed_earlier_results_to_each_step(self, finished):
+        assert "[x] wash => Washed 9." in finished.last_message
+
+    def test_has_no_status(self, finished):
+        assert finished.statuses == []
+
+
+class TestAPlanThatWasCutShort:
+    @pytest.fixture
+    def resumed(self, agent, reopen):
+        with pytest.raises(ModelError):
+            turn(agent, PLAN, "Washed.")
+        return reopen(agent)
+
+    def test_says_where_it_stands(self, resumed):
+        assert "step 2 of 3" in resumed.statuses()[0]
+
+    def test_goes_on_at_the_unfinished_step_when_told_to(self, resumed):
+        turn(resumed, "Stoned.", "Jam.", text="continue")
+        assert asked(resumed) == ["stone", "Boil"]
+
+    def test_goes_on_after_answering_something_else(self, resumed):
+        turn(resumed, "Noon.", "Stoned.", "Jam.", text="What is the time?")
+        assert asked(resumed) == ["stone", "Boil"]
+
+
+class TestASetback:
+    @pytest.fixture(
+        params=[[shell("false"), "Hm."], [shell("declined"), "DONE"], ["FAILED: no knife"]],
+        ids=["failed block", "declined block", "verdict"],
     )
-    assert (asked(agent), result.text) == (["wash", "stone", "Boil"], "Jam.")
-    last = agent.model.requests[-1].messages[-1].text
-    assert "Goal: Make jam." in last and "[x] wash => Washed 9." in last
-    assert agent.statuses() == []
+    def set_back(self, request):
+        with closing(make_agent(approve=lambda action: "declined" not in action.text)) as agent:
+            turn(agent, PLAN, "Washed.", *request.param)
+            yield agent
+
+    def test_pauses_the_plan(self, set_back):
+        assert "paused at step 2" in set_back.statuses()[0]
+
+    def test_leaves_the_plan_waiting_until_the_model_revises_it(self, set_back):
+        turn(set_back, "Noon.", text="What is the time?")
+        turn(set_back, "```plan\n[x] wash\nboil whole\n```", "Jam.", text="Skip the stones.")
+        assert asked(set_back) == ["wash", "stone", "boil whole"]
+        assert "step 2 of 2" in last_message(set_back)
 
 
-@pytest.mark.parametrize(("text", "first"), [("continue", []), ("What is the time?", ["Noon."])])
-def test_a_plan_cut_short_resumes_at_the_unfinished_step(agent, reopen, text, first):
-    with pytest.raises(ModelError):
-        turn(agent, PLAN, "Washed.")
-    agent = reopen(agent)
-    assert "step 2 of 3" in agent.statuses()[0]
-    turn(agent, *first, "Stoned.", "Jam.", text=text)
-    assert asked(agent) == ["stone", "Boil"]
-
-
-@pytest.mark.parametrize("setback", [[shell("false"), "Hm."], [shell("declined"), "DONE"], ["FAILED: no knife"]])
-def test_a_setback_pauses_the_plan_and_the_model_can_revise_it(setback):
-    agent = make_agent(approve=lambda action: "declined" not in action.text)
-    turn(agent, PLAN, "Washed.", *setback)
-    assert "paused at step 2" in agent.statuses()[0]
-    turn(agent, "Noon.", text="What is the time?")
-    turn(agent, "```plan\n[x] wash\nboil whole\n```", "Jam.", text="Skip the stones.")
-    assert asked(agent) == ["wash", "stone", "boil whole"]
-    assert "step 2 of 2" in agent.model.requests[-1].messages[-1].text
-
-
-def test_undo_takes_the_plan_back(agent):
+def test_the_model_can_drop_a_plan(agent):
     turn(agent, PLAN, "FAILED")
-    turn(agent, "```plan\n```", "Dropped.")
+    turn(agent, EMPTY_PLAN, "Dropped.")
     assert agent.statuses() == []
+
+
+def test_undo_brings_a_dropped_plan_back(agent):
+    turn(agent, PLAN, "FAILED")
+    turn(agent, EMPTY_PLAN, "Dropped.")
     asyncio.run(agent.undo())
     assert "step 1 of 3" in agent.statuses()[0]
 
 
-@given(st.text(" \t\n-1.[x]ab", max_size=60))
-def test_any_text_is_a_well_nested_plan(body):
+def test_the_stored_form_of_a_plan_stays_the_same():
+    stored = {"goal": "Jam", "steps": [{"text": "wash", "depth": 0, "result": "Washed."}], "paused": True}
+    interpreter = PlanInterpreter()
+    interpreter.load_state(stored)
+    assert interpreter.save_state() == stored
+
+
+@given(bodies)
+def test_a_step_is_at_most_one_deeper_than_the_one_above(body):
+    deepest_allowed = 0
+    for step in parse_steps(body):
+        assert step.depth <= deepest_allowed
+        deepest_allowed = step.depth + 1
+
+
+@given(bodies)
+def test_a_plan_with_steps_has_leaves(body):
     steps = parse_steps(body)
-    assert all(step.depth <= above + 1 for step, above in zip(steps, [-1, *(s.depth for s in steps)], strict=False))
     assert bool(Plan(steps=steps).leaves) == bool(steps)
 
 
@@ -72,7 +140,20 @@ def test_a_step_that_asks_goes_on_with_the_answer(agent, reopen):
     assert asked(agent) == ["stone", "Boil"]
 
 
-def test_an_interrupted_plan_waits_and_the_user_can_drop_it(agent):
-    turn(agent, PLAN, lambda request: agent.interrupt() or shell("sleep 9"))
-    assert turn(agent, "Stopped.", text="Stop that.").text == "Stopped." and "paused" in agent.statuses()[0]
-    assert turn(agent, text="```plan\n```").text == "No steps remain." and agent.statuses() == []
+class TestAnInterruptedPlan:
+    @pytest.fixture(autouse=True)
+    def interrupted(self, agent):
+        def interrupt(request):
+            agent.interrupt()
+            return shell("sleep 9")
+
+        turn(agent, PLAN, interrupt)
+
+    def test_waits_after_the_next_message(self, agent):
+        assert turn(agent, "Stopped.", text="Stop that.").text == "Stopped."
+        assert "paused" in agent.statuses()[0]
+
+    def test_can_be_dropped_by_the_user(self, agent):
+        turn(agent, "Stopped.", text="Stop that.")
+        assert turn(agent, text=EMPTY_PLAN).text == "No steps remain."
+        assert agent.statuses() == []

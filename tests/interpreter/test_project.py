@@ -1,0 +1,16 @@
+from tests.support import make_agent, sent, turn
+
+
+def test_agents_md_joins_the_prompt_as_text(project):
+    (project / "AGENTS.md").write_bytes("Use {{ tabs }}.\r\n".encode("utf-16"))
+    agent = make_agent()
+    turn(agent, "ok")
+    assert agent.model.requests[0].system.endswith("Use {{ tabs }}.")
+
+
+def test_agents_md_cannot_link_out_of_the_project(project):
+    (project.parent / "diary").write_text("my secret")
+    (project / "AGENTS.md").symlink_to("../diary")
+    agent = make_agent()
+    turn(agent, "ok")
+    assert "my secret" not in sent(agent)
