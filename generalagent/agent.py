@@ -13,7 +13,6 @@ from typing import Any, Self
 from generalagent.approval import Approver, Gate
 from generalagent.approval.tty import ask_on_terminal
 from generalagent.blocks.scanner import Match, split
-from generalagent.common.text import listed
 from generalagent.errors import AgentError
 from generalagent.events import Event, Result
 from generalagent.events.bus import Listener
@@ -25,6 +24,7 @@ from generalagent.llm import Model
 from generalagent.llm.choice import ModelChoice
 from generalagent.loop.assembly import assemble
 from generalagent.loop.context_window import ContextUse
+from generalagent.loop.going_back import Move
 from generalagent.loop.one_at_a_time import OneAtATime
 from generalagent.loop.turn import Turn
 from generalagent.messages import Message
@@ -72,7 +72,7 @@ class Agent:
         closing = ExitStack()
         self._close = weakref.finalize(self, _close, closing, os.getpid())
         try:
-            self._loop = assemble(
+            parts = assemble(
                 closing,
                 directory=None if workspace is None else _absolute(workspace),
                 cwd=_existing_folder(cwd),
@@ -85,6 +85,8 @@ class Agent:
                 max_steps=max_steps,
                 watch_files=watch_files,
             )
+            self._loop = parts.loop
+            self._going_back = parts.going_back
             self.workspace = self._loop.workspace
             self.session = self._loop.session
             self.history = History(self.workspace)
@@ -192,11 +194,8 @@ class Agent:
 
     async def restore(self, path: StrPath, version: int | None = None) -> restoring.Restored:
         """Bring back a file or folder as an undo last took it away, or as its numbered `version`."""
-        await self._settle()
-        restored = restoring.restore(self.workspace, self.locate(path), version)
-        if restored.files:
-            self._loop.checkpoint.note(f"The user restored earlier versions of: {listed(restored.files, 100)}")
-        return restored
+        await self._work.wait()
+        return await self._going_back.restore(self.locate(path), version)
 
     def versions(self, path: StrPath) -> list[restoring.Version]:
         """The stored versions of a file or folder. `restore` numbers them from 1."""
@@ -213,7 +212,8 @@ class Agent:
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
         target = _absolute(directory)
-        await self._settle()
+        await self._work.wait()
+        await self._loop.checkpoint.settle()
         forking.fork(self.workspace, target)
         return target
 
@@ -333,16 +333,9 @@ class Agent:
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    async def _settle(self) -> None:
+    async def _move(self, go: Move) -> Moved | None:
         await self._work.wait()
-        await self._loop.checkpoint.settle()
-
-    async def _move(self, go: Callable[[Mover], Moved | None]) -> Moved | None:
-        await self._work.wait()
-        moved = await self._loop.checkpoint.move(go)
-        if moved:
-            self._loop.window.reset()
-        return moved
+        return await self._going_back.move(go)
 
 
 def _absolute(path: StrPath) -> Path:

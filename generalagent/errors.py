@@ -27,6 +27,13 @@ class ModelError(AgentError):
     status: int | None = None
     provider_said = ""
 
+    def with_advice(self, advice: str) -> "ModelError":
+        """The error that ends the attempts: the same facts, with more said."""
+        final = ModelError(f"{self} {advice}")
+        final.status = self.status
+        final.provider_said = self.provider_said
+        return final
+
 
 class TransientError(ModelError):
     """A fault that may pass, so the request is worth sending again."""

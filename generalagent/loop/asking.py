@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from generalagent.blocks.scanner import Rule
 from generalagent.common.text import well_formed
-from generalagent.errors import ContextOverflowError, ModelError, NoToolsError
+from generalagent.errors import ContextOverflowError, NoToolsError
 from generalagent.events import ModelFinished, ModelStarted, Reasoning, Text
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
@@ -61,7 +61,7 @@ class Asker:
                     raise
             except ContextOverflowError as error:
                 if not changes_left:
-                    raise ModelError(f"{error} Set --context-tokens to the model's real limit.") from error
+                    raise error.with_advice("Set --context-tokens to the model's real limit.") from error
                 self.window.overflowed(error)
             changes_left -= 1
 

@@ -1,6 +1,7 @@
 """Builds the parts of one agent, in the order in which they need each other."""
 
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.approval import Gate
@@ -12,6 +13,7 @@ from generalagent.loop.actions import Actions
 from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.context_window import ContextWindow
+from generalagent.loop.going_back import GoingBack
 from generalagent.loop.host import AgentHost, Embedder
 from generalagent.loop.live_state import LiveState
 from generalagent.loop.loop import Loop
@@ -20,6 +22,12 @@ from generalagent.settings import Settings
 from generalagent.workspace.database import FOLDER
 from generalagent.workspace.files.changes import Storage
 from generalagent.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Assembled:
+    loop: Loop
+    going_back: GoingBack
 
 
 def assemble(
@@ -35,8 +43,8 @@ def assemble(
     gate: Gate,
     max_steps: int,
     watch_files: bool,
-) -> Loop:
-    """Open the workspace in `directory`, and give the loop that works on it. `closing` gets all that must be closed."""
+) -> Assembled:
+    """Open the workspace in `directory`, and build what works on it. `closing` gets all that must be closed."""
     resources = Resources(secrets, directory / FOLDER if directory else None)
     closing.callback(resources.family.close)
     storage = Storage(
@@ -56,9 +64,11 @@ def assemble(
     for interpreter in reversed(lineup.all):
         closing.callback(interpreter.close)
 
-    checkpoint = Checkpoint(workspace, session, LiveState(workspace, session, notes, lineup.all), notes)
+    live = LiveState(workspace, session, notes, lineup.all)
+    checkpoint = Checkpoint(workspace, session, live, notes)
     closing.callback(checkpoint.close)
     window = ContextWindow(workspace, resources.bus, lineup.statuses)
     asker = Asker(workspace, session, lineup, tools, window, notes)
     actions = Actions(workspace, session, checkpoint, gate, watch_files)
-    return Loop(workspace, session, lineup, tools, window, asker, actions, checkpoint, max_steps)
+    loop = Loop(workspace, session, lineup, tools, window, asker, actions, checkpoint, max_steps)
+    return Assembled(loop, GoingBack(workspace, session, checkpoint, live, window, notes))

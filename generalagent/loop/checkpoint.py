@@ -17,12 +17,10 @@ The action's changes to files are committed with its result, or else by `recover
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from generalagent.common.text import listed
 from generalagent.errors import WorkspaceError
 from generalagent.events import FilesChanged, Notice
 from generalagent.interpreter.session import Session
@@ -33,7 +31,6 @@ from generalagent.messages import Message
 from generalagent.runtime import termination
 from generalagent.workspace.files.changes import outside_reach
 from generalagent.workspace.files.git_store import Record
-from generalagent.workspace.moving import Moved, Mover
 from generalagent.workspace.pruning import prune
 from generalagent.workspace.workspace import State, Workspace
 
@@ -318,24 +315,10 @@ class Checkpoint:
 
     # Between turns
 
-    async def move(self, go: Callable[[Mover], Moved | None]) -> Moved | None:
-        """Undo, redo or rewind, and give the interpreters the state at the new head."""
-        await self.settle()
-        if self._step:  # its state cannot be saved, which a redo must not hide
+    def give_up_step(self) -> None:
+        """Before the head moves: report a step whose state cannot be saved, which a redo must not hide."""
+        if self._step:
             self._report_crash(self._step)
-        moved = go(Mover(self._workspace, ending=self._session.family.leaders))
-        if moved:
-            self._live.restore(files_changed=bool(moved.files))
-            if moved.kept:
-                self.note(f"These files were kept as they were, and not undone: {listed(moved.kept, 100)}")
-            if moved.git_kept:
-                self.note(f"In git, these were kept as they were, and not undone: {listed(moved.git_kept, 30)}")
-            self._notes.show_warnings()
-        return moved
-
-    def note(self, text: str) -> None:
-        """Tell the model of something that the user did between turns."""
-        self._notes.add(self._session.secrets.mask(text), warning=False, loose=True)
 
     async def settle(self) -> None:
         """Leave the workspace whole and up to date, so that it can be copied or moved through."""

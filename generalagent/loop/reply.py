@@ -77,12 +77,12 @@ async def get_reply(
 async def _wait_before_retry(error: TransientError, attempt: int, bus: Bus) -> None:
     """Raises ModelError if there is to be no retry."""
     if attempt > error.retries:
-        raise ModelError(f"{error} (tried {attempt} times)") from error
+        raise error.with_advice(f"(tried {attempt} times)") from error
     seconds = error.retry_after
     if seconds is None:
         seconds = 0.25 * 3 ** (attempt - 1) * random.uniform(1, 1.3)
     if seconds > _LONGEST_WAIT:
-        raise ModelError(f"{error} (it asks for a wait of {seconds:.0f} s; try again then)") from error
+        raise error.with_advice(f"(it asks for a wait of {seconds:.0f} s; try again then)") from error
     bus.emit(Retrying(str(error), round(seconds, 2), attempt))
     await bus.drain()
     await asyncio.sleep(seconds)

@@ -23,7 +23,7 @@ from generalagent.tasks.project import FOLDERS, TEMPLATES, URL_WITH_PASSWORD, Pr
 _PACKAGE = Path(__file__).parents[1]
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
 _IGNORED = (".env", ".venv/", "logs/", "general_agent_data*/")
-_LOCAL_REQUIREMENT = ("-r", "-c", "-e", "./", "../", "/")
+_LOCAL_REQUIREMENT = ("-r", "-c", "-e", "--requirement", "--constraint", "--editable", "./", "../", "/")
 _CHUNK = 1 << 20
 _OVERLAP = 10_000  # bytes of one chunk that are searched again with the next, for a secret that lies across both
 

@@ -1,6 +1,7 @@
 """Where workspaces go, and how they are found again."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -164,11 +165,11 @@ class TestAMovedProject:
         assert registry.chat_here() != directory
 
 
-def test_a_project_restored_in_place_keeps_its_chat(project, monkeypatch):
+def test_a_project_restored_in_place_keeps_its_chat(project):
     directory = begin()
     project.rmdir()
     project.mkdir()
-    monkeypatch.chdir(project)
+    os.chdir(project)
     assert registry.chat_here() == directory
 
 

@@ -1,7 +1,7 @@
 """The process that opens the project's files for undo. It answers a line of JSON with a line of JSON.
 
-The first line is the set-up. Each later one names a public method of `KeeperTurns` or `KeeperMoves`, its arguments, and whether
-to answer.
+The first line is the set-up. Each later one names a public method of `KeeperTurns` or `KeeperMoves`, its arguments, and
+whether to answer.
 """
 
 import json
