@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import act, python
-from tests.workspace.test_unsaveable import warnings_from
+from tests.runtime.state.test_unsaveable import warnings_from
 
 CASES = {
     "csv writer": (

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.support import act, python
-from tests.workspace.test_unsaveable import warnings_from
+from tests.runtime.state.test_unsaveable import warnings_from
 
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON")
 TORCH = "import numpy, torch\n"
