@@ -28,15 +28,15 @@ class ChunkStore:
         self.folder = folder
 
     def load(self, stored: dict[str, Any], on_value: Callable[[str, Any], None]) -> dict[str, Any]:
-        """The values that a `Writer` stored. Their dict comes after other pickles, which prepare its parts.
+        """The values that a `ChunkWriter` stored. Their dict comes after other pickles, which prepare its parts.
 
         `on_value` gets each name and its value as soon as that is made, since loading the next may need it.
         """
         if "inline" in stored:
             file: Any = io.BytesIO(base64.b64decode(stored["inline"]))
         else:
-            file = io.BufferedReader(_Reader(self.folder, stored["chunks"]))
-        return _load(file, [_Reader(self.folder, names) for names in stored.get("buffers", ())], on_value)
+            file = io.BufferedReader(_ChunkReader(self.folder, stored["chunks"]))
+        return _load(file, [_ChunkReader(self.folder, names) for names in stored.get("buffers", ())], on_value)
 
 
 def _load(file: Any, buffers: list[Any], on_value: Callable[[str, Any], None]) -> dict[str, Any]:
@@ -62,7 +62,7 @@ _buffers: list[Any] = []  # of the pickle that is being loaded
 
 
 def read_buffer(number: int, into: memoryview) -> None:
-    """Read what `Writer.write_buffer` stored."""
+    """Read what `ChunkWriter.write_buffer` stored."""
     while into:
         count = _buffers[number].readinto(into)
         if not count:
@@ -70,7 +70,7 @@ def read_buffer(number: int, into: memoryview) -> None:
         into = into[count:]
 
 
-class Writer:
+class ChunkWriter:
     """A file for the pickler to write to. It refuses data that holds one of `key_ends`."""
 
     def __init__(self, store: ChunkStore, key_ends: list[str]) -> None:
@@ -149,7 +149,7 @@ class Writer:
 
 
 class MemoryWriter(io.BytesIO):
-    """Takes what a `Writer` would, for a trial that must leave the disk alone."""
+    """Takes what a `ChunkWriter` would, for a trial that must leave the disk alone."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -164,7 +164,7 @@ class MemoryWriter(io.BytesIO):
         return _load(self, self._buffers, lambda name, value: None)
 
 
-class _Reader(io.RawIOBase):
+class _ChunkReader(io.RawIOBase):
     def __init__(self, folder: str, chunks: list[str]) -> None:
         self._folder = folder
         self._names = iter(chunks)

@@ -9,9 +9,9 @@ from typing import Any, Iterator, NamedTuple
 
 from . import chunks, places, stand_ins, trial
 from .calls import Call, reason_of
-from .chunks import ChunkStore, DiskError, HoldsKeyError, Writer
+from .chunks import ChunkStore, ChunkWriter, DiskError, HoldsKeyError
 from .graph import Group
-from .pickler import Gap, NeedsOrderError, Pickler, Plan, holds_key, new_pickler
+from .pickler import Gap, NeedsOrderError, Pickler, PicklingPlan, holds_key, new_pickler
 
 _MOST_NAMED = 5  # places in one value
 _LARGEST_TRIAL = 100_000_000  # bytes
@@ -27,7 +27,7 @@ class Dumped(NamedTuple):
 
 
 class Dumper:
-    def __init__(self, values: dict[str, Any], group: Group, store: ChunkStore, plan: Plan) -> None:
+    def __init__(self, values: dict[str, Any], group: Group, store: ChunkStore, plan: PicklingPlan) -> None:
         self._values = values
         self._group = group
         self._store = store
@@ -37,7 +37,7 @@ class Dumper:
     def dump(self, passed_trial: set[str]) -> Dumped:
         """`passed_trial` describes the pickles that are known to load."""
         while True:
-            writer = Writer(self._store, self._plan.key_ends)
+            writer = ChunkWriter(self._store, self._plan.key_ends)
             pickler = new_pickler(writer, self._group, self._plan)
             try:
                 with warnings.catch_warnings():
@@ -55,7 +55,7 @@ class Dumper:
                 raise
             writer.discard()
 
-    def _attempt(self, pickler: Pickler, writer: Writer) -> Dumped | None:
+    def _attempt(self, pickler: Pickler, writer: ChunkWriter) -> Dumped | None:
         """None if it has to be done again, with more left out."""
         pickler.write_values(self._values)
         faults = {**pickler.differences, **pickler.gaps}
@@ -70,7 +70,7 @@ class Dumper:
         unseen = [kind for key, (kind, _) in pickler.classes.items() if key not in self._group.objects]
         return Dumped(writer.finish(), lost, losses, unseen)
 
-    def _refuse_spoilt(self, routes: list[places.Route], gaps: dict[int, Gap]) -> bool:
+    def _refuse_spoilt(self, routes: list[places.ObjectRoute], gaps: dict[int, Gap]) -> bool:
         before = len(self._plan.refused)
         for route in routes:
             gap = gaps.get(id(route.objects[-1]))
@@ -83,7 +83,7 @@ class Dumper:
         return len(self._plan.refused) > before
 
     def _name(
-        self, routes: list[places.Route], faults: dict[int, Gap], gaps: dict[int, Gap]
+        self, routes: list[places.ObjectRoute], faults: dict[int, Gap], gaps: dict[int, Gap]
     ) -> tuple[dict[str, dict[str, str]], list[Call]]:
         """What to tell the user, and calls that teach each stand-in where it stands."""
         losses: dict[str, dict[str, str]] = collections.defaultdict(dict)
@@ -132,7 +132,7 @@ class Dumper:
         """One bad value must not cost the others in its group."""
         reasons = {}
         for name, value in self._values.items():
-            writer = Writer(self._store, self._plan.key_ends)
+            writer = ChunkWriter(self._store, self._plan.key_ends)
             try:
                 new_pickler(writer, self._group, self._plan).write_values({name: value})
                 writer.finish()
@@ -190,7 +190,7 @@ class Dumper:
         if len(plan.refused) == len(self._plan.refused):
             yield from ((number, whole) for number in range(len(suspects) - len(self._values), len(suspects)))
 
-    def _why_not_alone(self, suspect: Any, plan: Plan) -> str | None:
+    def _why_not_alone(self, suspect: Any, plan: PicklingPlan) -> str | None:
         memory = chunks.MemoryWriter()
         pickler = new_pickler(memory, self._group, plan)
         values = {"": suspect}

@@ -31,7 +31,7 @@ _ERROR_DETAILS = {
 }
 
 
-class Layout(NamedTuple):
+class InstanceLayout(NamedTuple):
     """Where the instances of a class keep what they hold."""
 
     base: Any  # the built-in type underneath
@@ -42,10 +42,10 @@ class Layout(NamedTuple):
     is_simple: bool  # pickle's own way of making and filling it runs none of its code
 
 
-_layouts: dict[int, tuple[type, Layout | None]] = {}  # by id, since a metaclass can make classes unhashable
+_layouts: dict[int, tuple[type, InstanceLayout | None]] = {}  # by id, since a metaclass can make classes unhashable
 
 
-def layout_of(kind: type) -> Layout | None:
+def layout_of(kind: type) -> InstanceLayout | None:
     """None if part of an instance is out of sight, in compiled code."""
     if id(kind) not in _layouts:
         _layouts[id(kind)] = (kind, _work_out_layout(kind))
@@ -61,7 +61,7 @@ def is_built_in_container(kind: type) -> bool:
     return kind in _CONTAINER_BASES or kind in VALUE_BASES
 
 
-def _work_out_layout(kind: type) -> Layout | None:
+def _work_out_layout(kind: type) -> InstanceLayout | None:
     base: Any = next((each for each in kind.__mro__ if each in _BASES), object)
     if issubclass(kind, BaseException):
         base = _built_in_error(kind)
@@ -81,7 +81,9 @@ def _work_out_layout(kind: type) -> Layout | None:
     is_hashed_by_value = type(kind.__hash__) is types.FunctionType and not issubclass(kind, enum.Enum)
     runs_code = bool(defined & {"__new__", "__getattr__", "__getattribute__", "__setstate__"})
     is_simple = base is object and has_dict and not (slots or runs_code or is_hashed_by_value)
-    return Layout(base, slots, has_dict, has_hooks or kind in copyreg.dispatch_table, is_hashed_by_value, is_simple)
+    return InstanceLayout(
+        base, slots, has_dict, has_hooks or kind in copyreg.dispatch_table, is_hashed_by_value, is_simple
+    )
 
 
 def _built_in_error(kind: type) -> type:
@@ -116,7 +118,7 @@ def attributes_of(instance: Any) -> dict[str, Any]:
     return found
 
 
-def contents_of(instance: Any, layout: Layout) -> dict[str, Any]:
+def contents_of(instance: Any, layout: InstanceLayout) -> dict[str, Any]:
     """All that can change in an instance: its `attributes`, `slots` and `items`."""
     contents: dict[str, Any] = {}
     if layout.has_dict:
@@ -172,14 +174,14 @@ def fill_contents(instance: Any, contents: dict[str, Any]) -> None:
         base.extend(instance, contents["items"])
 
 
-def _layout_for_filling(instance: Any) -> Layout:
+def _layout_for_filling(instance: Any) -> InstanceLayout:
     layout = layout_of(type(instance))
     if layout is None:
         raise TypeError(f"{type(instance).__name__} is no longer a class whose instances can be filled in")
     return layout
 
 
-def reduce_empty(instance: Any, layout: Layout, early: dict[str, Any] | None = None) -> Reduced:
+def reduce_empty(instance: Any, layout: InstanceLayout, early: dict[str, Any] | None = None) -> Reduced:
     """How to make the instance with nothing in it but the `early` attributes, which its hash may need."""
     base = layout.base
     kind = type(instance)
@@ -223,7 +225,7 @@ def make_error(kind: Any, arguments: tuple[Any, ...]) -> Any:
     return error
 
 
-def reduce_plain(instance: Any, layout: Layout) -> Reduced:
+def reduce_plain(instance: Any, layout: InstanceLayout) -> Reduced:
     make, arguments = reduce_empty(instance, layout)
     return made_then_filled(make, arguments, fill_contents, contents_of(instance, layout))
 

@@ -10,14 +10,14 @@ from .module_state import is_variable
 from .saved_groups import SavedGroup
 
 
-class Outcome(NamedTuple):
+class LoadedGroups(NamedTuple):
     loaded: list[tuple[SavedGroup, dict[str, Any]]]  # each with its roots
     failures: list[tuple[SavedGroup, BaseException]]
 
 
-def load(groups: list[SavedGroup], store: ChunkStore, variables: dict[str, Any]) -> Outcome:
+def load(groups: list[SavedGroup], store: ChunkStore, variables: dict[str, Any]) -> LoadedGroups:
     """Put the groups' variables into `variables`. A group that misses one is tried again after the others."""
-    outcome = Outcome([], [])
+    outcome = LoadedGroups([], [])
     waiting = sorted(groups, key=_defines_a_class)
     while waiting:
         too_early: list[tuple[SavedGroup, BaseException]] = []

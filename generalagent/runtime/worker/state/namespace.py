@@ -20,9 +20,9 @@ from .calls import reason_of
 from .chunks import ChunkStore, HoldsKeyError
 from .dumping import Dumper
 from .module_state import ModuleState, is_variable
-from .pickler import Plan
+from .pickler import PicklingPlan
 from .saved_groups import SavedGroup
-from .surroundings import Surroundings
+from .surroundings import ProcessSurroundings
 
 _MODULE_OWN = {*vars(types.ModuleType("")), "__builtins__", "__annotations__", "__warningregistry__"}
 _MOST_HIDDEN = 100  # a pickling hook could make a new class each time
@@ -38,7 +38,7 @@ class Namespace:
         self._hidden: dict[str, list[Any]] = {}
         self._passed_trial: set[str] = set()
         self._notes: list[str] = []
-        self._surroundings = Surroundings()
+        self._surroundings = ProcessSurroundings()
         self._modules = ModuleState(self._notes.append, lambda: self._reach)
         self.take_as_given()
 
@@ -108,7 +108,7 @@ class Namespace:
             values = {name: roots[name] for name in sorted(group.names, key=positions.__getitem__)}
             # This comes first, since pickling gives instances dicts that were not walked.
             is_held = group.is_held_elsewhere(values)
-            dumped = Dumper(values, group, self._store, Plan(key_ends)).dump(self._passed_trial)
+            dumped = Dumper(values, group, self._store, PicklingPlan(key_ends)).dump(self._passed_trial)
             known = {id(kind) for name in values for kind in self._hidden.get(name, ())}
             unseen = [kind for kind in dumped.unseen if id(kind) not in known]
             if unseen and len(known) < _MOST_HIDDEN:

@@ -15,7 +15,7 @@ from typing import Any
 from . import graph, imported, instances
 from .calls import Call, Reduced, made_then_filled
 from .graph import Group, Sort, sort_of
-from .instances import Layout
+from .instances import InstanceLayout
 
 _DEEPEST = 30  # levels that are pickled within one another
 _CODE = (Sort.CLASS, Sort.FUNCTION, Sort.MODULE)
@@ -36,7 +36,7 @@ class Ordering:
         self.postponed = []
         return calls
 
-    def reduce_instance(self, instance: Any, layout: Layout) -> Reduced:
+    def reduce_instance(self, instance: Any, layout: InstanceLayout) -> Reduced:
         contents = instances.contents_of(instance, layout)
         named = {**contents.get("attributes", {}), **contents.get("slots", {})}
         leaves = {name: value for name, value in named.items() if graph.is_fixed(value)}

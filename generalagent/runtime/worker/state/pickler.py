@@ -25,7 +25,7 @@ from . import (
     tensors,
 )
 from .calls import Call, CannotSaveError, Reduced, reason_of
-from .chunks import DiskError, HoldsKeyError, MemoryWriter, Writer
+from .chunks import ChunkWriter, DiskError, HoldsKeyError, MemoryWriter
 from .graph import Group, Sort, is_constant, sort_of
 from .ordering import Ordering
 
@@ -41,7 +41,7 @@ class Gap(NamedTuple):
 
 
 @dataclass
-class Plan:
+class PicklingPlan:
     """How to pickle a group. An attempt that fails leads to a more careful plan."""
 
     key_ends: list[str]
@@ -56,14 +56,14 @@ class NeedsOrderError(Exception):
     """An instance's hash may depend on parts that would not be there yet when a set needs it."""
 
 
-def new_pickler(writer: Writer | MemoryWriter, group: Group, plan: Plan) -> Pickler:
+def new_pickler(writer: ChunkWriter | MemoryWriter, group: Group, plan: PicklingPlan) -> Pickler:
     """Having a `persistent_id` costs a call for every object, so only a pickler that needs one has it."""
     replaces = group.addressed or plan.deep or plan.masks_keys or plan.refused
     return (_ReplacingPickler if replaces else Pickler)(writer, group, plan)
 
 
 class Pickler(pickle.Pickler):
-    def __init__(self, writer: Writer | MemoryWriter, group: Group, plan: Plan) -> None:
+    def __init__(self, writer: ChunkWriter | MemoryWriter, group: Group, plan: PicklingPlan) -> None:
         super().__init__(writer, protocol=5)
         self.gaps: dict[int, Gap] = {}  # by id
         self.differences: dict[int, Gap] = {}  # saved, but not exactly
@@ -236,7 +236,7 @@ class Pickler(pickle.Pickler):
 class _ReplacingPickler(Pickler):
     """Pickle asks no reducer about strings and built-in containers, so those are replaced here."""
 
-    def __init__(self, writer: Writer | MemoryWriter, group: Group, plan: Plan) -> None:
+    def __init__(self, writer: ChunkWriter | MemoryWriter, group: Group, plan: PicklingPlan) -> None:
         super().__init__(writer, group, plan)
         self._replacements = {key: imported.address_of(value) for key, value in group.addressed.items()}
         self._refused = plan.refused
@@ -267,7 +267,7 @@ def holds_key(value: Any, key_ends: list[str]) -> bool:
     return type(value) in (bytes, bytearray) and any(end.encode() in value for end in key_ends)
 
 
-def _holds_only_leaves(instance: Any, layout: instances.Layout) -> bool:
+def _holds_only_leaves(instance: Any, layout: instances.InstanceLayout) -> bool:
     contents = instances.contents_of(instance, layout)
     parts = [*contents.get("attributes", {}).values(), *contents.get("slots", {}).values()]
     return all(map(is_constant, [*parts, *contents.get("keys", ()), *contents.get("items", ())]))

@@ -17,19 +17,19 @@ _OPEN_KINDS = (types.SimpleNamespace, types.MethodType, types.MappingProxyType, 
 _OPEN_KINDS += (classmethod, staticmethod, property, BaseException)  # type: ignore[assignment]
 
 
-class Route(NamedTuple):
+class ObjectRoute(NamedTuple):
     root: str
     objects: list[Any]  # from the variable's value to the object that was looked for
 
 
-def routes_to(targets: Collection[int], roots: dict[str, Any], group: Group) -> Iterator[Route]:
+def routes_to(targets: Collection[int], roots: dict[str, Any], group: Group) -> Iterator[ObjectRoute]:
     """A shortest route to each holder of each target."""
     parents: dict[int, Any] = {}
     root_names: dict[int, str] = {}
     queue: collections.deque[Any] = collections.deque()
     for name, value in roots.items():
         if id(value) in targets:
-            yield Route(name, [value])
+            yield ObjectRoute(name, [value])
         elif id(value) in group.objects and id(value) not in root_names:
             root_names[id(value)] = name
             queue.append(value)
@@ -41,7 +41,7 @@ def routes_to(targets: Collection[int], roots: dict[str, Any], group: Group) -> 
                 route = [part, holder]
                 while id(route[-1]) not in root_names:
                     route.append(parents[id(route[-1])])
-                yield Route(root_names[id(route[-1])], route[::-1])
+                yield ObjectRoute(root_names[id(route[-1])], route[::-1])
             elif key not in parents and key not in root_names and _is_inside(part, holder, group):
                 parents[key] = holder
                 queue.append(part)
@@ -52,7 +52,7 @@ def _is_inside(part: Any, holder: Any, group: Group) -> bool:
     return id(part) in group.objects or (type(part) is dict and part is _attributes(holder))
 
 
-def spoilt_on(route: Route) -> Any:
+def spoilt_on(route: ObjectRoute) -> Any:
     """The first library object on the route that depends on what is missing, and so cannot work without it."""
     for index, holder in enumerate(route.objects[:-1]):
         kind = type(holder)
@@ -66,7 +66,7 @@ def spoilt_on(route: Route) -> Any:
     return None
 
 
-def describe(route: Route) -> str:
+def describe(route: ObjectRoute) -> str:
     """As Python would spell it, as far as it can."""
     text = route.root
     objects = route.objects

@@ -12,7 +12,7 @@ from . import imported
 from .calls import reason_of
 
 
-class Surroundings:
+class ProcessSurroundings:
     def __init__(self) -> None:
         self._missing: dict[str, Any] = {}  # imports that could not be done again, and where to look for each
         self.take_as_given()
