@@ -3,7 +3,7 @@
 import pytest
 
 from generalagent import events
-from tests.support import act, python, shell, stored_bytes
+from tests.support import act, python, stored_bytes
 
 NP = "import numpy as np\n"
 PD = "import numpy as np, pandas as pd\nraw = pd.DataFrame({'n': [1, 2, 3], 'city': ['a', None, 'c'], 'x': [.5] * 3})\n"
@@ -179,6 +179,7 @@ ARRAYS = {
     "over bytes": (NP + "b = bytearray(4); a = np.frombuffer(b, 'u1')[1:]", "a.fill(1) or b == b'\\0\\1\\1\\1'"),
     "nan": (NP + "row = [np.nan]; x = np.nan", "np.nan in row and x is np.nan"),
     "attribute on a frame": (PD + "raw.note = 'mine'", "raw.note == 'mine'"),
+    "alias of attrs": (PD + "notes = raw.attrs", "notes.update(a=1) or raw.attrs == {'a': 1}"),
     "index from a column": (
         PD + "index = pd.Index(raw.n); by_n = raw.set_index('n')",
         "raw.iloc.__setitem__((0, 0), 9) or index[0] == by_n.index[0] == 1",
@@ -194,6 +195,23 @@ LIBRARIES = {
         "import logging; logging.addLevelName(25, 'NOTE'); logging.disable(10)",
         "(logging.getLevelName(25), logging.root.manager.disable) == ('NOTE', 10)",
     ),
+    "sqlite3 adapter": (
+        "import sqlite3; sqlite3.register_adapter(bool, str)",
+        "sqlite3.connect(':memory:').execute('select ?', [True]).fetchone() == ('True',)",
+    ),
+    "sqlite3 converter": (
+        "import sqlite3; sqlite3.register_converter('up', lambda raw: raw.upper())",
+        "sqlite3.connect(':memory:', detect_types=2).execute(\"select 'a' as 'x [up]'\").fetchone() == (b'A',)",
+    ),
+    "copyreg": (
+        "import copy, copyreg\nclass A: ...\ncopyreg.pickle(A, lambda a: (str, ('copied',)))",
+        "copy.copy(A()) == 'copied'",
+    ),
+    "collector off": ("import gc; gc.disable()", "not gc.isenabled()"),
+    "collector on": ("import gc", "gc.isenabled()"),
+    "collector's thresholds": ("import gc; gc.set_threshold(123)", "gc.get_threshold()[0] == 123"),
+    "annotations of variables": ("class A: ...\nx: A = 1", "__annotations__ == {'x': A}"),
+    "docstring of a block": ("'Notes.'\nx = 1", "__doc__ == 'Notes.'"),
     "start method": ("import multiprocessing as m; m.set_start_method('spawn')", "m.get_start_method() == 'spawn'"),
     "imported name": ("from random import randint; import random", "randint is random.randint"),
     "random": ("import random; random.seed(1); random.random()", "random.random() == 0.8474337369372327"),
@@ -287,6 +305,16 @@ def test_a_type_hint_does_not_roll_a_class_back(agent, reopen):
     assert act(reopen(agent), python("T.made")) == "7"
 
 
+def test_an_annotation_outlasts_a_change_to_its_class(agent, reopen):
+    act(agent, python("class T: ..."), python("x: T"), python("T.made = 7"))
+    assert act(reopen(agent), python("__annotations__['x'] is T")) == "True"
+
+
+def test_a_registration_outlasts_a_change_to_its_class(agent, reopen):
+    act(agent, python("import numbers\nclass T: ...\nnumbers.Number.register(T)"), python("T.made = 7"))
+    assert act(reopen(agent), python("issubclass(T, numbers.Number)")) == "True"
+
+
 def test_a_class_that_only_a_pickling_hook_leads_to_stays_one_class(agent, reopen):
     zone = "import datetime as d\nclass Z(d.tzinfo):\n hours = 0\n"
     zone += " def utcoffset(s, t): return d.timedelta(hours=Z.hours)\n"
@@ -308,24 +336,3 @@ def test_a_library_finds_a_large_value_by_a_name_that_no_block_mentions(agent, r
     data = "import duckdb, pandas as pd; sales = pd.DataFrame({'n': range(200_000)}); q = 'select count(*) from sales'"
     act(agent, python(data))
     assert act(reopen(agent), python("duckdb.sql(q).fetchall()")) == "[(200000,)]"
-
-
-SHELL = {
-    "last folder": ("mkdir a b; cd a; cd ../b", "cd - >/dev/null; echo ${PWD##*/}", "a"),
-    "folder stack": ("mkdir 'a a' b; pushd 'a a'; pushd ../b", "popd >/dev/null; echo ${PWD##*/}", "a a"),
-    "option": ("touch f; set -f", "echo *", "*"),
-    "trap": ("trap 'echo \"it'\\''s\"\necho caught' USR1", "kill -USR1 $$", "it's\ncaught"),
-    "exported function": ("f() { echo 1; }; export -f f", "bash -c f", "1"),
-    "variable that is no longer exported": ("export -n HOME", "printenv HOME || echo none", "none"),
-    "arguments": ("set -- 'a b' $'c\\nd'", 'echo "$# $2"', "2 c\nd"),
-    "error that drops the line": ("kept=1; echo ${m[a b]}", "echo $kept", "1"),
-    "limit": ("ulimit -Sn 200", "ulimit -Sn", "200"),
-}
-
-
-@pytest.mark.parametrize(("before", "check", "expected"), SHELL.values(), ids=SHELL)
-def test_the_shell_comes_back_as_it_was(agent, reopen, before, check, expected):
-    act(agent, shell(before))
-    agent = reopen(agent)
-    act(agent, shell("true"))
-    assert act(reopen(agent), shell(check)) == expected

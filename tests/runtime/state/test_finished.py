@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import act, python
 from tests.runtime.state.test_unsaveable import warnings_from
+from tests.support import act, python
 
 CASES = {
     "csv writer": (

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import act, python
 from tests.runtime.state.test_unsaveable import DB, warnings_from
+from tests.support import act, python
 
 NODE = """class Node:
     def __init__(self, name): self.name = name

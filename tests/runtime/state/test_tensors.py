@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from tests.support import act, python
 from tests.runtime.state.test_unsaveable import warnings_from
+from tests.support import act, python
 
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON")
 TORCH = "import numpy, torch\n"

@@ -215,13 +215,16 @@ def with_sharing(table: Any, reduced: Reduced, circles: dict[int, tuple[Any, lis
         counter = getattr(sharer, _counter_name(sharer), None)
         memberships.append(None if counter is None else circles.setdefault(id(counter), (counter, []))[1])
     make, arguments, state, items, pairs, setter = (*reduced, None, None, None, None)[:6]
-    return make, arguments, (state, setter, memberships), items, pairs, fill_with_sharing
+    attrs = vars(table).get("_attrs")  # pandas would load a copy of this dict
+    return make, arguments, (state, setter, memberships, attrs), items, pairs, fill_with_sharing
 
 
-def fill_with_sharing(table: Any, saved: tuple[Any, Any, list[Any]]) -> None:
-    state, setter, memberships = saved
+def fill_with_sharing(table: Any, saved: tuple[Any, Any, list[Any], Any]) -> None:
+    state, setter, memberships, attrs = saved
     if state is not None:
         (setter or instances.fill_as_pickle_does)(table, state)
+    if attrs is not None:
+        vars(table)["_attrs"] = attrs
     for sharer, circle in zip(_sharers(table), memberships):
         name = _counter_name(sharer)
         if circle is None or getattr(sharer, name, None) is None:

@@ -23,6 +23,10 @@ class DiskError(OSError):
     """The store could not be written. Unlike other errors while pickling, this is no fault of the value."""
 
 
+class LostChunkError(Exception):
+    """A chunk is damaged or missing."""
+
+
 class ChunkStore:
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -178,14 +182,25 @@ class _ChunkReader(io.RawIOBase):
             name = next(self._names, None)
             if name is None:
                 return 0
-            path = os.path.join(self._folder, name)
-            with open(path, "rb") as file:
-                self._rest = memoryview(file.read())
-            # The manifest is signed and names each chunk by its hash, so this extends the signature to the data.
-            if hashlib.sha256(self._rest).hexdigest() != name:
-                os.replace(path, path + ".damaged")  # so that the same data can be stored again
-                raise ValueError(f"the saved chunk {name[:12]} is damaged")
+            self._rest = memoryview(_read_chunk(self._folder, name))
         count = min(len(buffer), len(self._rest))
         buffer[:count] = self._rest[:count]
         self._rest = self._rest[count:]
         return count
+
+
+def _read_chunk(folder: str, name: str) -> bytes:
+    path = os.path.join(folder, name)
+    set_aside = path + ".damaged"
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except FileNotFoundError:
+        fault = "damaged" if os.path.exists(set_aside) else "missing"
+        raise LostChunkError(f"the saved chunk {name[:12]} is {fault}") from None
+    # The manifest is signed and names each chunk by its hash, so this extends the signature to the data.
+    if hashlib.sha256(data).hexdigest() != name:
+        with contextlib.suppress(OSError):
+            os.replace(path, set_aside)  # so that the same data can be stored again
+        raise LostChunkError(f"the saved chunk {name[:12]} is damaged")
+    return data

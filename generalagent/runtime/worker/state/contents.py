@@ -6,14 +6,15 @@ import types
 from typing import Any
 
 from . import classes, imported, instances
-from .graph import Sort, sort_of
+from .functions import CACHE_WRAPPER
+from .graph import Sort, is_fixed, sort_of
 
 ITEMS = "<items>"  # stands among the attributes for all that a container holds, which is saved as one
 
 
 def can_read(value: Any) -> bool:
     kind = type(value)
-    if kind in (types.FunctionType, types.CellType) or sort_of(kind) in (Sort.MODULE, Sort.CLASS):
+    if kind in (types.FunctionType, CACHE_WRAPPER, types.CellType) or sort_of(kind) in (Sort.MODULE, Sort.CLASS):
         return True
     layout = instances.layout_of(kind)
     return layout is not None and sort_of(kind) in (Sort.PLAIN, Sort.FOREIGN) and kind is not bytearray
@@ -24,7 +25,7 @@ def read(value: Any) -> dict[str, Any]:
     kind = type(value)
     if sort_of(kind) == Sort.MODULE:
         return dict(imported.globals_of(value))
-    if sort_of(kind) == Sort.CLASS:
+    if sort_of(kind) == Sort.CLASS or kind is CACHE_WRAPPER:
         return dict(vars(value))
     if kind is types.FunctionType:
         defaults = {"__defaults__": value.__defaults__, "__kwdefaults__": value.__kwdefaults__}
@@ -96,3 +97,21 @@ class Patch:
             write(target, name, value)
         for name in self.removed:
             remove(target, name)
+
+    def undoing(self, target: Any) -> Patch:
+        """The patch that would take this one back. Ask before applying it."""
+        now = read(target)
+        earlier = {name: now[name] for name in (*self.values, *self.removed) if name in now}
+        return Patch(self.address, self.label, earlier, [name for name in self.values if name not in now])
+
+    def pieces(self) -> list[Patch]:
+        """A patch for each value that this one sets."""
+        return [Patch(self.address, self.label, {name: value}, []) for name, value in self.values.items()]
+
+    def sets_only_constants(self) -> bool:
+        return all(is_fixed(each) for name, value in self.values.items() for each in values_under(name, value))
+
+
+def patches_in(root: Any) -> list[Patch]:
+    """Those that a root consists of. A variable has none."""
+    return root if type(root) is list and root and issubclass(type(root[0]), Patch) else []

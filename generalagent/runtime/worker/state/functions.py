@@ -6,9 +6,10 @@ import builtins
 import contextlib
 import functools
 import gc
+import operator
 import sys
 import types
-from typing import Any
+from typing import Any, Callable
 
 from . import code, imported
 from .calls import Reduced, made_then_filled
@@ -81,23 +82,55 @@ def fill_loose_module(module: types.ModuleType, state: dict[str, Any]) -> None:
 
 def reduce_cached(wrapper: Any) -> Reduced:
     """An `lru_cache` keeps its results, since calling the function again might give others."""
-    counts = wrapper.cache_info()
-    typed = wrapper.cache_parameters()["typed"] if hasattr(wrapper, "cache_parameters") else False
     attributes = {name: value for name, value in vars(wrapper).items() if name != "cache_parameters"}
+    state = {"attributes": attributes, **read_cache(wrapper)}
+    return made_then_filled(make_cached, (wrapper.cache_info().maxsize, _is_typed(wrapper)), fill_cached, state)
+
+
+def read_cache(wrapper: Any) -> dict[str, Any]:
+    """Its counts, and its `calls`: the arguments, the keywords and the result of each."""
+    counts = wrapper.cache_info()
+    typed = _is_typed(wrapper)
     calls = [(*_arguments_in(key, typed), result) for key, result in _cache_entries(wrapper, counts)]
-    state = {"attributes": attributes, "calls": calls, "hits": counts.hits, "misses": counts.misses}
-    return made_then_filled(make_cached, (counts.maxsize, typed), fill_cached, state)
+    return {"calls": calls, "hits": counts.hits, "misses": counts.misses}
+
+
+def _is_typed(wrapper: Any) -> bool:
+    """Python 3.8 cannot be asked, but there a key shows it, by ending with the type of each argument."""
+    if hasattr(wrapper, "cache_parameters"):
+        return bool(wrapper.cache_parameters()["typed"])
+    keys = [key for key, _ in _cache_entries(wrapper, wrapper.cache_info()) if key != ()]
+    return bool(keys) and all(map(_ends_with_types, keys))
+
+
+def _ends_with_types(key: Any) -> bool:
+    if type(key) is not tuple:
+        return False
+    arguments, keywords = _arguments_in(key, typed=True)
+    kinds = tuple(map(type, (*arguments, *keywords.values())))
+    return bool(kinds) and all(map(operator.is_, key[-len(kinds) :], kinds))
+
+
+def function_behind(wrapper: Any) -> types.FunctionType | None:
+    """The function that a cache calls, if it is written in Python. `__wrapped__` may have been set to another."""
+    counts = wrapper.cache_info()
+    entries = 0 if counts.maxsize is None else 2 * counts.currsize
+    return next((each for each in _insides(wrapper)[entries:] if type(each) is types.FunctionType), None)
 
 
 def _cache_entries(wrapper: Any, counts: Any) -> list[tuple[Any, Any]]:
     """Keys and results, the least recently used first. Only the garbage collector is shown them."""
     if not counts.currsize:
         return []
-    inside = gc.get_referents(wrapper)
+    inside = _insides(wrapper)
     if counts.maxsize is None:
         return list(next(each for each in inside if type(each) is dict and each is not vars(wrapper)).items())
-    flat = [each for each in inside if each is not CACHE_WRAPPER and not _is_link_type(each)]
-    return list(zip(flat[0 : 2 * counts.currsize : 2], flat[1 : 2 * counts.currsize : 2]))
+    return list(zip(inside[0 : 2 * counts.currsize : 2], inside[1 : 2 * counts.currsize : 2]))
+
+
+def _insides(wrapper: Any) -> list[Any]:
+    """What a cache holds. One with a limit begins with each key and its result."""
+    return [each for each in gc.get_referents(wrapper) if each is not CACHE_WRAPPER and not _is_link_type(each)]
 
 
 def _is_link_type(value: Any) -> bool:
@@ -132,16 +165,35 @@ def make_cached(most: int | None, typed: bool) -> Any:
 
 
 def fill_cached(wrapper: Any, state: dict[str, Any]) -> None:
-    aim = wrapper.__wrapped__.__setstate__
-    calls = state["calls"]
-    results = (result for _, _, result in calls)
-    aim((lambda *arguments, **keywords: next(results), (), {}, None))
-    for arguments, keywords, _ in calls:
-        wrapper(*arguments, **keywords)
-    for _ in range(min(state["hits"], _MOST_REPLAYED) if calls else 0):
-        wrapper(*calls[-1][0], **calls[-1][1])
-    for _ in range(min(state["misses"] - len(calls), _MOST_REPLAYED)):
-        with contextlib.suppress(StopIteration):  # a call that fails counts as a miss, and stores nothing
-            wrapper(wrapper)
-    aim((state["attributes"]["__wrapped__"], (), {}, None))
+    partial = wrapper.__wrapped__
+
+    def redirect(function: Any) -> None:
+        partial.__setstate__((function, (), {}, None))
+
+    replay(wrapper, state, redirect)
+    redirect(state["attributes"]["__wrapped__"])
     vars(wrapper).update(state["attributes"])
+
+
+def replay(wrapper: Any, state: dict[str, Any], redirect: Callable[[Any], None]) -> None:
+    """Fill an empty cache with what `read_cache` gave. `redirect` makes the cache call another function."""
+    calls = state["calls"]
+    for arguments, keywords, result in calls:
+        redirect(functools.partial(_give, result))
+        wrapper(*arguments, **keywords)
+    if calls:
+        arguments, keywords, _ = calls[-1]
+        for _ in range(min(state["hits"], _MOST_REPLAYED)):
+            wrapper(*arguments, **keywords)
+    redirect(_fail)
+    for _ in range(min(state["misses"] - len(calls), _MOST_REPLAYED)):
+        with contextlib.suppress(LookupError):  # a call that fails counts as a miss, and stores nothing
+            wrapper(wrapper)
+
+
+def _give(result: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    return result
+
+
+def _fail(*arguments: Any) -> None:
+    raise LookupError

@@ -194,6 +194,10 @@ class Group:
             if id(nan) in imported.home_of and nan is not None and id(nan) in map(id, frontier):
                 self.addressed[id(nan)] = nan
 
+    def has_users_hash(self) -> bool:
+        """Whether loading these values may run a `__hash__` that a block or one of the project's modules defined."""
+        return any(imported.is_users(kind.__hash__) for kind in self.kinds)
+
     def absorb(self, other: Group) -> None:
         self.names += other.names
         if len(other.objects) > len(self.objects):

@@ -11,9 +11,10 @@ import types
 import warnings
 from typing import Any, Callable, Dict, NamedTuple
 
-from . import classes, finished, imported
+from . import classes, collector, finished, imported
 
 PREFIX = "the settings of "  # begins the name under which they are saved
+BLOCKS_OWN = ("__annotations__", "__doc__")  # Python sets these among the variables, for `x: int` and a docstring
 Values = Dict[str, Any]
 
 
@@ -162,6 +163,26 @@ def _write_signals(signal: Any, values: Values) -> None:
         signal.signal(int(number), handler)
 
 
+def _read_adapters(sqlite3: Any) -> Values:
+    return {kind: adapter for (kind, _), adapter in sqlite3.adapters.items()}
+
+
+def _write_adapters(sqlite3: Any, values: Values) -> None:
+    for kind, adapter in values.items():
+        sqlite3.register_adapter(kind, adapter)
+
+
+def _read_reducers(copyreg: Any) -> Values:
+    """Libraries register their own again when they are imported."""
+    table = copyreg.dispatch_table
+    return {kind: reducer for kind, reducer in table.items() if imported.is_users(kind) or imported.is_users(reducer)}
+
+
+def _read_blocks_own(library: Any) -> Values:
+    variables = imported.block_variables()
+    return {name: variables[name] for name in BLOCKS_OWN if variables.get(name) is not None}
+
+
 _SETTINGS = {
     "random": _by_accessors("random", "getstate", "setstate", always=True),
     "decimal": _by_accessors("decimal", "getcontext", "setcontext", always=True),
@@ -171,6 +192,23 @@ _SETTINGS = {
     "calendar": _by_accessors("calendar", "firstweekday", "setfirstweekday"),
     "csv fields": _by_accessors("csv", "field_size_limit", "field_size_limit"),
     "csv": Setting("csv", _read_dialects, _write_dialects),
+    "sqlite3 adapters": Setting("sqlite3", _read_adapters, _write_adapters),
+    "sqlite3 converters": Setting(
+        "sqlite3", lambda sqlite3: dict(sqlite3.converters), lambda sqlite3, values: sqlite3.converters.update(values)
+    ),
+    "copyreg": Setting(
+        "copyreg", _read_reducers, lambda copyreg, values: copyreg.dispatch_table.update(values), always=True
+    ),
+    "gc": Setting(
+        "gc", lambda gc: {"on": collector.is_enabled()}, lambda gc, values: collector.set_enabled(values["on"])
+    ),
+    "gc thresholds": Setting(
+        "gc", lambda gc: {"all": gc.get_threshold()}, lambda gc, values: gc.set_threshold(*values["all"])
+    ),
+    "gc debugging": _by_accessors("gc", "get_debug", "set_debug"),
+    "the blocks' module": Setting(
+        "sys", _read_blocks_own, lambda _, values: imported.block_variables().update(values), always=True
+    ),
     "locale": Setting(
         "locale",
         lambda locale: {"all": locale.setlocale(locale.LC_ALL)},

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from typing import Any, Callable
 
-from . import imported, library_patches, library_settings, project_modules
+from . import imported, library_patches, library_settings, project_modules, project_objects
 from .calls import reason_of
 from .touch import Reach
 
-_PREFIXES = (project_modules.AS_IMPORTED, project_modules.CHANGED, library_patches.CHANGED, library_settings.PREFIX)
+_PROJECT_PREFIXES = (project_objects.AS_IMPORTED, project_objects.CHANGED)
+_PREFIXES = (*_PROJECT_PREFIXES, library_patches.CHANGED, library_settings.PREFIX)
 
 
 def is_variable(root: str) -> bool:
     return not root.startswith(_PREFIXES)
+
+
+def is_projects(root: str) -> bool:
+    return root.startswith(_PROJECT_PREFIXES)
 
 
 class ModuleState:
@@ -58,11 +64,15 @@ class ModuleState:
         if edited:
             self._tell(
                 f"Edited or moved since they were imported: {', '.join(edited)}. The project's modules now have the "
-                "code and data of a fresh import, with what had been assigned in them since."
+                "code, data and caches of a fresh import, with what had been assigned in them since."
             )
 
     def is_outdated(self, root: str) -> bool:
         return self.projects.is_outdated(root)
+
+    def apply_for_now(self, root: str, value: Any, undo: contextlib.ExitStack) -> None:
+        if is_projects(root):
+            self.projects.apply_for_now(root, value, undo)
 
     def apply(self, roots: dict[str, Any]) -> None:
         """Only once every group is loaded, since pickles find a module's objects where the import left them."""

@@ -7,7 +7,6 @@ describes one state; `docs/workspaces.md` lists its parts.
 from __future__ import annotations
 
 import contextlib
-import gc
 import hashlib
 import threading
 import types
@@ -15,9 +14,9 @@ from json import dumps
 from typing import Any, Iterator
 
 from ..execution import has_background_work
-from . import arrays, code, graph, imported, instances, loading, saved_groups, staleness, touch
+from . import arrays, code, collector, graph, imported, instances, loading, saved_groups, staleness, touch
 from .calls import reason_of
-from .chunks import ChunkStore, HoldsKeyError
+from .chunks import ChunkStore, HoldsKeyError, LostChunkError
 from .dumping import Dumper
 from .module_state import ModuleState, is_variable
 from .pickler import PicklingPlan
@@ -115,6 +114,8 @@ class Namespace:
                 self._hidden.setdefault(next(iter(values)), []).extend(unseen)
                 return None
             stored = {**dumped.stored, "packages": sorted(group.packages), "held": is_held}
+            if group.has_users_hash():
+                stored["hashes"] = True
             saved.append(
                 SavedGroup(
                     key=hashlib.sha256(dumps(stored).encode()).hexdigest()[:20],
@@ -161,7 +162,7 @@ class Namespace:
         for group in distinct:  # a block may have given one of the names a new value since
             group.members = [name for name in group.members if self._groups.get(name) is group]
         with _walking():
-            outcome = loading.load(distinct, self._store, self._variables)
+            outcome = loading.load(distinct, self._store, self._variables, self._modules)
             for group, error in outcome.failures:
                 self._note_failure(group, error)
             roots = {name: value for _, values in outcome.loaded for name, value in values.items()}
@@ -175,10 +176,7 @@ class Namespace:
         if all(map(self._modules.is_outdated, group.members)):
             self._groups = {name: each for name, each in self._groups.items() if each is not group}
         elif group.failure != str(error):
-            self._notes.append(
-                f"Could not restore {', '.join(group.members)}: {type(error).__name__}: {reason_of(error)}. "
-                "What was saved is kept, and is tried again whenever a block needs it."
-            )
+            self._notes.append(f"Could not restore {', '.join(group.members)}: {_explanation_of(error)}")
         group.failure = str(error)
 
     def _survey(self, group: SavedGroup, values: dict[str, Any]) -> None:
@@ -192,6 +190,15 @@ class Namespace:
         self._reach.is_everything = True
 
 
+def _explanation_of(error: BaseException) -> str:
+    if isinstance(error, LostChunkError):
+        return f"{error}. What it held has to be made again."
+    return (
+        f"{type(error).__name__}: {reason_of(error)}. "
+        "What was saved is kept, and is tried again whenever a block needs it."
+    )
+
+
 def _running_threads() -> dict[str, str]:
     """Those that run the user's code. A library's own threads start again when it needs them."""
     threads = [thread for thread in threading.enumerate() if thread is not threading.main_thread()]
@@ -202,12 +209,9 @@ def _running_threads() -> dict[str, str]:
 @contextlib.contextmanager
 def _walking() -> Iterator[None]:
     """Saving and loading make many containers and no garbage, so collecting meanwhile would only cost time."""
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
-        yield
+        with collector.paused():
+            yield
     finally:
         graph.forget_sorts()
         instances.forget_layouts()
-        if was_collecting:
-            gc.enable()

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import copyreg
-import enum
-import importlib
 import pickle
 import types
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Iterable, NamedTuple
 
 from ..execution import BLOCK_FILE
 from . import (
     arrays,
+    by_name,
     classes,
     code,
+    contents,
+    expressions,
     finished,
     functions,
     imported,
@@ -29,6 +30,7 @@ from .chunks import ChunkWriter, DiskError, HoldsKeyError, MemoryWriter
 from .graph import Group, Sort, is_constant, sort_of
 from .ordering import Ordering
 
+END_OF_CONSTANTS = "<end of constants>"  # in a pickle, it follows the constants that its patches set
 # Their own pickling is known to load again, so it needs no trial.
 _RELIABLE = {"builtins", "numpy", "pandas", "pyarrow", "matplotlib", "cycler", "dateutil", "pytz"}
 # A `__hash__` or a `__setstate__` may look these up by name while the other values load.
@@ -56,6 +58,10 @@ class NeedsOrderError(Exception):
     """An instance's hash may depend on parts that would not be there yet when a set needs it."""
 
 
+# These are no fault of one object. Any other error costs only the object that raised it.
+_ENDS_THE_ATTEMPT = (DiskError, HoldsKeyError, NeedsOrderError, RecursionError)
+
+
 def new_pickler(writer: ChunkWriter | MemoryWriter, group: Group, plan: PicklingPlan) -> Pickler:
     """Having a `persistent_id` costs a call for every object, so only a pickler that needs one has it."""
     replaces = group.addressed or plan.deep or plan.masks_keys or plan.refused
@@ -74,8 +80,8 @@ class Pickler(pickle.Pickler):
         self._writer = writer
         self._group = group
         self._plan = plan
-        self._simple_kinds: set[type] = set()
-        self._leaf_kinds: set[type] = set()
+        self._simple_kinds: set[type] = set()  # whose instances are a dict of attributes and no more
+        self._kinds_left_to_pickle: set[type] = set()
         self._sources: dict[str, str] = {}
         self._circles: dict[int, tuple[Any, list[Any]]] = {}
         self._loose_modules: dict[int, Any] = {}
@@ -85,14 +91,30 @@ class Pickler(pickle.Pickler):
 
     def write_values(self, values: dict[str, Any]) -> None:
         """Write all that makes up the values. Dumping their dict afterwards ends the pickle."""
+        pieces = self._pieces_of_patches(values)
+        if self._group.has_users_hash():
+            self._write_each((name, [piece]) for name, piece in pieces if piece.sets_only_constants())
+            self.dump((END_OF_CONSTANTS, None))
         if self.ordering and self._plan.deep:
             self.dump(self.ordering.break_up(values))
         for name, value in values.items():
             self._write_empty_class(name, value)
-        for name in sorted(values, key=lambda name: sort_of(type(values[name])) not in _NEEDED_EARLY):
-            self.dump((name, values[name]))
+        self._write_each((name, value) for name, value in values.items() if sort_of(type(value)) in _NEEDED_EARLY)
+        self._write_each((name, [piece]) for name, piece in pieces if not piece.sets_only_constants())
+        self._write_each((name, value) for name, value in values.items() if sort_of(type(value)) not in _NEEDED_EARLY)
         while self.ordering and self.ordering.postponed:
             self.dump(self.ordering.take_postponed())
+
+    def _write_each(self, named_values: Iterable[tuple[str, Any]]) -> None:
+        for named in named_values:
+            self.dump(named)
+
+    def _pieces_of_patches(self, values: dict[str, Any]) -> list[tuple[str, contents.Patch]]:
+        """A hash may read a module's data. Written piece by piece, that is in place before a set needs it."""
+        if not self._group.has_users_hash():
+            return []
+        patches = [(name, patch) for name, value in values.items() for patch in contents.patches_in(value)]
+        return [(name, piece) for name, patch in patches for piece in patch.pieces()]
 
     def _write_empty_class(self, name: str, value: Any) -> None:
         """A class may keep its instances in a set, and their hash may name the class."""
@@ -103,21 +125,27 @@ class Pickler(pickle.Pickler):
             self.dump((name, Call(make, *arguments)))
 
     def reducer_override(self, value: Any) -> Any:
+        """Pickle asks this how to save each object, other than numbers, strings and built-in containers.
+
+        The answer is what `__reduce__` would give, or `NotImplemented` to leave the object to pickle.
+        """
         kind = type(value)
+        # Two shortcuts, for the kinds that come by the million. `_reduce` chose their way when it met the first one.
         if kind in self._simple_kinds and id(value) in self._group.objects:
             return instances.reduce_simple(value, self._group.objects) or self._reduce_instance(value)
-        if kind in self._leaf_kinds:
+        if kind in self._kinds_left_to_pickle:
             return NotImplemented
         if kind is Call:
             return value.reduced
         try:
             return self._reduce(value)
-        except (DiskError, HoldsKeyError, NeedsOrderError, RecursionError):
+        except _ENDS_THE_ATTEMPT:
             raise
         except Exception as error:
             return self._reduce_gap(value, reason_of(error))
 
     def _reduce_gap(self, value: Any, reason: str) -> Reduced:
+        """For an object that cannot be saved: a stand-in that gives the reason."""
         name = imported.given_name(value)
         if name is not None:  # `import_code` makes it again
             return imported.find, ("__main__", name)
@@ -125,17 +153,29 @@ class Pickler(pickle.Pickler):
         return stand_ins.make_stand_in, (reason,)
 
     def _reduce(self, value: Any) -> Any:
+        """The first way that fits. Each of them gives None for an object that is not its business."""
+        for way in (self._reduce_imported, self._reduce_code, self._reduce_memory, self._reduce_known_kind):
+            reduced = way(value)
+            if reduced is not None:
+                return reduced
+        return by_name.reduce_constant(value) or self._reduce_instance(value)
+
+    def _reduce_imported(self, value: Any) -> Any:
+        """What an import makes is saved as the way to find it again."""
         kind = type(value)
         sort = sort_of(kind)
         if sort == Sort.MODULE:
-            return self._reduce_module(value)
+            return by_name.reduce_module(value)
         is_code = sort in (Sort.CLASS, Sort.FUNCTION) or kind is types.BuiltinFunctionType
         if is_code and imported.is_importable(value):
-            return _reduce_importable(value)
+            return by_name.reduce_importable(value)
         address = imported.address_of(value)
-        if address is not None and sort != Sort.LEAF:
-            return address.reduced
-        if sort == Sort.CLASS:
+        return address.reduced if address and sort != Sort.LEAF else None
+
+    def _reduce_code(self, value: Any) -> Any:
+        """Classes, functions and their parts, which no import makes and so are saved whole."""
+        kind = type(value)
+        if sort_of(kind) == Sort.CLASS:
             return self._reduce_class(value)
         if kind is types.FunctionType:
             return functions.reduce_function(value, self._loose_modules)
@@ -145,8 +185,11 @@ class Pickler(pickle.Pickler):
             return functions.reduce_cell(value)
         if kind is types.CodeType:
             return code.reduce_code(value, self._sources)
-        if kind is stand_ins.StandIn:
-            return stand_ins.reduce_stand_in(value)
+        return None
+
+    def _reduce_memory(self, value: Any) -> Any:
+        """Arrays and tensors, which may share their memory."""
+        sort = sort_of(type(value))
         if sort == Sort.ARRAY:
             return arrays.reduce_array(value, self._writer.write_buffer, self._note_difference)
         if sort == Sort.TENSOR:
@@ -155,27 +198,23 @@ class Pickler(pickle.Pickler):
             return arrays.reduce_borrower(value, self._group.lenders[id(value)])
         if tensors.is_storage_in_memory(value):
             return tensors.reduce_storage(value, self._writer.write_buffer)
+        return None
+
+    def _reduce_known_kind(self, value: Any) -> Reduced | None:
+        """Objects that pickle is known to refuse, or to bring back changed."""
+        if type(value) is stand_ins.StandIn:
+            return stand_ins.reduce_stand_in(value)
+        if expressions.is_compound(value):
+            self.doubtful.append(value)
+            return expressions.reduce_compound(value)
         leftover = finished.reduce_finished(value)
         if leftover:
             return leftover
-        reducer = standard.reducer_for(kind)
-        if reducer:
-            return reducer(value)
-        if sort == Sort.LEAF and address is not None and not imported.is_standard(imported.package_of(kind)):
-            return address.reduced
-        return self._reduce_instance(value)
+        reducer = standard.reducer_for(type(value))
+        return reducer(value) if reducer else None
 
     def _note_difference(self, value: Any, reason: str) -> None:
         self.differences[id(value)] = Gap(value, reason)
-
-    def _reduce_module(self, module: Any) -> Reduced:
-        if imported.is_loose(module):
-            return functions.reduce_loose_module(module)
-        name = imported.globals_of(module)["__name__"]
-        address = imported.address_of(module)
-        if address is not None and name != "__main__" and name not in imported.modules:
-            return address.reduced
-        return importlib.import_module, (name,)
 
     def _reduce_class(self, kind: type) -> Any:
         if kind in (type(None), type(...), type(NotImplemented)):
@@ -190,6 +229,7 @@ class Pickler(pickle.Pickler):
         return self.classes[id(kind)][1]
 
     def _reduce_instance(self, value: Any) -> Any:
+        """By its class's own pickling where that is needed, and otherwise by what it holds."""
         kind = type(value)
         layout = instances.layout_of(kind)
         is_leaf = sort_of(kind) == Sort.LEAF
@@ -222,9 +262,9 @@ class Pickler(pickle.Pickler):
         with own_pickling.shielded(value):
             reduced = registered(value) if registered else kind.__reduce_ex__(value, protocol)
         if isinstance(reduced, str):
-            return _reduce_named(value, reduced)
+            return by_name.reduce_named(value, reduced)
         if sort_of(kind) == Sort.LEAF and imported.package_of(kind) in ("datetime", "decimal"):
-            self._leaf_kinds.add(kind)
+            self._kinds_left_to_pickle.add(kind)
         if own_pickling.is_needless(value, reduced):
             return None
         if imported.is_users(kind) or not _is_reliable(kind):
@@ -268,44 +308,11 @@ def holds_key(value: Any, key_ends: list[str]) -> bool:
 
 
 def _holds_only_leaves(instance: Any, layout: instances.InstanceLayout) -> bool:
-    contents = instances.contents_of(instance, layout)
-    parts = [*contents.get("attributes", {}).values(), *contents.get("slots", {}).values()]
-    return all(map(is_constant, [*parts, *contents.get("keys", ()), *contents.get("items", ())]))
+    held = instances.contents_of(instance, layout)
+    parts = [*held.get("attributes", {}).values(), *held.get("slots", {}).values()]
+    return all(map(is_constant, [*parts, *held.get("keys", ()), *held.get("items", ())]))
 
 
 def _is_reliable(kind: type) -> bool:
     package = imported.package_of(kind)
     return package in _RELIABLE or package == "__main__" or imported.is_standard(package)
-
-
-def _reduce_importable(value: Any) -> Any:
-    """Pickle's own way looks the name up as it is now, which a block may have changed."""
-    module = value.__module__
-    if module.startswith(imported.WORKER) or (module == "builtins" and _is_unpatched_builtin(value)):
-        return NotImplemented
-    if value is enum.EnumMeta:  # the one of its two names that every Python has
-        return imported.find_member, ("enum", "EnumMeta")
-    return imported.find_member, (_public_module(value), value.__qualname__)
-
-
-def _public_module(value: Any) -> str:
-    """`pathlib` for `pathlib._local`, since the private modules of the standard library come and go."""
-    package, _, inner = str(value.__module__).partition(".")
-    record = imported.modules.get(package)
-    is_private = inner.startswith("_") and imported.is_standard(package)
-    if is_private and record and record.as_imported.get(value.__qualname__) is value:
-        return package
-    return str(value.__module__)
-
-
-def _is_unpatched_builtin(value: Any) -> bool:
-    return getattr(importlib.import_module("builtins"), value.__qualname__, None) is value
-
-
-def _reduce_named(value: Any, name: str) -> Reduced | None:
-    module = pickle.whichmodule(value, name)  # type: ignore[attr-defined]
-    try:
-        is_found = module in imported.modules and imported.find_member(module, name) is value
-    except AttributeError:
-        is_found = False
-    return (imported.find_member, (module, name)) if is_found else None

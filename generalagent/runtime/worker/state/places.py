@@ -10,6 +10,7 @@ from typing import Any, Collection, Iterator, NamedTuple
 from . import arrays, graph, imported, instances
 from .contents import ITEMS, Patch
 from .graph import Group, Sort, sort_of
+from .project_caches import CachePatch
 
 _SEQUENCES = (list, tuple, collections.deque)
 # These work as well with a stand-in among their parts as they would with any other object.
@@ -71,6 +72,8 @@ def describe(route: ObjectRoute) -> str:
     text = route.root
     objects = route.objects
     index = 0
+    if len(objects) > 1 and type(objects[1]) is CachePatch:
+        return f"a cached result of {objects[1].label}"
     if len(objects) > 3 and type(objects[1]) is Patch:
         text, index = _start_in_patch(objects)
     while index + 1 < len(objects):

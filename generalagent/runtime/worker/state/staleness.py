@@ -8,6 +8,7 @@ from typing import Any
 
 from ..execution import has_background_work
 from . import imported, touch
+from .library_settings import BLOCKS_OWN
 from .module_state import is_variable
 from .saved_groups import SavedGroup
 
@@ -40,7 +41,8 @@ def stale_roots(
     ):
         return {*stale, *variables, *loaded, MODULE_ROOTS}
     uses_library = bool(used - _NEUTRAL or named_given)
-    uses_library |= any(loaded[name].losses or loaded[name].is_held for name in stale & loaded.keys())
+    uses_library |= bool(reach.names.intersection(BLOCKS_OWN))
+    uses_library |= any(_is_tied_to_a_library(loaded[name]) for name in stale & loaded.keys())
     if uses_library:
         opaque = {package for package in used - _TRANSPARENT if not imported.is_standard(package)}
         stale.add(MODULE_ROOTS)
@@ -49,6 +51,11 @@ def stale_roots(
                 stale.add(name)
     stale_groups = {id(loaded[name]): loaded[name] for name in stale & loaded.keys()}
     return stale.union(*(group.members for group in stale_groups.values()))
+
+
+def _is_tied_to_a_library(group: SavedGroup) -> bool:
+    shares_with_a_module = not all(map(is_variable, group.members))
+    return bool(group.losses) or group.is_held or shares_with_a_module
 
 
 def _names_a_patched_builtin(reach: touch.Reach) -> bool:
