@@ -70,6 +70,13 @@ def test_it_is_kept_by_other_pythons(agent, reopen, monkeypatch, version):
     assert act(reopen(agent), python("config.add(1), config.box(1, size=2)")) == "([11, 0], [1, 2, 0])"
 
 
+def test_python_3_8_does_not_take_a_class_among_the_arguments_for_a_typed_key(agent, reopen, monkeypatch):
+    monkeypatch.setenv("PYTHON_CMD", pyenv_python("3.8"))
+    agent = reopen(agent)
+    act(agent, python("import functools; f = functools.lru_cache(lambda *given: list(given)); kept = f('a', str)"))
+    assert act(reopen(agent), python("f('a'), f('a', str) is kept")) == "(['a'], True)"
+
+
 def test_edited_code_does_not_give_the_old_results(agent, reopen, project):
     act(agent, python("import config; config.add(1)"))
     (project / "config.py").write_text(CONFIG.replace("enclosed(10)", "enclosed(200)"))

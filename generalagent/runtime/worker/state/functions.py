@@ -6,7 +6,6 @@ import builtins
 import contextlib
 import functools
 import gc
-import operator
 import sys
 import types
 from typing import Any, Callable
@@ -96,19 +95,26 @@ def read_cache(wrapper: Any) -> dict[str, Any]:
 
 
 def _is_typed(wrapper: Any) -> bool:
-    """Python 3.8 cannot be asked, but there a key shows it, by ending with the type of each argument."""
+    """Python 3.8 cannot be asked. But a typed key holds each argument's class, and so adds a reference to it."""
     if hasattr(wrapper, "cache_parameters"):
         return bool(wrapper.cache_parameters()["typed"])
-    keys = [key for key, _ in _cache_entries(wrapper, wrapper.cache_info()) if key != ()]
-    return bool(keys) and all(map(_ends_with_types, keys))
-
-
-def _ends_with_types(key: Any) -> bool:
-    if type(key) is not tuple:
+    if wrapper.cache_info().maxsize == 0:  # it makes no key, and would call its function
         return False
-    arguments, keywords = _arguments_in(key, typed=True)
-    kinds = tuple(map(type, (*arguments, *keywords.values())))
-    return bool(kinds) and all(map(operator.is_, key[-len(kinds) :], kinds))
+    probe = _KeyProbe()
+    references = sys.getrefcount(_KeyProbe)
+    with contextlib.suppress(LookupError):
+        wrapper(probe)
+    return probe.references > references
+
+
+class _KeyProbe:
+    """An argument that ends the call as its key is hashed, before the cache has counted or stored anything."""
+
+    references = 0  # to this class, at that moment
+
+    def __hash__(self) -> int:
+        self.references = sys.getrefcount(_KeyProbe)
+        raise LookupError
 
 
 def function_behind(wrapper: Any) -> types.FunctionType | None:

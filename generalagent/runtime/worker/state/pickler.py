@@ -113,7 +113,8 @@ class Pickler(pickle.Pickler):
         """A hash may read a module's data. Written piece by piece, that is in place before a set needs it."""
         if not self._group.has_users_hash():
             return []
-        patches = [(name, patch) for name, value in values.items() for patch in contents.patches_in(value)]
+        kept = {name: value for name, value in values.items() if id(value) not in self._plan.refused}
+        patches = [(name, patch) for name, value in kept.items() for patch in contents.patches_in(value)]
         return [(name, piece) for name, patch in patches for piece in patch.pieces()]
 
     def _write_empty_class(self, name: str, value: Any) -> None:
