@@ -93,6 +93,12 @@ def test_a_result_that_cannot_be_saved_is_worked_out_again(agent, reopen):
     assert act(reopen(agent), python("config.get_store('a')['db'].execute('select 1').fetchone()")) == "(1,)"
 
 
+def test_a_result_that_cannot_be_saved_gives_way_to_the_imports_own(agent, reopen, project):
+    (project / "config.py").write_text(CONFIG + "db = get_store('a')['db']")
+    act(agent, python("import config; config.get_store('a')['file'] = open('g', 'w')"))
+    assert act(reopen(agent), python("config.get_store('a')['db'] is config.db")) == "True"
+
+
 def test_a_result_that_cannot_be_saved_costs_no_other(agent, reopen):
     act(agent, python("import config; config.get_store('a'); config.get_store('')['n'] = 1"))
     assert act(reopen(agent), python("config.get_store('')")) == "{'n': 1}"

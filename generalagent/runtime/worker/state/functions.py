@@ -87,11 +87,34 @@ def reduce_cached(wrapper: Any) -> Reduced:
 
 
 def read_cache(wrapper: Any) -> dict[str, Any]:
-    """Its counts, and its `calls`: the arguments, the keywords and the result of each."""
+    """Its counts, keys and results. A cache may hold very many, so no object is made for an ordinary entry."""
     counts = wrapper.cache_info()
     typed = _is_typed(wrapper)
-    calls = [(*_arguments_in(key, typed), result) for key, result in _cache_entries(wrapper, counts)]
-    return {"calls": calls, "hits": counts.hits, "misses": counts.misses}
+    entries = _cache_entries(wrapper, counts)
+    return {
+        "keys": [_portable(key, typed) for key, _ in entries],
+        "results": [result for _, result in entries],
+        "hits": counts.hits,
+        "misses": counts.misses,
+    }
+
+
+def _portable(key: Any, typed: bool) -> Any:
+    """A lone argument or a tuple of arguments stays as it is. Any other key becomes `[arguments, keywords]`."""
+    if type(key) is not tuple or not (typed or id(_keyword_mark()) in map(id, key)):
+        return key
+    return list(_arguments_in(key, typed))
+
+
+def _call_with(wrapper: Any, key: Any) -> None:
+    """Make the call that a portable key stands for."""
+    if type(key) is list:
+        arguments, keywords = key
+        wrapper(*arguments, **keywords)
+    elif type(key) is tuple:
+        wrapper(*key)
+    else:
+        wrapper(key)
 
 
 def _is_typed(wrapper: Any) -> bool:
@@ -183,23 +206,19 @@ def fill_cached(wrapper: Any, state: dict[str, Any]) -> None:
 
 def replay(wrapper: Any, state: dict[str, Any], redirect: Callable[[Any], None]) -> None:
     """Fill an empty cache with what `read_cache` gave. `redirect` makes the cache call another function."""
-    calls = state["calls"]
-    for arguments, keywords, result in calls:
-        redirect(functools.partial(_give, result))
-        wrapper(*arguments, **keywords)
-    if calls:
-        arguments, keywords, _ = calls[-1]
-        for _ in range(min(state["hits"], _MOST_REPLAYED)):
-            wrapper(*arguments, **keywords)
+    keys = state["keys"]
+    results = iter(state["results"])
+    redirect(lambda *arguments, **keywords: next(results))
+    for key in keys:
+        _call_with(wrapper, key)
     redirect(_fail)
-    for _ in range(min(state["misses"] - len(calls), _MOST_REPLAYED)):
+    with contextlib.suppress(LookupError):  # the last key is not equal to itself, or its hash has changed
+        for _ in range(min(state["hits"], _MOST_REPLAYED) if keys else 0):
+            _call_with(wrapper, keys[-1])
+    for _ in range(min(state["misses"] - len(keys), _MOST_REPLAYED)):
         with contextlib.suppress(LookupError):  # a call that fails counts as a miss, and stores nothing
             wrapper(wrapper)
 
 
-def _give(result: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    return result
-
-
-def _fail(*arguments: Any) -> None:
+def _fail(*arguments: Any, **keywords: Any) -> None:
     raise LookupError

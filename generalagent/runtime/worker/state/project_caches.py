@@ -19,10 +19,10 @@ class CachePatch(Patch):
         function = functions.function_behind(target)
         if function is None:
             return
-        calls = _usable(self.values["calls"], target)
+        state = _usable(self.values, target)
         target.cache_clear()
         with _redirecting(function) as redirect:
-            functions.replay(target, {**self.values, "calls": calls}, redirect)
+            functions.replay(target, state, redirect)
 
     def undoing(self, target: Any) -> Patch:
         return CachePatch(self.address, self.label, functions.read_cache(target), [])
@@ -37,18 +37,21 @@ def why_it_is_lost(wrapper: Any) -> str | None:
     return None
 
 
-def _usable(saved_calls: list[Any], wrapper: Any) -> list[Any]:
+def _usable(saved: dict[str, Any], wrapper: Any) -> dict[str, Any]:
     """A result with a stand-in inside would be handed out for ever. It gives way to the import's, or to a new call."""
-    if not _holds_stand_in(saved_calls):
-        return saved_calls
-    fresh_calls = functions.read_cache(wrapper)["calls"]
-    usable = []
-    for call in saved_calls:
-        if _holds_stand_in(call):
-            usable += [fresh for fresh in fresh_calls if fresh[:2] == call[:2]]  # the same arguments and keywords
-        else:
-            usable.append(call)
-    return usable
+    if not _holds_stand_in(saved):
+        return saved
+    fresh = functions.read_cache(wrapper)
+    keys = []
+    results = []
+    for key, result in zip(saved["keys"], saved["results"]):
+        if not _holds_stand_in([key, result]):
+            keys.append(key)
+            results.append(result)
+        elif key in fresh["keys"]:
+            keys.append(key)
+            results.append(fresh["results"][fresh["keys"].index(key)])
+    return {**saved, "keys": keys, "results": results}
 
 
 def _holds_stand_in(value: Any) -> bool:
