@@ -3,7 +3,7 @@
 import asyncio
 import os
 import weakref
-from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, aclosing, suppress
 from dataclasses import replace
 from functools import partial
@@ -26,7 +26,7 @@ from generalagent.loop.assembly import assemble
 from generalagent.loop.context_window import ContextUse
 from generalagent.loop.going_back import Move
 from generalagent.loop.one_at_a_time import OneAtATime
-from generalagent.loop.turn import Turn
+from generalagent.loop.turn import Ending, Turn
 from generalagent.messages import Message
 from generalagent.settings import Settings
 from generalagent.tools import Tools
@@ -124,7 +124,7 @@ class Agent:
     async def listen(self, text: str, listener: Listener, *, attached: str = "") -> Result:
         """Do one turn, giving each event to a sync or async function."""
         turn = Turn(text, attached)
-        return await self._work.run(lambda: self._loop.run(turn, lambda: self._loop.answer(turn, self.model)), listener)
+        return await self._run(turn, lambda: self._loop.answer(turn, self.model), listener)
 
     async def stream(self, text: str, *, attached: str = "") -> AsyncGenerator[Event, None]:
         """Do one turn and yield its events. The turn waits for the reader, and leaving early interrupts it."""
@@ -140,7 +140,7 @@ class Agent:
             raise AgentError("No interpreter runs that block.")
         turn = Turn(said)
         work = partial(self._loop.run_typed_block, turn, matchers.interpreters[match.rule], block, approved)
-        return await self._work.run(lambda: self._loop.run(turn, work), listener)
+        return await self._run(turn, work, listener)
 
     async def run_command(self, command: str, listener: Listener, said: str, approved: bool = False) -> Result:
         """`run_block`, for a command in the agent's shell."""
@@ -188,10 +188,6 @@ class Agent:
         assert moved
         return moved
 
-    def files_in_doubt(self) -> list[str]:
-        """What the last turn's slow blocks changed. The user may have saved some of them in an editor meanwhile."""
-        return Mover(self.workspace).files_in_doubt()
-
     async def restore(self, path: StrPath, version: int | None = None) -> restoring.Restored:
         """Bring back a file or folder as an undo last took it away, or as its numbered `version`."""
         await self._work.wait()
@@ -204,10 +200,6 @@ class Agent:
     def locate(self, path: StrPath, folder: Path | None = None) -> Path:
         """The file that a name given to `restore` means: in the working directory, or as undo names it."""
         return restoring.locate(self.workspace, os.path.expanduser(path), folder or self.cwd)
-
-    def taken_away(self) -> list[str]:
-        """The files of which an undo or a restore has taken a version away, latest first."""
-        return restoring.taken_away(self.workspace)
 
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
@@ -253,7 +245,7 @@ class Agent:
 
     def variables(self) -> list[str]:
         """The live variables, as lines for the user."""
-        return self._lineup.inventory()
+        return self._lineup.variable_lines()
 
     def plan(self) -> str | None:
         """The plan and how far it has come, if there is one."""
@@ -332,6 +324,9 @@ class Agent:
 
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
+
+    async def _run(self, turn: Turn, work: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
+        return await self._work.run(partial(self._loop.run, turn, work), listener)
 
     async def _move(self, go: Move) -> Moved | None:
         await self._work.wait()

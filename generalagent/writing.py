@@ -11,7 +11,7 @@ from generalagent.common.text import one_line, well_formed
 from generalagent.errors import ContextOverflowError, ModelError
 from generalagent.events.bus import Bus
 from generalagent.llm import Model, Request, choose_model
-from generalagent.llm.base import estimate_tokens
+from generalagent.llm.tokens import estimate_tokens
 from generalagent.loop.reply import get_reply
 from generalagent.messages import Message
 from generalagent.settings import Settings

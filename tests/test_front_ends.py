@@ -15,8 +15,8 @@ FILES = sorted(
 )
 INSIDE_THE_AGENT = {"workspace", "session", "interpreters"}
 TAGS = {"python", "shell", "applescript", "file", "plan", "ask", "retrieve"}
-# These take no lock, so they read a workspace with no Agent.
-READ_WITHOUT_AN_AGENT = {"cli/workspaces.py", "cli/forget.py"}
+# It has to work on a workspace that no Agent could open.
+READ_WITHOUT_AN_AGENT = {"cli/forget.py"}
 _INTERNALS = re.compile(r"generalagent\.(loop|interpreter\.session|workspace\.workspace)\b")
 _STORAGE = re.compile(r"generalagent\.workspace\.(database|log|blobs|files)\b")
 
@@ -89,7 +89,7 @@ def test_no_front_end_imports_the_agents_internals():
     assert found_by(lambda source: imports(source, _INTERNALS)) == {}
 
 
-def test_only_the_commands_that_take_no_lock_open_a_workspace_themselves():
+def test_only_forget_looks_into_a_workspace_itself():
     others = [file for file in FILES if file not in READ_WITHOUT_AN_AGENT]
     assert found_by(lambda source: imports(source, _STORAGE), others) == {}
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from generalagent.errors import ModelError
-from generalagent.llm.base import estimate_tokens
+from generalagent.llm.tokens import estimate_tokens
 from generalagent.testing import ScriptedModel
 from generalagent.writing import Suggestion, summarize, writing_suggestions
 

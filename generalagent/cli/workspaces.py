@@ -52,18 +52,9 @@ def _with_agent(workspace: Path | None, trust: bool, work: "Callable[[Agent], Aw
 @debug_option
 def log(workspace: Path | None, kind: str, as_json: bool, with_undone: bool, debug: bool) -> None:
     """Print a workspace's conversation."""
-    from contextlib import closing
-
     from generalagent.workspace import transcript
-    from generalagent.workspace.database import Database
-    from generalagent.workspace.log import Log
 
-    with closing(Database(_existing(workspace), read_only=True)) as database:
-        entries = Log(database).all_with_notes()
-        undone = Log(database).abandoned() if with_undone else []
-    entries = sorted([*entries, *undone], key=lambda entry: entry.id or sys.maxsize)  # the notes that wait have no id
-    render = transcript.as_json if as_json or kind == "json" else transcript.as_markdown
-    text = render(entries, {entry.id for entry in undone})
+    text = transcript.of_workspace(_existing(workspace), in_json=as_json or kind == "json", with_undone=with_undone)
     click.echo(printable(text) if sys.stdout.isatty() else text, nl=False)
 
 
@@ -103,7 +94,7 @@ def restore(path: str | None, lists: bool, number: int | None, workspace: Path |
 
     async def work(agent: "Agent") -> int:
         if path is None:
-            click.echo(printable(reports.describe_taken(agent.taken_away())))
+            click.echo(printable(reports.describe_taken(agent.history.taken_away())))
             return 0
         place = agent.locate(path, Path.cwd())
         if lists:

@@ -25,7 +25,7 @@ class AskInterpreter(Interpreter):
     def preview(self, string: str) -> str:
         return ""
 
-    def display(self, string: str) -> Display:
+    def result_display(self, string: str) -> Display:
         return "question"
 
     def parse(self, string: str) -> tuple[str, bool]:

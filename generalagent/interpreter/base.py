@@ -51,7 +51,7 @@ class Interpreter:
         """The action's input, as events and `used_tools` give it."""
         return string
 
-    def display(self, string: str) -> Display:
+    def result_display(self, string: str) -> Display:
         """How the terminal shows this action's result."""
         return "whole"
 
@@ -67,7 +67,7 @@ class Interpreter:
         """A line on what is live here. The user sees it on resume, and the model after a summary."""
         return None
 
-    def inventory(self) -> list[str]:
+    def variable_lines(self) -> list[str]:
         """The lines that `/vars` shows."""
         return []
 

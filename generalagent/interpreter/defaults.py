@@ -57,11 +57,12 @@ def lineup_of(inputs: Iterable[Interpreter], outputs: Iterable[Interpreter], sys
     """`system_prompt` replaces any Role among the interpreters. With neither, there is the default Role."""
     inputs = _checked(inputs)
     outputs = _checked(outputs)
-    if system_prompt is not None:
-        inputs = [each for each in inputs if not isinstance(each, RoleInterpreter)]
-        outputs = [each for each in outputs if not isinstance(each, RoleInterpreter)]
-    roles = [each for each in (*outputs, *inputs) if isinstance(each, RoleInterpreter)]
-    return Lineup(roles or [RoleInterpreter(system_prompt)], inputs, outputs)
+    given = list({id(each): each for each in (*outputs, *inputs)}.values())
+    roles = [each for each in given if isinstance(each, RoleInterpreter)]
+    if system_prompt is not None or not roles:
+        roles = [RoleInterpreter(system_prompt)]
+    others = [each for each in given if not isinstance(each, RoleInterpreter)]
+    return Lineup(inputs, outputs, all=[*roles, *others])
 
 
 def tools_for_blocks(lineup: Lineup) -> set[str]:

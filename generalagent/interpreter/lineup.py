@@ -17,14 +17,11 @@ class Matchers:
     rules: list[Rule]
 
 
+@dataclass(frozen=True)
 class Lineup:
-    def __init__(
-        self, roles: Sequence[Interpreter], inputs: Sequence[Interpreter], outputs: Sequence[Interpreter]
-    ) -> None:
-        """`roles` give the start of the system prompt."""
-        self.inputs = inputs
-        self.outputs = outputs
-        self.all = list({id(each): each for each in (*roles, *outputs, *inputs)}.values())
+    inputs: list[Interpreter]
+    outputs: list[Interpreter]
+    all: list[Interpreter]  # each once, beginning with the Role that starts the system prompt
 
     def for_replies(self) -> Matchers:
         return _matchers((each, each.match_template) for each in self.outputs)
@@ -45,8 +42,8 @@ class Lineup:
         """What is live, with a line for each interpreter that has something."""
         return list(dict.fromkeys(filter(None, (each.status() for each in self.all))))
 
-    def inventory(self) -> list[str]:
-        return [line for each in self.all for line in each.inventory()]
+    def variable_lines(self) -> list[str]:
+        return [line for each in self.all for line in each.variable_lines()]
 
 
 def _matchers(templates: Iterable[tuple[Interpreter, str | None]]) -> Matchers:

@@ -140,7 +140,7 @@ class PlanInterpreter(Interpreter):
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "text"
 
-    def display(self, string: str) -> Display:
+    def result_display(self, string: str) -> Display:
         return "nothing"
 
     def parse(self, string: str) -> tuple[str, bool]:

@@ -90,7 +90,7 @@ class PythonInterpreter(Interpreter):
         found = {name: entry["type"] for name, entry in self._manifest.get("variables", {}).items()}
         return found | {name: f"cannot be saved: {why}" for name, why in self._manifest.get("lost", {}).items()}
 
-    def inventory(self) -> list[str]:
+    def variable_lines(self) -> list[str]:
         return [f"{name:<20} {kind}" for name, kind in sorted(self.variables().items())]
 
     def status(self) -> str | None:

@@ -18,7 +18,7 @@ from generalagent.settings import Settings
 T = TypeVar("T")
 
 
-class Host(Protocol):
+class Owner(Protocol):
     """What a session needs from its agent."""
 
     @property
@@ -39,7 +39,7 @@ class Host(Protocol):
 
 
 @dataclass(frozen=True)
-class NoHost:
+class NoOwner:
     """For an interpreter that is used with no agent."""
 
     root: Path = field(default_factory=Path.cwd)
@@ -80,25 +80,25 @@ class TurnFacts:
 class Session:
     """Two things change: `cwd`, which an interpreter may move, and `turn`, which the loop sets."""
 
-    def __init__(self, settings: Settings, resources: Resources, host: Host) -> None:
+    def __init__(self, settings: Settings, resources: Resources, owner: Owner) -> None:
         self.settings = settings
         self.secrets = resources.secrets
         self.family = resources.family
         self.bus = resources.bus
-        self.cwd = host.root
+        self.cwd = owner.root
         self.turn = TurnFacts()
         self._resources = resources
-        self._host = host
+        self._owner = owner
         self._shared: dict[type, object] = {}
 
     @classmethod
     def alone(cls, settings: Settings) -> "Session":
-        return cls(settings, Resources(settings.secrets()), NoHost())
+        return cls(settings, Resources(settings.secrets()), NoOwner())
 
     @property
     def root(self) -> Path:
         """The folder where the conversation began."""
-        return self._host.root
+        return self._owner.root
 
     def folder(self, name: str) -> Path:
         """A private place for files, which lasts as long as the workspace. It may not exist yet."""
@@ -106,7 +106,7 @@ class Session:
 
     def history(self) -> list[Message]:
         """The whole conversation, summarised turns included."""
-        return self._host.messages()
+        return self._owner.messages()
 
     def shared(self, kind: type[T], make: Callable[[], T]) -> T:
         """The agent's one object of a class, for instances of an interpreter that must agree."""
@@ -116,15 +116,15 @@ class Session:
 
     def protect(self, path: Path) -> None:
         """Call this before changing a file, so that undo covers it wherever it is."""
-        self._host.protect(path)
+        self._owner.protect(path)
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
-        return await self._host.embed(texts, model)
+        return await self._owner.embed(texts, model)
 
     def tell(self, text: str, warning: bool = True) -> None:
         """Say something to both the user and the model."""
         text = self.secrets.mask(text)
-        self._host.keep_note(text, warning)
+        self._owner.keep_note(text, warning)
         self.bus.emit_aside(Notice(text, warning))
 
     def progress(self, text: str) -> None:

@@ -66,7 +66,7 @@ class ShellInterpreter(Interpreter):
         names = [name for section in ("variables", "functions") for name in self._bash.state.get(section, ())]
         return f"Shell variables and functions: {listed(names)}" if names else None
 
-    def inventory(self) -> list[str]:
+    def variable_lines(self) -> list[str]:
         status = self.status()
         return [status] if status else []
 

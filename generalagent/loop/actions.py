@@ -1,25 +1,25 @@
 """Takes one action through the gate, runs it, and shows its result once the checkpoint has stored it."""
 
 import asyncio
-import secrets
 import time
 import traceback
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from generalagent.approval.gate import Action, Decision, Gate, gate_answer
 from generalagent.errors import AgentError, NobodyToAskError
-from generalagent.events import ActionFinished, ActionProposed, ActionStarted, Output, UsedTool
+from generalagent.events import ActionFinished, ActionProposed, ActionStarted, Display, Output, UsedTool
 from generalagent.events.bus import resolved
 from generalagent.interpreter.base import Interpreter, name_of
 from generalagent.interpreter.session import Session
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.turn import Turn
-from generalagent.messages import Message, Status
+from generalagent.messages import Message, Role, Status
 from generalagent.runtime import inline
 from generalagent.runtime.capture import Capture, capturing
 from generalagent.workspace.workspace import Workspace
@@ -31,7 +31,7 @@ class Invocation:
 
     interpreter: Interpreter
     text: str
-    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    id: str = field(default_factory=lambda: token_hex(6))
 
     @property
     def name(self) -> str:
@@ -40,6 +40,13 @@ class Invocation:
     @property
     def input(self) -> Any:
         return self.interpreter.input_of(self.text)
+
+    @property
+    def display(self) -> Display:
+        """A fault in this hook is only a matter of looks, and must not cost an action that was approved."""
+        with suppress(Exception):
+            return self.interpreter.result_display(self.text)
+        return "whole"
 
 
 @dataclass(frozen=True)
@@ -70,9 +77,8 @@ class Actions:
     ) -> Outcome:
         """Ask if need be, run, and record. Raises NobodyToAskError, or CancelledError once that is recorded."""
         invocation = Invocation(interpreter, text)
-        result = Message(
-            "tool" if call_id else "user", "", "result", name=invocation.name, action=text, call_id=call_id
-        )
+        role: Role = "tool" if call_id else "user"
+        result = Message(role, content="", kind="result", name=invocation.name, action=text, call_id=call_id)
         self.session.check_cwd()
         try:
             action = await self._described(invocation)
@@ -104,7 +110,7 @@ class Actions:
             raise asyncio.CancelledError
         return outcome
 
-    async def run_typed(self, turn: Turn, recording: Recording, interpreter: Interpreter, text: str) -> Outcome:
+    async def run_in_message(self, turn: Turn, recording: Recording, interpreter: Interpreter, text: str) -> Outcome:
         """Run one block of the user's own message, unasked and with no time limit."""
         if recording.finished:  # an earlier block of the same message
             await self.checkpoint.save()
@@ -158,9 +164,9 @@ class Actions:
         name = invocation.name
         given = invocation.input
         capture = Capture(self.session.secrets, lambda text: bus.emit(Output(text, invocation.id)), self._output_file)
-        bus.emit(ActionStarted(name, given, invocation.id, invocation.interpreter.display(invocation.text)))
+        bus.emit(ActionStarted(name, given, invocation.id, invocation.display))
         began = time.monotonic()
-        token = gate_answer.set(cache(may_run))
+        token = gate_answer.set(cache(may_run))  # cached, so that the user is asked at most once
         try:
             outcome = await self._call_parse(invocation, capture, seconds)
         finally:
@@ -174,7 +180,7 @@ class Actions:
 
     async def _call_parse(self, invocation: Invocation, capture: Capture, seconds: float | None) -> Outcome:
         """However `parse` ends, the outcome says so; an interruption too."""
-        limit = asyncio.timeout(None)
+        limit = asyncio.timeout(None)  # for the `except`, if the real one is never reached
         try:
             await self.session.bus.drain()
             with capturing(capture):
@@ -206,7 +212,7 @@ class Actions:
     def _output_file(self) -> Path:
         folder = self.session.folder("outputs")
         folder.mkdir(exist_ok=True)
-        return folder / f"{secrets.token_hex(4)}.txt"
+        return folder / f"{token_hex(4)}.txt"
 
 
 def _outcome_of(value: Any) -> Outcome:

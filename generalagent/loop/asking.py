@@ -11,7 +11,8 @@ from generalagent.events import ModelFinished, ModelStarted, Reasoning, Text
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Session
-from generalagent.llm.base import Model, Request, message_tokens
+from generalagent.llm.base import Model, Request
+from generalagent.llm.tokens import message_tokens
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.notes import Notes
 from generalagent.loop.reply import Reply, get_reply
@@ -33,7 +34,7 @@ class Asker:
 
     async def ask(self, turn: Turn, model: Model, rules: Sequence[Rule]) -> Reply:
         """The reply ends at the first match of a rule. If the user interrupts it, what came so far is stored."""
-        turn.stage = "llm"
+        turn.to_blame = "llm"
         self.notes.deliver()
         turn.reply_so_far.clear()
         try:

@@ -14,10 +14,10 @@ from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.going_back import GoingBack
-from generalagent.loop.host import AgentHost, Embedder
 from generalagent.loop.live_state import LiveState
 from generalagent.loop.loop import Loop
 from generalagent.loop.notes import Notes
+from generalagent.loop.session_owner import Embedder, SessionOwner
 from generalagent.settings import Settings
 from generalagent.workspace.database import FOLDER
 from generalagent.workspace.files.changes import Storage
@@ -58,7 +58,7 @@ def assemble(
     closing.callback(workspace.close)
 
     notes = Notes(workspace, resources.bus)
-    session = Session(settings, resources, AgentHost(workspace, notes, embedder))
+    session = Session(settings, resources, SessionOwner(workspace, notes, embedder))
     for interpreter in lineup.all:
         interpreter.session = session
     for interpreter in reversed(lineup.all):

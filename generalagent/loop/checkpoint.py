@@ -1,9 +1,10 @@
-"""The save protocol: the one place that decides when a step's result, files and state are written.
+"""The save protocol: the one place that decides when an action's result, files and state are written.
 
-The workspace's `step` says how far the latest action has come. Each move to another stage is one transaction.
+An action is open until all of that is stored. The workspace keeps it as `step`, with the stage that it has reached. Each
+move to another stage is one transaction.
 
-    no step ──begin──▶ running ──finish──▶ ended ──────── a quick save ────────▶ no step
-                                             └──a slow save──▶ stored ──its end──▶ no step
+    none ──begin──▶ running ──finish──▶ ended ──────── a quick save ────────▶ none
+                                          └──a slow save──▶ stored ──its end──▶ none
 
 | Stage   | The result         | After a crash, `recover`                                                      |
 |---------|--------------------|-------------------------------------------------------------------------------|
@@ -11,8 +12,9 @@ The workspace's `step` says how far the latest action has come. Each move to ano
 | ended   | is not shown yet   | marks it interrupted, and says that it ran to its end, and with what output   |
 | stored  | is shown           | leaves it, and warns that the state is from before it                         |
 
-The action's changes to files are committed with its result, or else by `recover`. A failed save leaves the step at
-`stored`, and the next save finishes it. Old snapshots are pruned only while there is no step and no save.
+Its changes to files are committed with its result, or else by `recover`. It stays `stored` after a failed save, or
+while its files are owed, and the next save or turn finishes it. A message with several blocks stays `running` through the
+saves between them. Old snapshots are pruned only while no action is open and no save is under way.
 """
 
 import asyncio
@@ -41,7 +43,7 @@ _PLACE = "place"  # a topic of notes
 
 
 @dataclass(frozen=True)
-class OpenStep:
+class OpenAction:
     """An action of which something is not stored yet."""
 
     stage: Literal["running", "ended", "stored"]
@@ -58,8 +60,8 @@ class Checkpoint:
         self._session = session
         self._live = live
         self._notes = notes
-        self._step: OpenStep | None = None
-        self._result: Message | None = None  # while the step is `ended`
+        self._open: OpenAction | None = None
+        self._result: Message | None = None  # while the open action is `ended`
         self._collected: Record | None = None  # the action's changes to files, once they have been looked at
         self._has_collected = False
         self._heartbeat: asyncio.TimerHandle | None = None
@@ -70,7 +72,7 @@ class Checkpoint:
     # Opening and closing
 
     def recover(self) -> None:
-        """Load the saved state, say what is not as it was left, and finish the step that a crash cut short."""
+        """Load the saved state, say what is not as it was left, and finish the action that a crash cut short."""
         workspace = self._workspace
         self._notes.forget_shown()
         with self._notes.finding_out(_PLACE):
@@ -78,27 +80,28 @@ class Checkpoint:
         self._live.restore()
         with workspace.database.reading():
             stored = workspace.database.get("step")
-            self._step = OpenStep(**stored) if stored else None
+            self._open = OpenAction(**stored) if stored else None
         self._recover_files()
-        if self._step:
-            self._report_crash(self._step)
+        if self._open:
+            self._report_crash(self._open)
         for message in recovery.unanswered(workspace):
             workspace.append(message)
         self._notes.show_warnings()
 
-    def _report_crash(self, step: OpenStep) -> None:
+    def _report_crash(self, action: OpenAction) -> None:
         workspace = self._workspace
-        entry = workspace.log.entry(step.entry)
+        entry = workspace.log.entry(action.entry)
         assert entry
-        was_shown = step.stage == "stored" or step.unsaved_since != step.entry
+        is_own_state_lost = action.stage == "stored" and action.unsaved_since is not None
+        is_earlier_state_lost = action.unsaved_since not in (None, action.entry)
         with workspace.transaction(synced=True):
-            if step.stage != "stored":
-                output = step.output if step.stage == "ended" else None
+            if action.stage != "stored":
+                output = action.output if action.stage == "ended" else None
                 recovery.mark_interrupted(workspace, self._session, entry, output)
-            if was_shown and step.unsaved_since:
+            if is_own_state_lost or is_earlier_state_lost:  # a result was shown without it
                 self._session.tell(recovery.STATE_NOT_SAVED)
             workspace.database.put("step", None)
-        self._step = None
+        self._open = None
 
     def close(self) -> None:
         """Give up a save that is under way, and make sure that what is stored is on the disk."""
@@ -130,7 +133,7 @@ class Checkpoint:
         if paths or outside:
             self._session.bus.emit(FilesChanged(paths, outside))
         # A save that is under way, or has failed, has written chunks that no record names yet.
-        if has_acted and self._step is None and self._saving is None:
+        if has_acted and self._open is None and self._saving is None:
             prune(self._workspace, self._session.settings.snapshot_mb * 1_000_000)
 
     async def _save_through_an_interruption(self) -> None:
@@ -151,26 +154,28 @@ class Checkpoint:
         workspace = self._workspace
         if watch_files:
             await self._begin_watching(placeholder.action or placeholder.content)
-        earlier = self._step.unsaved_since if self._step else None
+        earlier = self._open.unsaved_since if self._open else None
         with workspace.transaction():
             entry = workspace.append(replace(placeholder, status="running"), begins_turn)
-            step = OpenStep("running", entry.id, earlier or entry.id, watch_files, time.time())
-            self._put(step)
-        self._step = step
+            action = OpenAction(
+                "running", entry.id, unsaved_since=earlier or entry.id, files_owed=watch_files, alive=time.time()
+            )
+            self._put(action)
+        self._open = action
         self._has_collected = False
         self._beat_later()
 
     async def finish(self, result: Message) -> None:
         """Store a cleaned result, with the state after it if that is quick. Show the result only after this."""
-        assert self._step and self._heartbeat
+        assert self._open and self._heartbeat
         self._heartbeat.cancel()
         self._result = result
-        self._step = replace(self._step, stage="ended", alive=time.time(), output=result.content)
+        self._open = replace(self._open, stage="ended", alive=time.time(), output=result.content)
         saving = self._start_saving()  # it gets going at the first `await`
         try:
             self._revive()
             with self._workspace.transaction():
-                self._put(self._step)
+                self._put(self._open)
             self._collect_files()
             await asyncio.wait([saving], timeout=QUICK)
         finally:
@@ -183,10 +188,10 @@ class Checkpoint:
         self._heartbeat = asyncio.get_running_loop().call_later(_HEARTBEAT, self._beat)
 
     def _beat(self) -> None:
-        if self._step and self._step.files_owed:
-            self._step = replace(self._step, alive=time.time())
+        if self._open and self._open.files_owed:
+            self._open = replace(self._open, alive=time.time())
             with suppress(WorkspaceError), self._workspace.transaction():  # `finish` will meet the same, and say so
-                self._put(self._step)
+                self._put(self._open)
             self._beat_later()
 
     async def _begin_watching(self, block: str) -> None:
@@ -224,7 +229,7 @@ class Checkpoint:
         """Between turns: bring the workspace up to date with what is live, if the disk allows."""
         with suppress(WorkspaceError):  # the turn has reported it, and the step stays on record
             await self.wait()
-            if self._step and self._step.unsaved_since:
+            if self._open and self._open.unsaved_since:
                 await self.save()
 
     def _start_saving(self) -> asyncio.Task[None]:
@@ -242,49 +247,50 @@ class Checkpoint:
     def _commit(self, state: State | None) -> None:
         """Store in one transaction all that is at hand: the result, the changes to files, and the state."""
         workspace = self._workspace
-        step = self._step
-        if step is None and state == workspace.state:
+        action = self._open
+        if action is None and state == workspace.state:
             return
-        following = self._step_after_commit(has_state=state is not None)
+        following = self._open_after_commit(has_state=state is not None)
         with workspace.transaction(synced=state is not None):
-            if step and self._result:
-                workspace.log.update(step.entry, message=self._result)
-            if step and self._collected:
-                workspace.store_changes(step.entry, self._collected)
+            if action and self._result:
+                workspace.log.update(action.entry, message=self._result)
+            if action and self._collected:
+                workspace.store_changes(action.entry, self._collected)
             if state is not None:
-                workspace.store_state(state, since=step.unsaved_since if step else None)
+                workspace.store_state(state, since=action.unsaved_since if action else None)
             self._put(following)
         if self._has_collected:
             workspace.changes.release()
         if self._collected:
             self._turns_changes.append(self._collected)
-        self._step = following
+        self._open = following
         self._result = None
         self._collected = None
         self._has_collected = False
         self._notes.store_refused()
 
-    def _step_after_commit(self, has_state: bool) -> OpenStep | None:
-        step = self._step
-        if step is None:
+    def _open_after_commit(self, has_state: bool) -> OpenAction | None:
+        action = self._open
+        if action is None:
             return None
-        files_owed = step.files_owed and not self._has_collected
-        if step.stage == "running":  # between two blocks of one message, or after a crash
-            return replace(step, files_owed=files_owed, unsaved_since=step.entry if has_state else step.unsaved_since)
-        unsaved_since = None if has_state else step.unsaved_since
+        files_owed = action.files_owed and not self._has_collected
+        if action.stage == "running":  # between two blocks of one message, or after a crash
+            unsaved_since = action.entry if has_state else action.unsaved_since
+            return replace(action, files_owed=files_owed, unsaved_since=unsaved_since)
+        unsaved_since = None if has_state else action.unsaved_since
         if not (files_owed or unsaved_since):
             return None
         if self._result:
-            step = replace(step, stage="stored", output="")
-        return replace(step, files_owed=files_owed, unsaved_since=unsaved_since)
+            action = replace(action, stage="stored", output="")
+        return replace(action, files_owed=files_owed, unsaved_since=unsaved_since)
 
-    def _put(self, step: OpenStep | None) -> None:
-        self._workspace.database.put("step", dict(vars(step)) if step else None)
+    def _put(self, action: OpenAction | None) -> None:
+        self._workspace.database.put("step", dict(vars(action)) if action else None)
 
     # Changes to files
 
     def _collect_files(self) -> None:
-        if self._step and self._step.files_owed:
+        if self._open and self._open.files_owed:
             with self._workspace.database.explaining():
                 self._collected = self._workspace.changes.collect()
             self._has_collected = True
@@ -292,19 +298,19 @@ class Checkpoint:
     def _recover_files(self) -> None:
         """Store the changes that a crash or a full disk kept from being stored at the time."""
         workspace = self._workspace
-        step = self._step
-        if step is None or not step.files_owed:
+        action = self._open
+        if action is None or not action.files_owed:
             return
         if workspace.trusted and not self._has_collected:
             with workspace.database.explaining():
-                self._collected = workspace.changes.collect(until=step.alive + 2 * _HEARTBEAT)
+                self._collected = workspace.changes.collect(until=action.alive + 2 * _HEARTBEAT)
         self._has_collected = True
         self._commit(state=None)
         self._turns_changes = []  # they are an earlier turn's
 
     def _store_late_changes(self) -> None:
         """Some writes are found only by looking at every file, which is done once a turn."""
-        if self._step is not None:
+        if self._open is not None:
             return
         workspace = self._workspace
         with workspace.database.explaining():
@@ -315,10 +321,10 @@ class Checkpoint:
 
     # Between turns
 
-    def give_up_step(self) -> None:
-        """Before the head moves: report a step whose state cannot be saved, which a redo must not hide."""
-        if self._step:
-            self._report_crash(self._step)
+    def give_up_action(self) -> None:
+        """Before the head moves: report an action whose state cannot be saved, which a redo must not hide."""
+        if self._open:
+            self._report_crash(self._open)
 
     async def settle(self) -> None:
         """Leave the workspace whole and up to date, so that it can be copied or moved through."""
@@ -336,6 +342,7 @@ class Checkpoint:
             self._session.tell(f"The project's folder is now {self._workspace.root}.", warning=False)
 
     def _revive(self, thorough: bool = False) -> bool:
+        """Write the workspace again if its folder has been deleted, and say whether it had been."""
         was_deleted = self._workspace.revive(thorough)
         if was_deleted:
             self._session.tell(recovery.DELETED.format(directory=self._workspace.directory))

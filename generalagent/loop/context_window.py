@@ -9,14 +9,22 @@ from generalagent.common.text import counted
 from generalagent.errors import ContextOverflowError, ModelError
 from generalagent.events import Notice, Progress
 from generalagent.events.bus import Bus
-from generalagent.llm.base import Model, Request, estimate_tokens, message_tokens
+from generalagent.llm.base import Model, Request
+from generalagent.llm.tokens import estimate_tokens, message_tokens
 from generalagent.loop.summarising import shortened, shortened_message, summarise
 from generalagent.messages import Message, Usage
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
 
 _RECENT_SHARE = 0.3  # of the room, for the messages that a summary leaves as they are
-_LEAST_ROOM = 50  # tokens
+_NEARLY_FULL = 0.97  # of the limit
+_SHARE_AFTER_AN_OVERFLOW = 0.8  # of the refused request, if the provider names no limit
+_LARGEST_SCALE = 3
+_MOST_CHARACTERS_IN_A_TOKEN = 8
+# These are in tokens.
+_LEAST_ROOM = 50
+_LONGEST_SUMMARY = 1500
+_USUAL_ROOM_FOR_A_REPLY = 16_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class ContextWindow:
     def load(self, model: Model) -> None:
         """Read no more of the log than one summary could take in, however long the log is."""
         if not self._is_loaded:
-            characters = 8 * (model.context_tokens or model.default_context)
+            characters = _MOST_CHARACTERS_IN_A_TOKEN * (model.context_tokens or model.default_context)
             entries, self._has_unread_entries = self._workspace.log.window(characters)
             self._start_with(entries)
 
@@ -98,15 +106,16 @@ class ContextWindow:
 
     def learn(self, usage: Usage) -> None:
         """Correct our estimates by the provider's count of the latest request."""
-        self._scale = min(max(usage.input_tokens / max(self.tokens, 1), 1), 3)
-        if self.limit * 0.97 < usage.input_tokens <= self.limit:
+        ratio = usage.input_tokens / max(self.tokens, 1)
+        self._scale = min(max(ratio, 1), _LARGEST_SCALE)
+        if self.limit * _NEARLY_FULL < usage.input_tokens <= self.limit:
             warning = f"The request filled the context of {self.limit:,} tokens, so the provider may have cut it."
             self._bus.emit(Notice(warning, warning=True))
 
     def overflowed(self, error: ContextOverflowError) -> None:
         sent = self.tokens * self._scale
         explains_it = error.limit and error.limit < min(self.limit, sent)
-        self._ceiling = error.limit if explains_it else int(sent * 0.8)
+        self._ceiling = error.limit if explains_it else int(sent * _SHARE_AFTER_AN_OVERFLOW)
 
     async def compact(self, model: Model, recent: int = 0, room: int | None = None) -> bool:
         """Summarise all but about `recent` tokens, or with 0 all but the last turn. False if nothing is that old."""
@@ -118,7 +127,9 @@ class ContextWindow:
         if all(entry.is_summary for entry in old):
             return False
         self._bus.emit(Progress("Summarising earlier turns"))
-        summary = await summarise(model, self._messages[:cut], self._bus, whole_room, length=min(room // 8, 1500))
+        summary = await summarise(
+            model, self._messages[:cut], self._bus, whole_room, length=min(room // 8, _LONGEST_SUMMARY)
+        )
         self._summaries_usage += summary.usage
         message = Message("user", self._with_what_carries_over(summary.text, kept, room), "summary")
         self._start_with([self._workspace.append(message, keeps=kept[0].id), *kept])
@@ -145,17 +156,19 @@ class ContextWindow:
         """Estimated tokens that a request may have, leaving space for the reply."""
         limit = await model.context_limit(self.use().tokens)
         self.limit = min(limit, self._ceiling or limit)
-        wanted_for_reply = model.max_tokens or min(self.limit // 8, 16_000)
+        wanted_for_reply = model.max_tokens or min(self.limit // 8, _USUAL_ROOM_FOR_A_REPLY)
         return int((self.limit - min(wanted_for_reply, self.limit // 2)) / self._scale)
 
     def _cut(self, recent: int) -> int:
         """Where the kept messages begin: at a turn if one is near, and never between an action and its result."""
         messages = self._messages
+        keeps_last_turn = recent == 0
         starts: list[int] = []  # places where a cut would do no harm, latest first
         size = 0
         for index in reversed(range(len(messages))):
             size += self._sizes[index]
-            has_enough = starts and (recent or messages[starts[-1]].role == "user")
+            has_a_whole_turn = bool(starts) and messages[starts[-1]].role == "user"
+            has_enough = has_a_whole_turn if keeps_last_turn else bool(starts)
             if size > recent and has_enough:
                 break
             if messages[index].kind in ("message", "follow_up"):
@@ -193,8 +206,10 @@ class ContextWindow:
 
     def _catch_up(self) -> None:
         """Take in what the log has gained. Of the entries already here, only the last can have been amended."""
+        if not self._is_loaded:
+            return
         log = self._workspace.log
-        head = log.head if self._is_loaded else self._head
+        head = log.head
         if head is self._head:
             return
         for entry in log.since(self._head):

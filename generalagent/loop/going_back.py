@@ -28,7 +28,7 @@ class GoingBack:
 
     async def move(self, go: Move) -> Moved | None:
         await self.checkpoint.settle()
-        self.checkpoint.give_up_step()
+        self.checkpoint.give_up_action()
         moved = go(Mover(self.workspace, ending=self.session.family.leaders))
         if moved is None:
             return None

@@ -13,6 +13,7 @@ from generalagent.loop.notes import Notes
 from generalagent.workspace.states import Packed
 from generalagent.workspace.workspace import State, Workspace
 
+_LEAST_TIME_TO_SETTLE = 120  # seconds
 _UNKNOWN = object()  # an interpreter's state may differ from every stored one
 
 
@@ -33,7 +34,7 @@ class LiveState:
         self._initial = {name: self._state_of(name) for name in self._parts}
         # A state that need not be stored: the initial one, or what a failed load left, which must not replace it.
         self._idle: dict[str, Any] = {}
-        self._loaded: dict[str, Any] = {}
+        self._loaded: dict[str, Any] = {}  # the stored state that each one has, so that an undo can skip loading it
 
     def restore(self, files_changed: bool = False) -> None:
         """Give each interpreter the state at the workspace's head. One that has it already may hold a file open."""
@@ -67,25 +68,35 @@ class LiveState:
         """The state as it is now. Its blobs are written, but nothing names them until it is stored."""
         workspace = self._workspace
         parts = dict(workspace.state.parts)
-        for name, interpreter in self._parts.items():
-            loaded = self._loaded[name]
-            self._loaded[name] = _UNKNOWN
+        for name in self._parts:
             try:
-                if type(interpreter).settle is not Interpreter.settle:
-                    async with asyncio.timeout(max(self._session.settings.timeout, 120)):
-                        await interpreter.settle()
-                value = interpreter.save_state()
-                if name not in self._idle or value != self._idle[name]:
-                    with workspace.database.explaining():
-                        loaded = workspace.parts.pack(value)
-                    parts[name] = loaded
-                    self._idle.pop(name, None)
-                self._loaded[name] = loaded
+                packed = await self._capture_one(name)
             except WorkspaceError:
                 raise
             except Exception as error:
                 self._session.tell(f"The latest state of {name} could not be saved: {error!r}.")
+                continue
+            if packed is not None:
+                parts[name] = packed
         return State(workspace.changes.name(self._session.cwd), parts, workspace.state.held)
+
+    async def _capture_one(self, name: str) -> Packed | None:
+        """None if its state need not be stored."""
+        interpreter = self._parts[name]
+        was_loaded = self._loaded[name]
+        self._loaded[name] = _UNKNOWN  # until the save has worked
+        if type(interpreter).settle is not Interpreter.settle:
+            async with asyncio.timeout(max(self._session.settings.timeout, _LEAST_TIME_TO_SETTLE)):
+                await interpreter.settle()
+        value = interpreter.save_state()
+        if name in self._idle and value == self._idle[name]:
+            self._loaded[name] = was_loaded
+            return None
+        with self._workspace.database.explaining():
+            packed = self._workspace.parts.pack(value)
+        self._idle.pop(name, None)
+        self._loaded[name] = packed
+        return packed
 
     def _state_of(self, name: str) -> Any:
         try:

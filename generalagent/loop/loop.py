@@ -80,7 +80,7 @@ class Loop:
         reply = await self.asker.ask(turn, model, matchers.rules)
         interpreter = matchers.interpreters[reply.match.rule] if reply.match else None
         self.workspace.append(reply.as_message(name_of(interpreter) if interpreter else ""))
-        turn.stage = "tool"
+        turn.to_blame = "tool"
 
         if reply.is_broken:
             self._ask_again(turn, reply)
@@ -139,6 +139,7 @@ class Loop:
         return False
 
     def _answer_open_actions(self, why: str) -> None:
+        """Give a result to each action of the latest reply that has none. Usually all have one."""
         for message in unanswered(self.workspace, why):
             self.workspace.append(message)
 
@@ -146,4 +147,4 @@ class Loop:
 def _stage_to_blame(error: Exception, turn: Turn) -> Stage:
     if isinstance(error, ModelError):
         return "llm"
-    return "workspace" if isinstance(error, WorkspaceError) else turn.stage
+    return "workspace" if isinstance(error, WorkspaceError) else turn.to_blame

@@ -14,6 +14,9 @@ from generalagent.events.bus import Bus
 from generalagent.llm.base import Chunk, Finish, Model, Request
 from generalagent.messages import Message, ToolCall, Usage
 
+_FIRST_WAIT = 0.25  # seconds
+_WAIT_GROWTH = 3
+_MOST_JITTER = 1.3
 _LONGEST_WAIT = 60  # seconds
 _LONGEST_REPLY = 20_000_000  # characters; far beyond any model's output limit
 _TIME_TO_END = 0.05  # seconds that a stream gets to end by itself after an action, which keeps usage and connection
@@ -80,7 +83,7 @@ async def _wait_before_retry(error: TransientError, attempt: int, bus: Bus) -> N
         raise error.with_advice(f"(tried {attempt} times)") from error
     seconds = error.retry_after
     if seconds is None:
-        seconds = 0.25 * 3 ** (attempt - 1) * random.uniform(1, 1.3)
+        seconds = _FIRST_WAIT * _WAIT_GROWTH ** (attempt - 1) * random.uniform(1, _MOST_JITTER)
     if seconds > _LONGEST_WAIT:
         raise error.with_advice(f"(it asks for a wait of {seconds:.0f} s; try again then)") from error
     bus.emit(Retrying(str(error), round(seconds, 2), attempt))

@@ -9,7 +9,8 @@ from generalagent.common.text import clip
 from generalagent.errors import ContextOverflowError
 from generalagent.events import Notice
 from generalagent.events.bus import Bus
-from generalagent.llm.base import Model, Request, estimate_tokens
+from generalagent.llm.base import Model, Request
+from generalagent.llm.tokens import estimate_tokens
 from generalagent.loop.reply import get_reply
 from generalagent.messages import Message, ToolCall, Usage
 

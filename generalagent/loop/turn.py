@@ -12,7 +12,7 @@ class Turn:
 
     text: str  # as the user wrote it
     attached: str = ""  # data for the model that came with it
-    stage: Stage = "input"  # what would be blamed for a failure now
+    to_blame: Stage = "input"  # for a failure now
     usage: Usage = field(default_factory=Usage)
     used_tools: list[UsedTool] = field(default_factory=list)
     reply_so_far: list[str] = field(default_factory=list)  # the pieces of the latest reply

@@ -30,7 +30,7 @@ async def store_user_message(turn: Turn, lineup: Lineup, actions: Actions, works
             answer = "\n".join(outcome.output for outcome in outcomes)
             workspace.append(Message("assistant", answer))
             return Ending(answer, "stopped")
-        message = replace(message, content=_with_results(pieces, outcomes))
+        message = _with_results(message, pieces, outcomes)
     await _attach_context(message, lineup, workspace)
     return None
 
@@ -44,20 +44,22 @@ async def _run_matches(
     outcomes = []
     async with actions.recorded(message, changes_files, begins_turn=True) as recording:
         for match in matches:
-            outcome = await actions.run_typed(turn, recording, interpreters[match.rule], match.text)
+            outcome = await actions.run_in_message(turn, recording, interpreters[match.rule], match.text)
             if outcome.status != "done":
                 recording.message = message
-                raise asyncio.CancelledError if outcome.status == "interrupted" else AgentError(outcome.output)
+                if outcome.status == "interrupted":
+                    raise asyncio.CancelledError
+                raise AgentError(outcome.output)
             outcomes.append(outcome)
         is_answered = any(outcome.ends_turn for outcome in outcomes)
-        recording.message = message if is_answered else replace(message, content=_with_results(pieces, outcomes))
+        recording.message = message if is_answered else _with_results(message, pieces, outcomes)
     return outcomes
 
 
-def _with_results(pieces: Sequence[Piece], outcomes: Sequence[Outcome]) -> str:
-    """The text, with each match replaced by its result."""
+def _with_results(message: Message, pieces: Sequence[Piece], outcomes: Sequence[Outcome]) -> Message:
+    """The message, with each match replaced by its result."""
     outputs = (outcome.output for outcome in outcomes)
-    return "".join(piece if isinstance(piece, str) else next(outputs) for piece in pieces)
+    return replace(message, content="".join(piece if isinstance(piece, str) else next(outputs) for piece in pieces))
 
 
 async def _attach_context(message: Message, lineup: Lineup, workspace: Workspace) -> None:

@@ -50,7 +50,7 @@ async def restore(chat: Conversation, words: Sequence[str]) -> None:
     agent = chat.agent
     name = " ".join(word for word in words if word != "--list")
     if not name:
-        chat.page.paragraph(reports.describe_taken(agent.taken_away()))
+        chat.page.paragraph(reports.describe_taken(agent.history.taken_away()))
         return
     number = None
     if "--list" in words:
@@ -66,7 +66,7 @@ async def restore(chat: Conversation, words: Sequence[str]) -> None:
 
 async def _files_to_keep(chat: Conversation) -> list[str] | None:
     """None if the user cancels."""
-    names = chat.agent.files_in_doubt()
+    names = chat.agent.history.files_in_doubt()
     if not names:
         return []
     chat.page.paragraph("These changed while a block was running. If you saved one yourself meanwhile, keep it.")

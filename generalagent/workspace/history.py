@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from generalagent.messages import Message
-from generalagent.workspace import transcript
+from generalagent.workspace import restoring, transcript
 from generalagent.workspace.files import diffs
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
@@ -58,6 +58,19 @@ class History:
                 name: "\n".join(diffs.diff(workspace.changes.store, name, change.before, change.after))
                 for name, change in changes.items()
             }
+
+    def files_in_doubt(self) -> list[str]:
+        """What the last turn's slow blocks changed. The user may have saved some of them in an editor meanwhile."""
+        workspace = self._workspace
+        head = self._log.head
+        records = workspace.changes_in(self._log.turn_of(head)) if head else []
+        slow = workspace.changes.net([record for record in records if record.get("slow")])
+        shared = set(workspace.changes.paths_under("shared", records))
+        return [name for name, change in slow.items() if change.path not in shared]
+
+    def taken_away(self) -> list[str]:
+        """The files of which an undo or a restore has taken a version away, latest first."""
+        return restoring.taken_away(self._workspace)
 
     def export(self, kind: ExportFormat = "markdown") -> str:
         entries = self._log.all()

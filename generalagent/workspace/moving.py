@@ -99,14 +99,6 @@ class Mover:
         moved = self._move(Route(target, back, entered, []), self._log.turn_of(target)[0])
         return replace(moved, has_gaps=len(back) < len(left))
 
-    def files_in_doubt(self) -> list[str]:
-        """What the last turn's slow blocks changed. The user may have saved some of them in an editor meanwhile."""
-        head = self._log.head
-        records = self._workspace.changes_in(self._log.turn_of(head)) if head else []
-        slow = self._changes.net([record for record in records if record.get("slow")])
-        shared = set(self._changes.paths_under("shared", records))
-        return [name for name, change in slow.items() if change.path not in shared]
-
     def _move(self, route: Route, start: Entry, keep: Collection[str] = (), dropped: Sequence[str] = ()) -> Moved:
         back = self._records_of(route.back)
         forth = self._records_of(route.forth)

@@ -1,16 +1,30 @@
 """A conversation as Markdown, as JSON or as a Jupyter notebook."""
 
 import json
+import math
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from generalagent.blocks.fences import Block
 from generalagent.messages import Message
-from generalagent.workspace.log import Entry
+from generalagent.workspace.database import Database
+from generalagent.workspace.log import Entry, Log
 
 _NOT_RUN = ("declined", "skipped")
 _CELL_MAGICS = {"python": "", "shell": "%%bash\n"}
+
+
+def of_workspace(directory: Path, in_json: bool, with_undone: bool) -> str:
+    """This takes no lock and writes nothing, so it works on a workspace that is in use."""
+    with closing(Database(directory, read_only=True)) as database:
+        entries = Log(database).all_with_notes()
+        undone = Log(database).abandoned() if with_undone else []
+    entries = sorted([*entries, *undone], key=lambda entry: entry.id or math.inf)  # the notes that wait have no id
+    render = as_json if in_json else as_markdown
+    return render(entries, {entry.id for entry in undone})
 
 
 def as_markdown(entries: Sequence[Entry], undone: Collection[int] = ()) -> str:

@@ -107,3 +107,9 @@ def test_role_is_a_template_and_can_be_subclassed():
 def test_an_unknown_name_in_a_role_is_named():
     with pytest.raises(SettingsError, match="nobody"):
         turn(Agent.empty(system_prompt="{{ nobody }}", model=ScriptedModel()), "ok")
+
+
+def test_a_fault_in_result_display_does_not_cost_the_action():
+    interpreter = Echo()
+    interpreter.result_display = lambda string: 1 / 0
+    assert act(make_agent(output_interpreters=[interpreter]), ECHO) == "hello"

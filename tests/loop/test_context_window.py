@@ -4,7 +4,7 @@ import pytest
 
 from generalagent import events
 from generalagent.errors import ModelError
-from generalagent.llm.base import estimate_tokens
+from generalagent.llm.tokens import estimate_tokens
 from generalagent.testing import ScriptedModel
 from tests.support import act, make_agent, python, sent, turn
 from tests.support.protocols import Refusal

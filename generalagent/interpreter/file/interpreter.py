@@ -50,7 +50,7 @@ class FileInterpreter(Interpreter):
     def scope(self, string: str) -> str:
         return "file read" if self._command(string).verb == "read" else ""
 
-    def display(self, string: str) -> Display:
+    def result_display(self, string: str) -> Display:
         words = Block.parse(string).info.lower().split()
         is_read = len(words) > 1 and words[1] == "read"
         return "size" if is_read else "whole"

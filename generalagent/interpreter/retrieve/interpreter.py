@@ -36,7 +36,7 @@ class RetrieveInterpreter(Interpreter):
     def preview(self, string: str) -> str:
         return f"search for {Block.parse(string).body.strip()}"
 
-    def display(self, string: str) -> Display:
+    def result_display(self, string: str) -> Display:
         return "whole" if Block.parse(string).info.lower() == "read" else "size"
 
     async def parse(self, string: str) -> tuple[str, bool]:

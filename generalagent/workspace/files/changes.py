@@ -11,7 +11,7 @@ from generalagent.common.fileio import write_atomically
 from generalagent.common.masking import Secrets
 from generalagent.settings import config_file, copies_folder, data_folder
 from generalagent.workspace.files.client import KeeperClient
-from generalagent.workspace.files.git_store import GitStore, Record, Ref, has_content
+from generalagent.workspace.files.git_store import FileChange, GitStore, Record, Ref, has_content
 from generalagent.workspace.records import Kind, Records
 
 MOST_ENTRIES = 250_000
@@ -141,8 +141,8 @@ class Changes:
     def each_in(self, records: Sequence[Record], key: str = "files") -> Iterator[Change]:
         for record in records:
             base = self.base_of(record)
-            for name, before, after in record.get(key, ()):
-                yield Change(base / name, before, after)
+            for change in map(FileChange.of, record.get(key, ())):
+                yield Change(base / change.name, change.before, change.after)
 
     def paths_under(self, key: str, records: Sequence[Record]) -> list[Path]:
         return [self.base_of(record) / name for record in records for name in record.get(key, ())]
@@ -166,10 +166,10 @@ def outside_reach(records: Sequence[Record]) -> list[str]:
 
 def joined(first: Record, second: Record) -> Record:
     """One record for two in a row, of which the second has only changes to files."""
-    rows = {name: [name, before, after] for name, before, after in first["files"]}
-    for name, before, after in second["files"]:
-        rows[name] = [name, rows[name][1] if name in rows else before, after]
-    record = first | {"files": list(rows.values())}
+    changes = {change.name: change for change in map(FileChange.of, first["files"])}
+    for change in map(FileChange.of, second["files"]):
+        changes[change.name] = changes.get(change.name, change)._replace(after=change.after)
+    record = first | {"files": list(changes.values())}
     if "earlier" in second:
         record["earlier"] = [*first.get("earlier", ()), *second["earlier"]]
     for key in second.keys() & {"outside", "lost", "in_place"}:

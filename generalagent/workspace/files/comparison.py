@@ -10,7 +10,7 @@ from typing import Any
 
 from generalagent.workspace.files import databases
 from generalagent.workspace.files.copying import LARGEST_IN_MEMORY, Copy, open_plainly, take_copy
-from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, Ref
+from generalagent.workspace.files.git_store import NO_CONTENT, FileChange, GitStore, Ref, StoredVersion
 from generalagent.workspace.files.identity import born
 from generalagent.workspace.files.mirror import Mirror
 from generalagent.workspace.files.stamps import ABSENT, REBUILDABLE, REPOSITORY, Disk, Listing, Stamp, changed_at
@@ -33,7 +33,7 @@ class Comparison:
         self._disk = Disk()
         self._differences: Listing = {}
         self._room = mirror.budget  # for new versions
-        self.versions: dict[str, tuple[Ref, Ref]] = {}  # before and after
+        self.versions: dict[str, FileChange] = {}
         self.outside: set[str] = set()  # changed, and cannot be taken back
         self.lost: set[str] = set()  # those of them that were removed or cut short
         self.earlier: dict[str, Ref] = {}  # versions from before, of files that undo will not change
@@ -63,10 +63,10 @@ class Comparison:
             return name_of(path, root) + "/" * is_folder
 
         return {
-            "files": [[name_of(path, root), *self.versions[path]] for path in sorted(self.versions)],
+            "files": [self.versions[path]._replace(name=name_of(path, root)) for path in sorted(self.versions)],
             "outside": sorted(map(named, self.outside)),
             "lost": sorted(map(named, self.lost)),
-            "earlier": [[name_of(path, root), self.earlier[path], None] for path in sorted(self.earlier)],
+            "earlier": [FileChange(name_of(path, root), self.earlier[path], None) for path in sorted(self.earlier)],
             "in_place": sorted(name_of(path, root) for path in self.in_place),
             "links": {name_of(path, root): name_of(other, root) for path, other in self.links.items()},
         }
@@ -105,7 +105,9 @@ class Comparison:
 
     def _compare_folders(self, path: str, old: Stamp, new: Stamp) -> None:
         if old.mode != new.mode and not old.closed:
-            self.versions[path] = ([old.mode, NO_CONTENT], [new.mode, NO_CONTENT])
+            self.versions[path] = FileChange(
+                path, StoredVersion(old.mode, NO_CONTENT), StoredVersion(new.mode, NO_CONTENT)
+            )
         has_changed_inside = old.closed not in ("", REPOSITORY) and new.closed and old.modified != new.modified
         is_out_of_sight = new.closed == REBUILDABLE or not os.access(path, os.R_OK | os.X_OK)
         if has_changed_inside or (is_out_of_sight and not old.closed):
@@ -134,12 +136,12 @@ class Comparison:
         copy = self._mirror.copy_of(path)
         if copy:
             self._store.add(copy)
-            self.earlier[path] = [self._old(path).mode, copy.id]
+            self.earlier[path] = StoredVersion(self._old(path).mode, copy.id)
 
     def _store_versions(self, path: str, old: Stamp, new: Stamp, even_if_same: bool = False) -> None:
         before = self._protected[path] if path in self._protected else self._version_before(path, old)
         copy = self._copy_now(path, new) if new != ABSENT and not new.is_open_folder else None
-        after = None if new == ABSENT else [new.mode, copy.id if copy else NO_CONTENT]
+        after = None if new == ABSENT else StoredVersion(new.mode, copy.id if copy else NO_CONTENT)
         if before == after and not even_if_same:
             return
         if before and path not in self._protected and not old.is_folder:
@@ -150,7 +152,7 @@ class Comparison:
         if copy:
             self._store.add(copy)
             self._room -= new.size
-        self.versions[path] = (before, after)
+        self.versions[path] = FileChange(path, before, after)
         self._note_links(path, old, new)
 
     def _version_before(self, path: str, old: Stamp) -> Ref:
@@ -159,7 +161,7 @@ class Comparison:
         name = NO_CONTENT if old.is_open_folder else self._mirror.id_of(path)
         if name is None:
             raise NotCoveredError
-        return [old.mode, name]
+        return StoredVersion(old.mode, name)
 
     def _copy_now(self, path: str, stamp: Stamp) -> Copy:
         mirror = self._mirror

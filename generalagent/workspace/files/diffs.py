@@ -9,7 +9,7 @@ _LARGEST = 2_000_000
 
 
 def diff(store: GitStore, name: str, before: Ref, after: Ref) -> Iterator[str]:
-    if before and after and before[1] == after[1]:
+    if before and after and before.id == after.id:
         return
     old = _start_of(store, before)
     new = _start_of(store, after)
@@ -28,5 +28,5 @@ def diff(store: GitStore, name: str, before: Ref, after: Ref) -> Iterator[str]:
 def _start_of(store: GitStore, version: Ref) -> bytes:
     if version is None:
         return b""
-    with store.open(version[1]) as file:
+    with store.open(version.id) as file:
         return file.read(_LARGEST + 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.workspace.files.copying import Copy, id_of
-from generalagent.workspace.files.git_store import GitStore, Ref
+from generalagent.workspace.files.git_store import GitStore, Ref, StoredVersion
 from generalagent.workspace.files.mirror import Mirror
 from generalagent.workspace.files.stamps import ABSENT, BEYOND, REPOSITORY, Stamp, is_within
 
@@ -36,7 +36,7 @@ def adopt(old: Path, root: str, mirror: Mirror, store: GitStore) -> dict[str, An
                     mirror.put(path, stamp, copy, stamp.is_recent(mirrored_at))
                 elif copy:
                     store.add(copy)
-                    protected[path] = [stamp.mode, copy.id]
+                    protected[path] = StoredVersion(stamp.mode, copy.id)
     except sqlite3.Error:
         return None
     for folder in [path for path, stamp in mirror.listing.items() if stamp.is_open_folder]:

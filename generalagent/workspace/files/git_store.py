@@ -16,13 +16,38 @@ from typing import IO, Any, NamedTuple
 
 from generalagent.workspace.files.copying import Copy, clone, id_of, id_of_file
 
-StoredVersion = list[Any]  # [mode, id]
-Ref = StoredVersion | None  # None is a path that does not exist
-Row = list[Any]  # [name, ref before, ref after]
 Record = dict[str, Any]  # what an action changed; `docs/workspaces.md` lists its keys
 NO_CONTENT = id_of(b"")
+_AUTHOR = b"generalagent <>"
 _LARGEST_OBJECT = 2_000_000
 _LARGEST_IN_FORMAT_1 = 50_000_000
+
+
+class StoredVersion(NamedTuple):
+    """Like the other tuples here, it is a list in JSON."""
+
+    mode: int
+    id: str
+
+
+Ref = StoredVersion | None  # None is a path that does not exist
+
+
+def ref_from(value: Sequence[Any] | None) -> Ref:
+    return StoredVersion(*value) if value else None
+
+
+class FileChange(NamedTuple):
+    """A row of a record."""
+
+    name: str
+    before: Ref
+    after: Ref
+
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> "FileChange":
+        name, before, after = row
+        return cls(name, ref_from(before), ref_from(after))
 
 
 class Edit(NamedTuple):
@@ -30,18 +55,22 @@ class Edit(NamedTuple):
     expected: Ref  # what it should be now
     target: Ref
 
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> "Edit":
+        return cls(*FileChange.of(row))
+
 
 def is_folder(ref: Ref) -> bool:
-    return ref is not None and stat.S_ISDIR(ref[0])
+    return ref is not None and stat.S_ISDIR(ref.mode)
 
 
 def has_content(ref: Ref) -> bool:
-    return ref is not None and not stat.S_ISDIR(ref[0])
+    return ref is not None and not stat.S_ISDIR(ref.mode)
 
 
 def kind_of(ref: Ref) -> int:
     """Whether it is a file, a folder or a link. 0 for a path that does not exist."""
-    return stat.S_IFMT(ref[0]) if ref else 0
+    return stat.S_IFMT(ref.mode) if ref else 0
 
 
 class GitStore:
@@ -58,30 +87,38 @@ class GitStore:
 
         self._writable().add_object(Blob.from_string(copy.file.read_bytes() if copy.file else copy.content))
 
-    def commit(self, rows: Sequence[Row]) -> str:
+    def commit(self, changes: Sequence[FileChange]) -> str:
         """Make the two commits of a record, and give the id of the later one."""
+        before = self._commit([(each.name, each.before) for each in changes], b"Before the step\n", parents=[])
+        after = self._commit([(each.name, each.after) for each in changes], b"After the step\n", parents=[before])
+        return after.decode()
+
+    def _commit(self, versions: Sequence[tuple[str, Ref]], message: bytes, parents: list[Any]) -> bytes:
         from dulwich.index import cleanup_mode, commit_tree
         from dulwich.objects import Commit
 
         objects = self._writable()
         large = self._large_names()
-        parents: list[Any] = []
-        for side, message in ((1, b"Before the step\n"), (2, b"After the step\n")):
-            versions = {row[0]: row[side] for row in rows if has_content(row[side]) and row[side][1] not in large}
-            blobs = [
-                (os.fsencode(name.lstrip("/")), version.encode(), cleanup_mode(mode))
-                for name, (mode, version) in versions.items()
-            ]
-            commit = Commit()
-            commit.tree = commit_tree(objects, blobs)
-            commit.parents = parents
-            commit.message = message
-            commit.author = commit.committer = b"generalagent <>"
-            commit.author_time = commit.commit_time = int(time.time())
-            commit.author_timezone = commit.commit_timezone = 0
-            objects.add_object(commit)
-            parents = [commit.id]
-        return str(parents[0].decode())
+        blobs: dict[bytes, Any] = {}
+        for name, version in versions:
+            if version and has_content(version) and version.id not in large:
+                path = os.fsencode(name.lstrip("/"))
+                while path in blobs:  # every version has to be in the tree, or pruning would drop it
+                    path += b"~"
+                blobs[path] = (path, version.id.encode(), cleanup_mode(version.mode))
+        now = int(time.time())
+        commit = Commit()
+        commit.tree = commit_tree(objects, blobs.values())
+        commit.parents = parents
+        commit.message = message
+        commit.author = _AUTHOR
+        commit.committer = _AUTHOR
+        commit.author_time = now
+        commit.commit_time = now
+        commit.author_timezone = 0
+        commit.commit_timezone = 0
+        objects.add_object(commit)
+        return bytes(commit.id)
 
     def ref_path(self, record: int) -> Path:
         return self.folder / "refs" / "steps" / str(record)
@@ -91,7 +128,7 @@ class GitStore:
         large = self.folder / "large" / version
         if not large.is_file():
             with _decoding(version):
-                content: bytes = self._objects().get_raw(version.encode())[1]
+                _, content = self._objects().get_raw(version.encode())
             if id_of(content) != version:
                 raise _damaged(version)
             return io.BytesIO(content)

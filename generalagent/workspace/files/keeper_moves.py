@@ -12,7 +12,7 @@ from generalagent.errors import WorkspaceError
 from generalagent.workspace.files import databases, writing
 from generalagent.workspace.files.copying import take_copy
 from generalagent.workspace.files.git.moving import move
-from generalagent.workspace.files.git_store import NO_CONTENT, Edit, GitStore, Ref
+from generalagent.workspace.files.git_store import NO_CONTENT, Edit, GitStore, Ref, StoredVersion, ref_from
 from generalagent.workspace.files.neighbours import Neighbours
 from generalagent.workspace.files.planning import MovePlan
 from generalagent.workspace.files.reverting import Reversal, WriteError
@@ -33,16 +33,17 @@ class KeeperMoves:
         """Says which versions `carry_out` will take away, and which files it will remove."""
         self._plan = None
         plan = MovePlan(self._store)
-        plan.make([Edit(*edit) for edit in edits], keep, is_lossy, ending)
+        plan.make([Edit.of(edit) for edit in edits], keep, is_lossy, ending)
         taken = plan.taken()
-        writing.flush(self._store.paths_of(version[1] for version in taken.values() if version))
+        writing.flush(self._store.paths_of(version.id for version in taken.values() if version))
         self._plan = plan
         return {"taken": taken, "removed": [path for path in taken if plan.wanted[path] is None]}
 
-    def edits_to_restore(self, versions: dict[str, Ref], keys: list[str]) -> list[Edit]:
+    def edits_to_restore(self, versions: dict[str, list[Any]], keys: list[str]) -> list[Edit]:
         """Store these files as they are now, and give the edits that would make them the given versions."""
         mains = filter(databases.is_database, versions)
-        targets = {side: None for main in mains for side in databases.sides_of(main)} | versions
+        targets: dict[str, Ref] = {side: None for main in mains for side in databases.sides_of(main)}
+        targets |= {path: ref_from(version) for path, version in versions.items()}
         encoded = [key.encode() for key in keys]
         return [Edit(path, self._store_as_it_is(path, encoded), target) for path, target in targets.items()]
 
@@ -76,14 +77,14 @@ class KeeperMoves:
         if stamp == ABSENT:
             return None
         if stamp.is_folder:
-            return [stamp.mode, NO_CONTENT]
+            return StoredVersion(stamp.mode, NO_CONTENT)
         may_copy = stamp.has_content and not is_in_credential_store(path)
         with tempfile.TemporaryDirectory(dir=self._workspace) as scratch:
             copy = take_copy(path, stamp, keys, Path(scratch)) if may_copy else None
             if copy is None:
                 raise WorkspaceError(f"No copy can be kept of {path} as it is now. Move it away first.")
             self._store.add(copy)
-        return [stamp.mode, copy.id]
+        return StoredVersion(stamp.mode, copy.id)
 
     def _rescue(self, copies: dict[Path, Ref]) -> None:
         for target, version in copies.items():

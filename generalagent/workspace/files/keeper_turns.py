@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.workspace.files import format_1, slots
-from generalagent.workspace.files.git_store import GitStore, Record, Row
+from generalagent.workspace.files.git_store import FileChange, GitStore, Record
 from generalagent.workspace.files.neighbours import Neighbours
 from generalagent.workspace.files.watch import UNKNOWN_CHANGES, Scope, Watch
 
@@ -78,8 +78,8 @@ class KeeperTurns:
             self._stop_watching()
             raise
 
-    def commit(self, rows: list[Row]) -> str:
-        return self._store.commit(rows)
+    def commit(self, rows: list[list[Any]]) -> str:
+        return self._store.commit([FileChange.of(row) for row in rows])
 
     def close(self, cache_limit: int) -> None:
         if self._watch and self._is_in_action:  # the agent has crashed

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from generalagent.workspace.files import databases, reasons
 from generalagent.workspace.files.copying import LARGEST_IN_MEMORY, id_of, id_of_file, open_plainly
-from generalagent.workspace.files.git_store import NO_CONTENT, Edit, GitStore, Ref, has_content, kind_of
+from generalagent.workspace.files.git_store import NO_CONTENT, Edit, GitStore, Ref, StoredVersion, has_content, kind_of
 from generalagent.workspace.files.stamps import ABSENT, Disk, Stamp
 
-_UNKNOWN: Ref = [stat.S_IFREG, "unknown"]  # equal to no stored version
+_UNKNOWN: Ref = StoredVersion(stat.S_IFREG, "unknown")  # equal to no stored version
 
 
 class MovePlan:
@@ -68,13 +68,13 @@ class MovePlan:
             if stamp == ABSENT or (stamp.size == 0 and self.is_side_file(path)):
                 return None, stamp
             if stamp.is_folder:
-                return [stamp.mode, NO_CONTENT], stamp
+                return StoredVersion(stamp.mode, NO_CONTENT), stamp
             if stat.S_ISLNK(stamp.mode):
-                return [stamp.mode, id_of(os.fsencode(os.readlink(path)))], stamp
+                return StoredVersion(stamp.mode, id_of(os.fsencode(os.readlink(path)))), stamp
             if not stamp.is_file or stamp.size > self._largest:
                 return _UNKNOWN, stamp
             with open_plainly(path) as file:
-                return [stamp.mode, id_of_file(file)], stamp
+                return StoredVersion(stamp.mode, id_of_file(file) or ""), stamp
         except OSError:
             return _UNKNOWN, ABSENT
 
@@ -103,10 +103,10 @@ class MovePlan:
 
     def _keep_what_was_made(self) -> None:
         """Keep each file that may hold what the turn removed: the new ones, and data that took an old one's place."""
-        missing = {version[1] for path, version in self.final.items() if version and path in self.kept}
+        missing = {version.id for path, version in self.final.items() if version and path in self.kept}
         for path in sorted(set(map(self.unit_of, self.todo))):
             found = self.found[path]
-            if self.wanted[path] is None or (found and has_content(found) and self._may_hold_data(found[1], missing)):
+            if self.wanted[path] is None or (found and has_content(found) and self._may_hold_data(found.id, missing)):
                 self._keep(path, reasons.IRREPLACEABLE)
         self._keep_databases_whole()
 
@@ -119,7 +119,7 @@ class MovePlan:
     def _check_store(self) -> None:
         """Both what is written and what is taken away have to be whole there, before anything is touched."""
         versions = [*(self.wanted[path] for path in self.todo), *self.taken().values()]
-        for name in {version[1] for version in versions if version and has_content(version)}:
+        for name in {version.id for version in versions if version and has_content(version)}:
             self._store.open(name).close()
 
     def _keep(self, path: str, why: str) -> None:
@@ -142,9 +142,9 @@ class MovePlan:
         return found
 
     def _is_database(self, version: Ref) -> bool:
-        if version is None or not stat.S_ISREG(version[0]):
+        if version is None or not stat.S_ISREG(version.mode):
             return False
-        with self._store.open(version[1]) as file:
+        with self._store.open(version.id) as file:
             return databases.is_header(file.read(databases.HEADER_SIZE))
 
     def _with_whole_databases(self, edits: Sequence[Edit]) -> list[Edit]:
@@ -183,4 +183,4 @@ def is_behind_a_link(path: str) -> bool:
 
 
 def _unless_empty(version: Ref) -> Ref:
-    return None if version is None or version[1] == NO_CONTENT else version
+    return None if version is None or version.id == NO_CONTENT else version

@@ -135,7 +135,7 @@ class Reversal:
         if wanted is None:
             self._remove(path)
         elif is_folder(wanted):
-            os.makedirs(path, stat.S_IMODE(wanted[0]) | stat.S_IRWXU, exist_ok=True)
+            os.makedirs(path, stat.S_IMODE(wanted.mode) | stat.S_IRWXU, exist_ok=True)
         elif kind_of(wanted) == kind_of(self._plan.found[path]):
             self._replace(path, wanted)
         else:
@@ -183,7 +183,7 @@ class Reversal:
             else:
                 self._create(draft, wanted)
             draft.replace(path)
-        if stat.S_ISREG(wanted[0]):
+        if stat.S_ISREG(wanted.mode):
             self._created.append(Path(path))
 
     def _create(self, path: Path, version: StoredVersion) -> None:
@@ -216,4 +216,4 @@ class Reversal:
             if version and is_folder(version):
                 with suppress(OSError):
                     if Disk().stamp(path).is_folder:
-                        os.chmod(path, stat.S_IMODE(version[0]) | adding)
+                        os.chmod(path, stat.S_IMODE(version.mode) | adding)

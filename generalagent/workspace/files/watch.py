@@ -14,7 +14,7 @@ from generalagent.common import credentials
 from generalagent.workspace.files import slots
 from generalagent.workspace.files.comparison import Comparison, name_of
 from generalagent.workspace.files.copying import take_copy
-from generalagent.workspace.files.git_store import GitStore, Record, Ref, is_folder
+from generalagent.workspace.files.git_store import GitStore, Record, Ref, StoredVersion, is_folder, ref_from
 from generalagent.workspace.files.inotify import Inotify
 from generalagent.workspace.files.lookout import Lookout
 from generalagent.workspace.files.mirror import Mirror
@@ -92,7 +92,7 @@ class Watch:
         self.mirror.keys = list(keys)
         self._cwd = action["cwd"]
         self._began = action["began"]
-        self._protected = action["protected"]
+        self._protected = {path: ref_from(version) for path, version in action["protected"].items()}
         self._removed = set(action.get("removed", ()))
         self._repositories.follow(action["repositories"])
 
@@ -119,7 +119,7 @@ class Watch:
             if copy is None:
                 return
             self._store.add(copy)
-            version = [stamp.mode, copy.id]
+            version = StoredVersion(stamp.mode, copy.id)
         self._protected[path] = version
         self._note_action()
 
@@ -137,11 +137,12 @@ class Watch:
         comparison.outside.update(os.path.join(top, ".git") for top in git_beyond_reach)
         comparison.outside.update(self._declared.difference(self._protected, self.mirror.listing))
 
-        files = [path for path, versions in comparison.versions.items() if not any(map(is_folder, versions))]
+        changes = comparison.versions.values()
+        files = [change.name for change in changes if not (is_folder(change.before) or is_folder(change.after))]
         changed = [*files, *(os.path.join(top, ".git") for top in git)]
         shared = self._neighbours.shared([path for path in changed if path not in self._declared])
         # Undo will not put back these, though this action may be the one that removed them.
-        comparison.lost.update(path for path in files if path in shared.unclear and not comparison.versions[path][1])
+        comparison.lost.update(path for path in files if path in shared.unclear and not comparison.versions[path].after)
         self._neighbours.end(changed, self._declared)
         record = comparison.as_record(self._root)
         record["git"] = {os.path.relpath(top, self._root): change for top, change in git.items()}
@@ -171,7 +172,7 @@ class Watch:
             return None
         recent = self.mirror.recent
         self.mirror.recent = mapped  # a second write to a page of a map does not even change the file's times
-        comparison = Comparison(self.mirror, self._store, {}, actions[0][0])
+        comparison = Comparison(self.mirror, self._store, {}, min(began for began, _ in actions))
         try:
             comparison.compare(ours)
         finally:

@@ -249,4 +249,4 @@ def test_a_file_that_stayed_is_not_listed_as_taken_away(agent):
     undo(agent)
     bang(agent, "touch mine")
     redo(agent)
-    assert agent.taken_away() == ["a"]
+    assert agent.history.taken_away() == ["a"]

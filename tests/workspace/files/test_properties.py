@@ -119,7 +119,7 @@ def is_restorable(agent, name, content):
     store = agent.workspace.changes.store
     wanted = os.fsencode(content)
     versions = [version.files.get(agent.workspace.root / name) for version in agent.versions(name)]
-    return any(store.open(version[1]).read() == wanted for version in versions if version)
+    return any(store.open(version.id).read() == wanted for version in versions if version)
 
 
 def return_to_an_undone_turn(agent):
@@ -129,7 +129,7 @@ def return_to_an_undone_turn(agent):
 
 def restore_a_file(agent):
     with suppress(WorkspaceError):  # it has become a link since
-        for name in agent.taken_away()[-1:]:
+        for name in agent.history.taken_away()[-1:]:
             restore(agent, name)
 
 

@@ -219,7 +219,7 @@ class TestAnUndoThatIsKilledHalfWay:
 class TestKeepingFiles:
     def test_a_slow_blocks_files_are_in_doubt(self, agent):
         act(agent, shell("touch quick"), shell("touch slow; sleep 3.1"))
-        assert agent.files_in_doubt() == ["slow"]
+        assert agent.history.files_in_doubt() == ["slow"]
 
     def test_the_chosen_ones_stay(self, agent, project):
         act(agent, shell("mkdir d; touch a b d/c"))

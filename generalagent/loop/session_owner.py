@@ -12,8 +12,8 @@ Embedder = Callable[[Sequence[str], str], Awaitable[list[list[float]]]]
 
 
 @dataclass(frozen=True)
-class AgentHost:
-    """The `Host` of `interpreter/session.py`, where each member is described."""
+class SessionOwner:
+    """The `Owner` of `interpreter/session.py`, where each member is described."""
 
     workspace: Workspace
     notes: Notes
