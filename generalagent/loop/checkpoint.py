@@ -1,7 +1,7 @@
 """The save protocol: the one place that decides when an action's result, files and state are written.
 
-An action is open until all of that is stored. The workspace keeps it as `step`, with the stage that it has reached. Each
-move to another stage is one transaction.
+An action is open until all of that is stored. The workspace keeps it as `step`, with the stage that it has reached.
+Each move to another stage is one transaction.
 
     none ──begin──▶ running ──finish──▶ ended ──────── a quick save ────────▶ none
                                           └──a slow save──▶ stored ──its end──▶ none
@@ -13,8 +13,8 @@ move to another stage is one transaction.
 | stored  | is shown           | leaves it, and warns that the state is from before it                         |
 
 Its changes to files are committed with its result, or else by `recover`. It stays `stored` after a failed save, or
-while its files are owed, and the next save or turn finishes it. A message with several blocks stays `running` through the
-saves between them. Old snapshots are pruned only while no action is open and no save is under way.
+while its files are owed, and the next save or turn finishes it. A message with several blocks stays `running` through
+the saves between them. Old snapshots are pruned only while no action is open and no save is under way.
 """
 
 import asyncio

@@ -44,7 +44,7 @@ class Bench:
     def plan(self, edits, is_lossy=False):
         plan = MovePlan(self.store)
         rows = [Edit(os.path.abspath(name), *map(self.version, pair)) for name, pair in edits.items()]
-        plan.make(rows, {}, is_lossy, [])
+        plan.make([Edit.of(row) for row in rows], {}, is_lossy, [])
         return plan
 
     def carry_out(self, plan, links=None):
