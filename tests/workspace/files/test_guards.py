@@ -9,12 +9,12 @@ import pytest
 
 from generalagent.workspace.files import databases, reasons, reverting, writing
 from generalagent.workspace.files.copying import Copy, id_of
-from generalagent.workspace.files.git_store import NO_CONTENT, GitStore
+from generalagent.workspace.files.git_store import NO_CONTENT, GitStore, StoredVersion
 from generalagent.workspace.files.planning import Edit, MovePlan
 from generalagent.workspace.files.reverting import Reversal, WriteError
 from tests.support.undoing import sh, tree
 
-FOLDER = [stat.S_IFDIR | 0o755, NO_CONTENT]
+FOLDER = StoredVersion(stat.S_IFDIR | 0o755, NO_CONTENT)
 DATABASE = "SQLite format 3\0"
 
 
@@ -29,7 +29,7 @@ class Bench:
             return content
         copy = Copy(id_of(content.encode()), content.encode())
         self.store.add(copy)
-        return [stat.S_IFREG | 0o644, copy.id]
+        return StoredVersion(stat.S_IFREG | 0o644, copy.id)
 
     def lay_out(self, edits):
         """Make the files as the edits expect them."""
@@ -39,12 +39,12 @@ class Bench:
             elif expected is not None:
                 Path(name).write_text(expected)
             if expected is not None:
-                Path(name).chmod(stat.S_IMODE(self.version(expected)[0]))
+                Path(name).chmod(stat.S_IMODE(self.version(expected).mode))
 
     def plan(self, edits, is_lossy=False):
         plan = MovePlan(self.store)
         rows = [Edit(os.path.abspath(name), *map(self.version, pair)) for name, pair in edits.items()]
-        plan.make([Edit.of(row) for row in rows], {}, is_lossy, [])
+        plan.make(rows, {}, is_lossy, [])
         return plan
 
     def carry_out(self, plan, links=None):
@@ -92,7 +92,7 @@ def test_nothing_is_touched_behind_a_link_that_is_made_after_the_plan(bench, edi
 
 
 def test_a_folders_mode_is_not_set_through_a_link(bench):
-    bench.undo({"d": (FOLDER, [stat.S_IFDIR | 0o777, NO_CONTENT])}, meanwhile="mv d ../e; ln -s ../e d")
+    bench.undo({"d": (FOLDER, StoredVersion(stat.S_IFDIR | 0o777, NO_CONTENT))}, meanwhile="mv d ../e; ln -s ../e d")
     assert stat.S_IMODE(os.stat("../e").st_mode) == 0o755
 
 
@@ -182,7 +182,7 @@ def test_a_second_try_puts_back_a_file_whose_place_a_folder_had(bench, monkeypat
 
 def test_a_failure_leaves_a_folders_mode_as_a_second_try_expects_it(bench, monkeypatch):
     sh("mkdir -m 555 d")
-    plan = bench.plan({"d": ([stat.S_IFDIR | 0o555, NO_CONTENT], FOLDER), "d/a": (None, "old")})
+    plan = bench.plan({"d": (StoredVersion(stat.S_IFDIR | 0o555, NO_CONTENT), FOLDER), "d/a": (None, "old")})
     fill_the_disk(monkeypatch)
     with pytest.raises(WriteError):
         bench.carry_out(plan)
