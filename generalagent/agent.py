@@ -8,7 +8,7 @@ from contextlib import ExitStack, aclosing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from generalagent.approval import Approver, Gate
 from generalagent.approval.tty import ask_on_terminal
@@ -30,9 +30,12 @@ from generalagent.loop.turn import Ending, Turn
 from generalagent.messages import Message
 from generalagent.settings import Settings
 from generalagent.tools import Tools
-from generalagent.workspace import forking, restoring
+from generalagent.workspace import forking
 from generalagent.workspace.history import History
-from generalagent.workspace.moving import Moved, Mover
+
+if TYPE_CHECKING:
+    from generalagent.workspace.moving import Moved
+    from generalagent.workspace.restoring import Restored
 
 StrPath = str | os.PathLike[str]
 
@@ -170,7 +173,7 @@ class Agent:
 
     # Going back
 
-    async def undo(self, keep: Collection[str] = ()) -> Moved | None:
+    async def undo(self, keep: Collection[str] = ()) -> "Moved | None":
         """Take back the last turn: its messages, its state, its files and git. None if there is no turn.
 
         `keep` names files or folders to leave as they are, relative to the project's folder.
@@ -179,27 +182,19 @@ class Agent:
             raise TypeError("keep takes a list of names, not a string.")
         return await self._move(lambda mover: mover.undo(keep))
 
-    async def redo(self) -> Moved | None:
-        return await self._move(Mover.redo)
+    async def redo(self) -> "Moved | None":
+        return await self._move(lambda mover: mover.redo())
 
-    async def return_to(self, turn: int) -> Moved:
+    async def return_to(self, turn: int) -> "Moved":
         """Go to the end of one of `history.undone_turns()`, by its number."""
         moved = await self._move(lambda mover: mover.return_to(turn))
         assert moved
         return moved
 
-    async def restore(self, path: StrPath, version: int | None = None) -> restoring.Restored:
+    async def restore(self, path: StrPath, version: int | None = None) -> "Restored":
         """Bring back a file or folder as an undo last took it away, or as its numbered `version`."""
         await self._work.wait()
-        return await self._going_back.restore(self.locate(path), version)
-
-    def versions(self, path: StrPath) -> list[restoring.Version]:
-        """The stored versions of a file or folder. `restore` numbers them from 1."""
-        return restoring.versions_of(self.workspace, self.locate(path))
-
-    def locate(self, path: StrPath, folder: Path | None = None) -> Path:
-        """The file that a name given to `restore` means: in the working directory, or as undo names it."""
-        return restoring.locate(self.workspace, os.path.expanduser(path), folder or self.cwd)
+        return await self._going_back.restore(self.history.locate(Path(path)), version)
 
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
@@ -328,7 +323,7 @@ class Agent:
     async def _run(self, turn: Turn, work: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
         return await self._work.run(partial(self._loop.run, turn, work), listener)
 
-    async def _move(self, go: Move) -> Moved | None:
+    async def _move(self, go: Move) -> "Moved | None":
         await self._work.wait()
         return await self._going_back.move(go)
 

@@ -96,9 +96,9 @@ def restore(path: str | None, lists: bool, number: int | None, workspace: Path |
         if path is None:
             click.echo(printable(reports.describe_taken(agent.history.taken_away())))
             return 0
-        place = agent.locate(path, Path.cwd())
+        place = agent.history.locate(path, Path.cwd())
         if lists:
-            click.echo(printable(reports.describe_versions(agent.versions(place))))
+            click.echo(printable(reports.describe_versions(agent.history.versions(place))))
             return 0
         restored = await agent.restore(place, number)
         click.echo(printable(reports.describe_restore(restored)))

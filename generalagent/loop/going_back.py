@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from generalagent.common.text import listed
 from generalagent.interpreter.session import Session
@@ -10,11 +11,13 @@ from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.live_state import LiveState
 from generalagent.loop.notes import Notes
-from generalagent.workspace import restoring
-from generalagent.workspace.moving import Moved, Mover
 from generalagent.workspace.workspace import Workspace
 
-Move = Callable[[Mover], Moved | None]
+if TYPE_CHECKING:  # most runs never go back, and need not load these
+    from generalagent.workspace.moving import Moved, Mover
+    from generalagent.workspace.restoring import Restored
+
+Move = Callable[["Mover"], "Moved | None"]
 
 
 @dataclass
@@ -26,7 +29,9 @@ class GoingBack:
     window: ContextWindow
     notes: Notes
 
-    async def move(self, go: Move) -> Moved | None:
+    async def move(self, go: Move) -> "Moved | None":
+        from generalagent.workspace.moving import Mover
+
         await self.checkpoint.settle()
         self.checkpoint.give_up_action()
         moved = go(Mover(self.workspace, ending=self.session.family.leaders))
@@ -41,7 +46,9 @@ class GoingBack:
         self.notes.show_warnings()
         return moved
 
-    async def restore(self, path: Path, version: int | None) -> restoring.Restored:
+    async def restore(self, path: Path, version: int | None) -> "Restored":
+        from generalagent.workspace import restoring
+
         await self.checkpoint.settle()
         restored = restoring.restore(self.workspace, path, version)
         if restored.files:

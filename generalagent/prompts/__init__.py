@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import jinja2
 
 
+@cache
 def source(name: str) -> str:
     return Path(__file__).with_name(f"{name}.j2").read_text(encoding="utf-8")
 
@@ -23,15 +24,12 @@ def template(text: str) -> "jinja2.Template":
 
 
 @cache
-def _named(name: str) -> "jinja2.Template":
-    return template(source(name))
-
-
-@cache
 def constant(name: str, /, **values: Hashable) -> str:
     """Render a prompt only once. This is for the parts of the system prompt, which every step asks for."""
     return render(name, **values)
 
 
 def render(name: str, /, **values: object) -> str:
-    return _named(name).render(values).strip()
+    text = source(name)
+    is_plain = "{" not in text  # compiling a template takes longer than a step
+    return (text if is_plain else template(text).render(values)).strip()

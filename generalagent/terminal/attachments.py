@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from generalagent import documents
 from generalagent.blocks.fences import Block
 from generalagent.common.fileio import cause
 from generalagent.errors import AgentError
@@ -61,6 +60,8 @@ def _listing(folder: Path) -> str:
 
 
 def _text_of(path: Path) -> str:
+    from generalagent import documents
+
     lines = []
     size = 0
     for _, line in documents.from_file(path, as_written=True).pieces:

@@ -54,7 +54,7 @@ async def restore(chat: Conversation, words: Sequence[str]) -> None:
         return
     number = None
     if "--list" in words:
-        rows = [reports.describe_version(version) for version in agent.versions(name)]
+        rows = [reports.describe_version(version) for version in agent.history.versions(name)]
         if not rows:
             raise AgentError(f"This workspace has no version of {name}.")
         chosen = await pick(chat.page, rows, "Restore which?")

@@ -3,14 +3,16 @@
 import functools
 import mimetypes
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from generalagent import documents
 from generalagent.errors import ActionError
 from generalagent.settings import Settings
 from generalagent.tools.http import Fetched, RefusedError, fetch
 from generalagent.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from generalagent.documents import Document
 
 SERPER_URL = "https://google.serper.dev/search"
 LONGEST_PAGE = 500_000
@@ -82,7 +84,7 @@ def scrape_web(url: str) -> str:
     return page
 
 
-def _as_markdown(document: documents.Document) -> str:
+def _as_markdown(document: "Document") -> str:
     """Join a document's pieces. No more of them are read than fit the limit."""
     shows_numbers = document.unit in ("page", "slide")
     parts = []
@@ -96,9 +98,11 @@ def _as_markdown(document: documents.Document) -> str:
     return "\n".join(parts).strip()
 
 
-def fetch_document(url: str) -> documents.Document:
+def fetch_document(url: str) -> "Document":
+    from generalagent.documents import from_bytes
+
     page = fetch(url)
-    return documents.from_bytes(page.data, _suffix_for(page), page.url, page.charset)
+    return from_bytes(page.data, _suffix_for(page), page.url, page.charset)
 
 
 def _suffix_for(page: Fetched) -> str:

@@ -1,13 +1,16 @@
 """The conversation as a program or a front end reads it: its turns, its changes to files, and its export."""
 
+import os
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from generalagent.messages import Message
-from generalagent.workspace import restoring, transcript
-from generalagent.workspace.files import diffs
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
+
+if TYPE_CHECKING:  # this and the other imports below wait until they are needed
+    from generalagent.workspace.restoring import Version
 
 ExportFormat = Literal["markdown", "json", "notebook"]
 
@@ -48,6 +51,8 @@ class History:
 
     def diffs(self, all_turns: bool = False) -> dict[str, str]:
         """A unified diff for each file that the latest turn with changes has changed, or that any turn has."""
+        from generalagent.workspace.files import diffs
+
         workspace = self._workspace
         entries = [entry for entry in self._log.all() if entry.changes]
         if not all_turns:
@@ -70,9 +75,26 @@ class History:
 
     def taken_away(self) -> list[str]:
         """The files of which an undo or a restore has taken a version away, latest first."""
+        from generalagent.workspace import restoring
+
         return restoring.taken_away(self._workspace)
 
+    def versions(self, path: str | Path) -> "list[Version]":
+        """The stored versions of a file or folder. `Agent.restore` numbers them from 1."""
+        from generalagent.workspace import restoring
+
+        return restoring.versions_of(self._workspace, self.locate(path))
+
+    def locate(self, path: str | Path, folder: Path | None = None) -> Path:
+        """The file that a name means: in `folder`, by default the working directory, or else as undo names it."""
+        from generalagent.workspace import restoring
+
+        folder = folder or self._workspace.root / self._workspace.state.cwd
+        return restoring.locate(self._workspace, os.path.expanduser(path), folder)
+
     def export(self, kind: ExportFormat = "markdown") -> str:
+        from generalagent.workspace import transcript
+
         entries = self._log.all()
         if kind == "notebook":
             return transcript.as_notebook(entries)

@@ -1,11 +1,16 @@
 """What an undo, a redo, a rewind or a restore did, in words for the user."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from generalagent.common.text import counted, listed, one_line
-from generalagent.workspace.moving import Moved
-from generalagent.workspace.restoring import Restored, Version
+
+if TYPE_CHECKING:  # the chat imports this file as it starts
+    from generalagent.workspace.moving import Moved
+    from generalagent.workspace.restoring import Restored, Version
 
 _HEADINGS = {"undo": "Undone", "redo": "Redone", "rewind": "Back at the end of"}
 

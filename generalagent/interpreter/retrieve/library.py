@@ -30,10 +30,10 @@ _CANDIDATES_PER_PASSAGE = 4  # how much deeper than the result each ranking goes
 class Library:
     """`sources` are URLs and paths, relative to the starting folder if they lie inside it."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, sources: list[str]) -> None:
         self._session = session
         self._paused_at = 0.0
-        self.sources: list[str] = []
+        self.sources = sources
 
     @cached_property
     def _index(self) -> Index:
@@ -59,7 +59,7 @@ class Library:
             if document and document.problem:
                 problems[name] = document.problem
         failed_new_urls = {name for name in problems if is_url(name) and name not in before}
-        self.sources = [source for source in self.sources if source not in failed_new_urls]
+        self.sources[:] = [source for source in self.sources if source not in failed_new_urls]
         await self._embed()
         return _report(names, problems)
 
@@ -92,9 +92,6 @@ class Library:
         if model and vector:
             ranking = fused(ranking, self._index.by_meaning(vector, model, candidates))
         return self._index.passages(ranking[:count])
-
-    def status(self) -> str | None:
-        return f"Indexed documents: {listed(self.sources)}" if self.sources else None
 
     def close(self) -> None:
         index = self.__dict__.pop("_index", None)  # only if it was opened

@@ -118,7 +118,7 @@ def contents(project):
 def is_restorable(agent, name, content):
     store = agent.workspace.changes.store
     wanted = os.fsencode(content)
-    versions = [version.files.get(agent.workspace.root / name) for version in agent.versions(name)]
+    versions = [version.files.get(agent.workspace.root / name) for version in agent.history.versions(name)]
     return any(store.open(version.id).read() == wanted for version in versions if version)
 
 
