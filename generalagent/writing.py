@@ -146,7 +146,7 @@ async def _ask_for_list(model: Model, system: str, text: str) -> list[dict[str, 
     reply = await _ask(model, system, text)
     items = _first_list(reply)
     if items is None:
-        reply = await _ask(model, f"{system}\n{prompts.render('json_only')}", text)
+        reply = await _ask(model, f"{system}\n{prompts.plain('json_only')}", text)
         items = _first_list(reply)
     if items is None:
         raise ModelError(f"{model.name} did not answer with a JSON list. It said: {one_line(reply, 200)}")

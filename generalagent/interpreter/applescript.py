@@ -32,7 +32,7 @@ class AppleScriptInterpreter(Interpreter):
         return shutil.which("osascript") is not None
 
     def prompt(self, messages: Sequence[Message]) -> str | None:
-        return prompts.constant("applescript") if self._available else None
+        return prompts.plain("applescript") if self._available else None
 
     def match(self, string: str) -> bool:
         return self._available

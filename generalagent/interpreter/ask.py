@@ -20,7 +20,7 @@ class AskInterpreter(Interpreter):
     changes_files = False
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.constant("ask")
+        return prompts.plain("ask")
 
     def preview(self, string: str) -> str:
         return ""

@@ -34,7 +34,7 @@ class Lineup:
         parts = [role.prompt(messages)]
         if not getattr(role, "whole", False):
             if any(each.match_template for each in self.outputs):
-                parts.append(prompts.constant("blocks"))
+                parts.append(prompts.plain("blocks"))
             parts += [each.prompt(messages) for each in others]
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 

@@ -135,7 +135,7 @@ class PlanInterpreter(Interpreter):
         return self.session.shared(Plan, Plan)
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.constant("plan")
+        return prompts.plain("plan")
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "text"

@@ -32,8 +32,7 @@ class ProjectInterpreter(Interpreter):
             path = folder / "AGENTS.md"
             if folder.is_relative_to(top) and path.is_file():
                 texts.append(self._read(path, top))
-        texts = [text for text in texts if text]
-        return prompts.render("project", texts=texts) if texts else ""
+        return "\n\n".join(prompts.plain("project", text=text) for text in texts if text)
 
     def _read(self, path: Path, top: Path) -> str:
         try:

@@ -44,7 +44,13 @@ class PythonInterpreter(Interpreter):
 
     def prompt(self, messages: Sequence[Message]) -> str:
         imports = "; ".join(line for line in self.import_code.splitlines() if line.startswith(("import ", "from ")))
-        return prompts.constant("python", tools=tuple(tool.as_python for tool in self.tools), imports=imports)
+        tools = [tool.as_python for tool in self.tools]
+        lines = [prompts.plain("python")]
+        if imports:
+            lines.append(f"Already run: {imports}")
+        if tools:
+            lines += ["Call these by name, with no import or await:", *tools]
+        return "\n".join(lines)
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "python"

@@ -45,7 +45,7 @@ class RoleInterpreter(Interpreter):
             "os_version": f"{system.sysname.replace('Darwin', 'macOS, Darwin')} {system.release}",
         }
         if self.system_prompt is None:
-            return prompts.constant("role", **values)
+            return prompts.plain("role", **values)
         try:
             return prompts.template(self.system_prompt).render(values).strip()
         except TemplateError as error:

@@ -31,7 +31,7 @@ class ShellInterpreter(Interpreter):
         return Bash(self.session.family, self.session.secrets)
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.constant("shell")
+        return prompts.plain("shell")
 
     def preview(self, string: str) -> tuple[str, str]:
         return Block.parse(string).body.rstrip("\n"), "bash"

@@ -1,6 +1,9 @@
-"""The prompts, as jinja2 templates."""
+"""The prompts. A `.j2` file is a jinja2 template.
 
-from collections.abc import Hashable
+The parts of the system prompt are `.txt` files, with at most some `{names}` to fill in. Every run needs them, and
+importing jinja2 would add a twentieth to a short one.
+"""
+
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,9 +12,12 @@ if TYPE_CHECKING:
     import jinja2
 
 
-@cache
-def source(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.j2").read_text(encoding="utf-8")
+def plain(name: str, /, **values: str) -> str:
+    return _source(f"{name}.txt").format(**values).strip()
+
+
+def render(name: str, /, **values: object) -> str:
+    return template(_source(f"{name}.j2")).render(values).strip()
 
 
 @cache
@@ -24,12 +30,5 @@ def template(text: str) -> "jinja2.Template":
 
 
 @cache
-def constant(name: str, /, **values: Hashable) -> str:
-    """Render a prompt only once. This is for the parts of the system prompt, which every step asks for."""
-    return render(name, **values)
-
-
-def render(name: str, /, **values: object) -> str:
-    text = source(name)
-    is_plain = "{" not in text  # compiling a template takes longer than a step
-    return (text if is_plain else template(text).render(values)).strip()
+def _source(file: str) -> str:
+    return Path(__file__).with_name(file).read_text(encoding="utf-8")

@@ -1,6 +1,5 @@
 """One HTTP request, with a time limit, a size limit and errors that a model can act on."""
 
-import email.message
 import json
 import time
 from dataclasses import dataclass
@@ -59,6 +58,8 @@ def fetch(url: str, method: str = "GET", headers: dict[str, str] | None = None, 
         raise ActionError(f"Cannot fetch {url}: {_first_cause(error)}. Check the address.") from error
     if response.status_code >= 300:
         raise _refused(url, response, data)
+    import email.message
+
     parser = email.message.Message()
     parser["content-type"] = response.headers.get("content-type", "")
     return Fetched(response.url, parser.get_content_type(), parser.get_content_charset(), data)

@@ -38,7 +38,7 @@ class FileInterpreter(Interpreter):
     _previewed: _Previewed | None = None
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.constant("file")
+        return prompts.plain("file")
 
     def asks(self, string: str) -> bool:
         command = self._command(string)

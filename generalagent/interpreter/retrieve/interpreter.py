@@ -53,7 +53,7 @@ class RetrieveInterpreter(Interpreter):
         return self.session.shared(Shelf, lambda: Shelf(self.session))
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.constant("retrieve")
+        return prompts.plain("retrieve")
 
     def preview(self, string: str) -> str:
         return f"search for {Block.parse(string).body.strip()}"
