@@ -10,7 +10,7 @@ import pytest
 from generalagent import Agent
 from generalagent.errors import AgentError, WorkspaceError
 from generalagent.messages import Message
-from tests.support import act, make_agent, python, sent, shell, turn
+from tests.support import REPOSITORY, act, make_agent, python, sent, shell, turn
 from tests.support.undoing import undo
 
 
@@ -19,6 +19,13 @@ def test_importing_loads_no_sdk_and_leaves_no_trace(tmp_path):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("set()\n", "")
     assert list(tmp_path.glob("*/*")) == []
+
+
+def test_a_first_turn_loads_nothing_that_it_does_not_use():
+    unused = {"jinja2", "generalagent.workspace.moving", "generalagent.documents"}
+    code = f"from tests.support import *; turn(make_agent(), 'ok'); print({unused} & set(sys.modules))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=REPOSITORY)
+    assert done.stdout == "set()\n"
 
 
 def test_with_no_workspace_nothing_is_left_on_disk(tmp_path):

@@ -36,8 +36,6 @@ class RoleInterpreter(Interpreter):
     def prompt(self, messages: Sequence[Message]) -> str:
         if self._literal is not None:
             return self._literal
-        from jinja2 import TemplateError
-
         system = os.uname()
         # Only the date, so that the prompt's bytes, and with them the provider's cache, last all day.
         values = {
@@ -46,6 +44,8 @@ class RoleInterpreter(Interpreter):
         }
         if self.system_prompt is None:
             return prompts.plain("role", **values)
+        from jinja2 import TemplateError
+
         try:
             return prompts.template(self.system_prompt).render(values).strip()
         except TemplateError as error:
