@@ -121,6 +121,8 @@ def chunks(bench):
     found = bench.medians("20,000 chunks piped, ms", bench.each(runs.stream, "stream"))
     over(found, "llm", 0.5)
     over(found, "codex", 1.5)
+    found = bench.medians("The same as the first run in a home, ms", bench.each(runs.stream, "stream", first_run=True))
+    over(found, "codex", 1.5)
 
 
 @row("chunks-terminal")

@@ -168,10 +168,11 @@ def second_job(peer, project):
         return seconds
 
 
-def stream(peer, chunks=20_000, terminal=False, from_request=False):
+def stream(peer, chunks=20_000, terminal=False, from_request=False, first_run=False):
     line = "Some **bold** words and `code` in a long line of plain prose that goes on and on.\n"
     (text,) = peer.answer(f"{(line * chunks)[: chunks * 5]}\n\n{END}")
-    with settled(peer, Say(text, chunk=5).prepare(peer.protocol)) as server:
+    stage = staged if first_run else settled
+    with stage(peer, Say(text, chunk=5).prepare(peer.protocol)) as server:
         seconds = in_terminal(peer.command(), END) if terminal else whole_run(peer.command())
         return time.perf_counter() - server.times[-1] if from_request else seconds
 
