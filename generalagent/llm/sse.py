@@ -1,15 +1,17 @@
-"""Posts a request and reads its server-sent events, through OpenAI's or Anthropic's SDK, which work alike."""
+"""Posts a request through OpenAI's or Anthropic's SDK, which work alike, and reads the reply as it streams."""
 
 import json
+import ssl
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any, Protocol
 
 from generalagent.llm import ollama_server
-from generalagent.llm.backlog import catching_up
+from generalagent.llm.backlog import joined_if_many
 from generalagent.llm.base import Chunk, Finish, in_thread
 from generalagent.llm.explaining import INSIDE_A_REPLY
 from generalagent.llm.hosted import HostedModel
+from generalagent.llm.sse_decoding import event_batches
 
 _CONNECT_SECONDS = 10
 
@@ -41,10 +43,7 @@ class SseModel(HostedModel):
         # Retries are the loop's job, where they can be seen.
         return {"max_retries": 0, "timeout": timeout}
 
-    def _ask(self, path: str, body: dict[str, Any], reader: ReplyReader) -> AsyncGenerator[Chunk, None]:
-        return catching_up(self._post(path, body, reader))
-
-    async def _post(self, path: str, body: dict[str, Any], reader: ReplyReader) -> AsyncGenerator[Chunk, None]:
+    async def _ask(self, path: str, body: dict[str, Any], reader: ReplyReader) -> AsyncGenerator[Chunk, None]:
         """Send and read plain dicts, which is about three times as fast as the SDKs' typed calls."""
         body = {"model": self.name, **body}
         self._log(path, body)
@@ -53,9 +52,9 @@ class SseModel(HostedModel):
             if self.streaming:
                 stream_class = self._sdk().AsyncStream[object]
                 stream = await client.post(path, body=body, cast_to=object, stream=True, stream_cls=stream_class)
-                async with stream, aclosing(_events_in(stream)) as events:
-                    async for event in events:
-                        for chunk in reader.read(event):
+                async with stream, aclosing(_batches_in(stream.response)) as batches:
+                    async for events in batches:
+                        for chunk in self._chunks_in(events, reader):
                             yield chunk
             else:
                 reply = await client.post(path, body=body, cast_to=object)
@@ -65,16 +64,30 @@ class SseModel(HostedModel):
             if finish:
                 yield finish
 
+    def _chunks_in(self, events: list[str], reader: ReplyReader) -> Iterator[Chunk]:
+        chunks: list[Chunk] = []
+        try:
+            for event in map(json.loads, events):
+                if event.get("error"):
+                    raise self._explainer.reported(INSIDE_A_REPLY, event["error"])
+                chunks += reader.read(event)
+        except Exception:
+            yield from joined_if_many(chunks)  # an action among them ends the reply before the fault
+            raise
+        yield from joined_if_many(chunks)
+
     @contextmanager
     def _sdk_errors(self) -> Iterator[None]:
         sdk = self._sdk()
+        import anyio
         import httpx2
 
         try:
             yield
         except (sdk.APITimeoutError, httpx2.TimeoutException) as error:
             raise self._explainer.stalled() from error
-        except (sdk.APIConnectionError, httpx2.TransportError) as error:
+        except (sdk.APIConnectionError, httpx2.RequestError, ssl.SSLError, anyio.EndOfStream) as error:
+            # The last two are faults of TLS in mid-stream, which httpx2 does not wrap.
             raise self._explainer.unreachable(error.__cause__ or error) from error
         except sdk.APIError as error:
             body = error.body or str(error)
@@ -84,11 +97,12 @@ class SseModel(HostedModel):
             raise self._explainer.reported(response.status_code, body, response.headers) from error
 
 
-def _events_in(stream: Any) -> Any:
-    """Give the stream's events. Some servers send the reply whole, whatever was asked."""
-    is_whole = "json" in stream.response.headers.get("content-type", "")
-    return _as_one_event(stream.response) if is_whole else aiter(stream)
+def _batches_in(response: Any) -> AsyncGenerator[list[str], None]:
+    """Give the events' JSON texts. Some servers send the reply whole, whatever was asked."""
+    is_whole = "json" in response.headers.get("content-type", "")
+    return _as_one_event(response) if is_whole else event_batches(response.aiter_bytes())
 
 
-async def _as_one_event(response: Any) -> AsyncGenerator[Any, None]:
-    yield json.loads(await response.aread())
+async def _as_one_event(response: Any) -> AsyncGenerator[list[str], None]:
+    body = await response.aread()
+    yield [body.decode("utf-8-sig")]
