@@ -23,6 +23,7 @@ async def undo_turns(chat: Conversation, count: int) -> bool:
         moved = await chat.agent.undo(keep)
         shown = moved and replace(moved, acted=moved.acted and not remaining)
         chat.page.paragraph(reports.describe_move(shown, "undo"))
+        chat.show_notices()  # they are about this turn's state, and the next undo leaves that
         if moved is None:
             return False
     return True

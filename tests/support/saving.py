@@ -8,7 +8,7 @@ import sys
 import textwrap
 
 from generalagent.interpreter import Interpreter
-from tests.support import REPOSITORY, eventually, python
+from tests.support import REPOSITORY, eventually, make_agent, python
 
 COUNT = "<count/>"
 
@@ -69,6 +69,12 @@ class Counter(Interpreter):
     def load_state(self, state):
         self.count = state
         self._unsaved = False
+
+
+def resumed():
+    """An agent on the workspace `w`, and its Counter."""
+    counter = Counter()
+    return make_agent("w", output_interpreters=[counter]), counter
 
 
 def die(*arguments):
