@@ -15,7 +15,7 @@ from generalagent.cli.piped import piped_input
 from generalagent.cli.run_options import RunOptions
 from generalagent.errors import NoModelError
 from generalagent.llm import Model
-from generalagent.runtime import inline, termination
+from generalagent.runtime import host_signals, inline
 from generalagent.settings import Settings
 
 
@@ -80,7 +80,7 @@ async def _until_terminated(work: Awaitable[int], signals: ExitStack) -> int:
             loop.call_soon_threadsafe(lambda: None)  # wakes the loop
             inline.unwind()
 
-    signals.enter_context(termination.winding_up(wind_up))
+    signals.enter_context(host_signals.winding_up(wind_up))
     return await work
 
 

@@ -30,7 +30,7 @@ from generalagent.loop import recovery
 from generalagent.loop.live_state import LiveState
 from generalagent.loop.notes import Notes
 from generalagent.messages import Message
-from generalagent.runtime import termination
+from generalagent.runtime import host_signals
 from generalagent.workspace.files.changes import outside_reach
 from generalagent.workspace.files.git_store import Record
 from generalagent.workspace.pruning import prune
@@ -234,8 +234,8 @@ class Checkpoint:
 
     def _start_saving(self) -> asyncio.Task[None]:
         self._saving = asyncio.create_task(self._save())
-        termination.postpone(self._saving)
-        self._saving.add_done_callback(termination.release)
+        host_signals.postpone(self._saving)
+        self._saving.add_done_callback(host_signals.release)
         return self._saving
 
     async def _save(self) -> None:

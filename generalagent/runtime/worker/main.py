@@ -74,6 +74,7 @@ class Worker:
         with open(os.devnull, "w") as silence:  # what importing and loading print has been seen before
             os.dup2(silence.fileno(), 1)
             os.dup2(silence.fileno(), 2)
+        importlib.invalidate_caches()  # Python 3.13 imports modules for this, which must not meet patched libraries
         self._namespace.restore(manifest)
         return {}
 

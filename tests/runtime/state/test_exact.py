@@ -110,6 +110,10 @@ INSTANCES = {
         "class B(dict):\n def __init__(s): s.__dict__ = s\nclass A: ...\nb = B(); a = A(); v = vars(a)",
         "b.update(x=1) or v.update(y=2) or (b.x, a.y) == (1, 2)",
     ),
+    "attributes as a dict": (
+        "import argparse; rows = []; options = argparse.Namespace(rows=rows); config = vars(options)",
+        "config.update(n=1) or (options.n, config['rows'] is rows) == (1, True)",
+    ),
     "pickling that forgets": (
         "class A:\n def __init__(s, n): s.n = n; s.calls = 0\n def __reduce__(s): return A, (s.n,)\na = A(1); "
         "a.calls = 3",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import enum
 import gc
 import itertools
@@ -42,6 +43,10 @@ _LEAF_BASES = {
 }
 _GLUE_ONLY_AS_VALUES = (Sort.LEAF, Sort.FIXED, Sort.ANNOTATION)
 _HOLDERS_OF_A_ROOT = 4  # the namespace, and the saver's dicts of the variables, the stale roots and this group's
+# From Python 3.13 an instance may hold its attributes itself. The collector then sees neither that it holds its dict,
+# nor what that dict holds.
+_HIDES_DICTS = sys.version_info >= (3, 13)
+_HAS_INLINE_VALUES = 1 << 2  # a flag of a class
 _sorts: dict[type, Sort] = {}
 
 
@@ -116,6 +121,22 @@ def parts_of(value: Any) -> list[Any]:
     return parts
 
 
+def _hidden_dicts(objects: Iterable[Any]) -> list[Any]:
+    found = []
+    for each in objects:
+        if type(each).__flags__ & _HAS_INLINE_VALUES:
+            with contextlib.suppress(AttributeError):
+                attributes = object.__getattribute__(each, "__dict__")
+                if id(attributes) not in map(id, gc.get_referents(each)):
+                    found.append(attributes)
+    return found
+
+
+def _hidden_values(objects: Iterable[Any]) -> list[Any]:
+    silent = (each for each in objects if type(each) is dict and not gc.get_referents(each))
+    return [value for each in silent for value in each.values()]
+
+
 class Group:
     """Values that are saved as one pickle, and every object that they lead to, short of what imports make."""
 
@@ -151,6 +172,9 @@ class Group:
                     frontier += self._enter(fresh.pop(key))
             self.objects.update(fresh)
             frontier += gc.get_referents(*fresh.values())
+            if _HIDES_DICTS:
+                frontier += _hidden_dicts(fresh.values())
+                frontier += _hidden_values(fresh.values())
         self.packages.update(map(imported.package_of, self.kinds))
         if types.FrameType in self.kinds:
             self.packages.add(ANY_VARIABLE)
@@ -225,6 +249,7 @@ class Group:
         array_kinds = {kind for kind in self.kinds if sort_of(kind) == Sort.ARRAY}
         known = itertools.chain(
             gc.get_referents(*self.objects.values()),
+            _hidden_dicts(self.objects.values()) if _HIDES_DICTS else (),
             *(_held_by_array(each) for each in self.objects.values() if type(each) in array_kinds),
             *[values] * _HOLDERS_OF_A_ROOT,
             imported.given.values(),
