@@ -27,7 +27,7 @@ from generalagent.loop.context_window import ContextUse
 from generalagent.loop.going_back import Move
 from generalagent.loop.one_at_a_time import OneAtATime
 from generalagent.loop.turn import Ending, Turn
-from generalagent.messages import Message
+from generalagent.messages import Image, Message
 from generalagent.settings import Settings
 from generalagent.tools import Tools
 from generalagent.workspace import forking
@@ -119,19 +119,29 @@ class Agent:
     # Turns
 
     async def run(
-        self, text: str, output_recall: Callable[[str | None], object] | None = to_stdout, *, attached: str = ""
+        self,
+        text: str,
+        output_recall: Callable[[str | None], object] | None = to_stdout,
+        *,
+        attached: str = "",
+        pictures: Iterable[Image] = (),
     ) -> Result:
         """Do one turn. `output_recall` gets its text as it comes, then None. `attached` is data for the model."""
-        return await self.listen(text, Printer(output_recall), attached=attached)
+        return await self.listen(text, Printer(output_recall), attached=attached, pictures=pictures)
 
-    async def listen(self, text: str, listener: Listener, *, attached: str = "") -> Result:
+    async def listen(
+        self, text: str, listener: Listener, *, attached: str = "", pictures: Iterable[Image] = ()
+    ) -> Result:
         """Do one turn, giving each event to a sync or async function."""
-        turn = Turn(text, attached)
+        turn = Turn(text, attached, tuple(pictures))
         return await self._run(turn, lambda: self._loop.answer(turn, self.model), listener)
 
-    async def stream(self, text: str, *, attached: str = "") -> AsyncGenerator[Event, None]:
+    async def stream(
+        self, text: str, *, attached: str = "", pictures: Iterable[Image] = ()
+    ) -> AsyncGenerator[Event, None]:
         """Do one turn and yield its events. The turn waits for the reader, and leaving early interrupts it."""
-        async with aclosing(self._work.events_of(partial(self.listen, text, attached=attached))) as events:
+        turn = partial(self.listen, text, attached=attached, pictures=pictures)
+        async with aclosing(self._work.events_of(turn)) as events:
             async for event in events:
                 yield event
 

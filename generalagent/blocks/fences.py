@@ -2,9 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 PYTHON_TAGS = ("python", "py", "python3")
-SHELL_TAGS = ("shell", "sh", "bash")
+SHELL_TAGS = ("shell", "sh", "bash", "zsh")
+MARK = "run"  # after the tag of a block of code, it says that the block is an action and not an example
+# Whether a block has the mark, lacks it, or is of a kind that needs none.
+Marking = Literal["marked", "plain", "needless"]
 
 
 def template_for(info: str) -> str:
@@ -27,6 +31,11 @@ class Block:
         opening, _, rest = string.strip().partition("\n")
         closing_starts = rest.rfind("\n") + 1
         return cls(info=opening.lstrip("`").strip(), body=rest[:closing_starts])
+
+    @property
+    def words(self) -> list[str]:
+        """The words after the opening fence, in lower case."""
+        return self.info.lower().split()
 
     def __str__(self) -> str:
         """Write the block with a fence that is longer than any in its body."""

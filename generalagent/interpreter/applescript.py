@@ -11,9 +11,9 @@ from functools import cached_property
 from typing import IO
 
 from generalagent import prompts
-from generalagent.blocks.fences import Block, template_for
+from generalagent.blocks.fences import Block
 from generalagent.errors import ActionError
-from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.messages import Message
 from generalagent.runtime.capture import Tail
 from generalagent.runtime.pipes import OutputPipe
@@ -23,22 +23,21 @@ from generalagent.runtime.processes import describe_exit
 _PERMISSIONS = {"-1743": "Automation", "-1719": "Accessibility", "-25211": "Accessibility", "1002": "Accessibility"}
 
 
-class AppleScriptInterpreter(Interpreter):
+class AppleScriptInterpreter(CodeInterpreter):
     name = "applescript"
-    match_template = template_for("applescript")
+    tags = ("applescript",)
+    language = "applescript"
+    match_template = code_template(tags)
 
     @cached_property
     def _available(self) -> bool:
         return shutil.which("osascript") is not None
 
     def prompt(self, messages: Sequence[Message]) -> str | None:
-        return prompts.plain("applescript") if self._available else None
+        return prompts.plain("applescript", opening=self.opening) if self._available else None
 
     def match(self, string: str) -> bool:
         return self._available
-
-    def preview(self, string: str) -> tuple[str, str]:
-        return Block.parse(string).body.rstrip("\n"), "applescript"
 
     async def parse(self, string: str) -> tuple[str, bool]:
         tail = Tail()

@@ -25,6 +25,9 @@ class AskInterpreter(Interpreter):
     def preview(self, string: str) -> str:
         return ""
 
+    def only_looks(self, string: str) -> bool:
+        return True
+
     def result_display(self, string: str) -> Display:
         return "question"
 

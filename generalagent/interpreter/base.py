@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
+from generalagent.blocks.fences import Marking
 from generalagent.events import Display
 from generalagent.interpreter.session import Session
 from generalagent.messages import Message
@@ -47,6 +48,26 @@ class Interpreter:
         """What the user approves: text, or (text, language). Sync or async. ActionError refuses without asking."""
         return string, "markdown"
 
+    def preview_after(self, string: str, earlier: Sequence[str]) -> Any:
+        """What `preview` will give once this interpreter's `earlier` actions of the same reply have run."""
+        return self.preview(string)
+
+    def marking(self, string: str) -> Marking:
+        """Whether the block has the mark `run`. Only the built-in interpreters of code need one."""
+        return "needless"
+
+    def only_looks(self, string: str) -> bool:
+        """Whether this action changes nothing, so that it may run after a failure, or while changes are held back."""
+        return False
+
+    def holds_back_changes(self) -> str | None:
+        """Why the model may only look for now, if that is so. Other interpreters' changes are then refused with it."""
+        return None
+
+    def time_limit(self, string: str) -> float | None:
+        """The seconds that this action asks for, in place of the usual limit."""
+        return None
+
     def input_of(self, string: str) -> Any:
         """The action's input, as events and `used_tools` give it."""
         return string
@@ -57,6 +78,10 @@ class Interpreter:
 
     def context(self, text: str) -> Any:
         """Data to accompany the user's message `text`, or None. Sync or async."""
+        return None
+
+    def surroundings(self) -> Any:
+        """Lines on where this interpreter works, for the conversation's first message, or None. Sync or async."""
         return None
 
     def follow_up(self, messages: Sequence[Message]) -> Any:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from generalagent import prompts
-from generalagent.blocks.fences import PYTHON_TAGS, Block, template_for
+from generalagent.blocks.fences import PYTHON_TAGS, Block
 from generalagent.common.text import listed
 from generalagent.errors import ActionError, WorkspaceError
-from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.messages import Message
 from generalagent.runtime import inline
 from generalagent.runtime.capture import write_output
@@ -23,11 +23,13 @@ from generalagent.tools.tool import Tools
 _KEY_END = 14  # the worker gets this much of each key: enough to recognise it, too little to use it
 
 
-class PythonInterpreter(Interpreter):
+class PythonInterpreter(CodeInterpreter):
     """Blocks call `tools` by name; they run in this process. `import_code` runs in the worker at each start."""
 
     name = "python"
-    match_template = template_for("|".join(PYTHON_TAGS))
+    tags = PYTHON_TAGS
+    language = "python"
+    match_template = code_template(tags)
     tools = Tools()
     import_code = ""
     _worker: WorkerClient | None = None
@@ -45,15 +47,12 @@ class PythonInterpreter(Interpreter):
     def prompt(self, messages: Sequence[Message]) -> str:
         imports = "; ".join(line for line in self.import_code.splitlines() if line.startswith(("import ", "from ")))
         tools = [tool.as_python for tool in self.tools]
-        lines = [prompts.plain("python")]
+        lines = [prompts.plain("python", opening=self.opening)]
         if imports:
             lines.append(f"Already run: {imports}")
         if tools:
             lines += ["Call these by name, with no import or await:", *tools]
         return "\n".join(lines)
-
-    def preview(self, string: str) -> tuple[str, str]:
-        return Block.parse(string).body.rstrip("\n"), "python"
 
     async def parse(self, string: str) -> tuple[str, bool]:
         self._worker = self._worker or WorkerClient(self.session.family)

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from generalagent import prompts
-from generalagent.blocks.fences import SHELL_TAGS, Block, template_for
+from generalagent.blocks.fences import SHELL_TAGS, Block
 from generalagent.common.text import listed
 from generalagent.errors import ActionError
-from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.messages import Message
 from generalagent.runtime.bash import Bash, BashResult
 from generalagent.runtime.capture import Tail
@@ -22,19 +22,18 @@ _WANTED_INPUT = re.compile(r"/dev/tty|\btty\b|terminal (is required|prompts)|EOF
 _NO_INPUT = "Blocks have no terminal and no input. Pass input by a flag, a pipe or a file, or ask the user."
 
 
-class ShellInterpreter(Interpreter):
+class ShellInterpreter(CodeInterpreter):
     name = "shell"
-    match_template = template_for("|".join(SHELL_TAGS))
+    tags = SHELL_TAGS
+    language = "bash"
+    match_template = code_template(tags)
 
     @cached_property
     def _bash(self) -> Bash:
         return Bash(self.session.family, self.session.secrets)
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        return prompts.plain("shell")
-
-    def preview(self, string: str) -> tuple[str, str]:
-        return Block.parse(string).body.rstrip("\n"), "bash"
+        return prompts.plain("shell", opening=self.opening)
 
     async def parse(self, string: str) -> tuple[str, bool]:
         code = Block.parse(string).body

@@ -35,7 +35,14 @@ class Finish:
     native: dict[str, Any] | None = None
 
 
-Chunk = str | Reasoning | Finish
+@dataclass(frozen=True)
+class NativeSoFar:
+    """What `Finish.native` would be if the reply ended here. It counts if the stream is not read to its end."""
+
+    native: dict[str, Any]
+
+
+Chunk = str | Reasoning | NativeSoFar | Finish
 
 
 class Model(ABC):

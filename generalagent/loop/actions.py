@@ -19,7 +19,7 @@ from generalagent.interpreter.base import Interpreter, name_of
 from generalagent.interpreter.session import Session
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.turn import Turn
-from generalagent.messages import Message, Role, Status
+from generalagent.messages import Image, Message, Role, Status
 from generalagent.runtime import inline
 from generalagent.runtime.capture import Capture, capturing
 from generalagent.workspace.workspace import Workspace
@@ -54,6 +54,7 @@ class Outcome:
     output: str
     status: Status
     ends_turn: bool = False
+    pictures: tuple[Image, ...] = ()
 
 
 @dataclass
@@ -105,7 +106,9 @@ class Actions:
         async with self.recorded(replace(result, action=invocation.text), interpreter.changes_files) as recording:
             outcome = await self._run(turn, recording, invocation, may_run, self.session.settings.timeout)
             content = preface + (outcome.output.strip("\n") or "(no output)")
-            recording.message = replace(recording.message, content=content, status=outcome.status)
+            recording.message = replace(
+                recording.message, content=content, status=outcome.status, images=outcome.pictures
+            )
         if outcome.status == "interrupted":
             raise asyncio.CancelledError
         return outcome
@@ -176,7 +179,7 @@ class Actions:
         elapsed = time.monotonic() - began
         recording.finished = ActionFinished(name, given, output, outcome.status, elapsed, invocation.id)
         turn.used_tools.append(UsedTool(name, given, output, outcome.status))
-        return replace(outcome, output=output)
+        return replace(outcome, output=output, pictures=tuple(capture.pictures))
 
     async def _call_parse(self, invocation: Invocation, capture: Capture, seconds: float | None) -> Outcome:
         """However `parse` ends, the outcome says so; an interruption too."""

@@ -11,7 +11,7 @@ from generalagent.blocks.scanner import Match, Problem, Rule, Scanner
 from generalagent.errors import ModelError, TransientError
 from generalagent.events import Reasoning, Retrying, Text
 from generalagent.events.bus import Bus
-from generalagent.llm.base import Chunk, Finish, Model, Request
+from generalagent.llm.base import Chunk, Finish, Model, NativeSoFar, Request
 from generalagent.messages import Message, ToolCall, Usage
 
 _FIRST_WAIT = 0.25  # seconds
@@ -113,6 +113,7 @@ async def _read(
     chunks: AsyncGenerator[Chunk, None], scanner: Scanner, show: Callable[[Reasoning], None], bus: Bus
 ) -> Reply:
     finish = None
+    native = None
     texts = []
     length = 0
     async with aclosing(chunks):
@@ -125,6 +126,8 @@ async def _read(
                     raise ModelError(f"The reply passed {_LONGEST_REPLY:,} characters. Set GENERALAGENT_MAX_TOKENS.")
             elif isinstance(chunk, Finish):
                 finish = chunk
+            elif isinstance(chunk, NativeSoFar):
+                native = chunk.native
             else:
                 show(chunk)
             await bus.drain()
@@ -135,7 +138,7 @@ async def _read(
         raise TransientError("The connection ended before the reply did.")
     scanner.finish(complete=finish.reason == "stop")
     if scanner.done:  # the first action ends the reply, so calls that follow it don't count
-        finish = Finish(finish.reason, finish.usage)
+        finish = Finish(finish.reason, finish.usage, native=finish.native or native)
     return Reply(scanner.text, scanner.match, scanner.problem, finish, "".join(texts))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from generalagent.events import Stage, StopReason, UsedTool
-from generalagent.messages import Usage
+from generalagent.messages import Image, Usage
 
 
 @dataclass
@@ -12,6 +12,7 @@ class Turn:
 
     text: str  # as the user wrote it
     attached: str = ""  # data for the model that came with it
+    pictures: tuple[Image, ...] = ()
     to_blame: Stage = "input"  # for a failure now
     usage: Usage = field(default_factory=Usage)
     used_tools: list[UsedTool] = field(default_factory=list)

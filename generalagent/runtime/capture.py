@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from generalagent.common.masking import Secrets
 from generalagent.common.text import well_formed
+from generalagent.messages import Image
 
 RESULT_LIMIT = 16_000  # characters that the model gets
 SAVED_LIMIT = 10_000_000  # characters that go to the file, before its tail
@@ -38,6 +39,7 @@ class Capture:
         self._shown_at = time.monotonic()
         self._unshown = 0
         self.closed = False
+        self.pictures: list[Image] = []
 
     def write(self, text: str) -> None:
         text = self._secrets.mask(self._held + well_formed(text))
@@ -135,6 +137,13 @@ def write_output(text: str) -> None:
         capture.write(text)
     else:
         sys.stdout.write(text)
+
+
+def add_picture(picture: Image) -> None:
+    """Add a picture to the running action's result."""
+    capture = _current.get()
+    if capture and not capture.closed:
+        capture.pictures.append(picture)
 
 
 class Tail:
