@@ -33,6 +33,7 @@ class _Previewed(NamedTuple):
 
 class FileInterpreter(Interpreter):
     name = "file"
+    works_in_folder = True
     match_template = template_for(r"file(?:[ \t][^\n]*)?")
     held_tags = ("file",)
     _previewed: _Previewed | None = None
