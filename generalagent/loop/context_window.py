@@ -72,6 +72,13 @@ class ContextWindow:
         self._scale = 1.0
         self.limit = 0
 
+    def forget_entries(self) -> None:
+        """Read the entries again, because one that is not the last has been amended."""
+        if self._is_loaded:
+            self._catch_up()
+            entries = (self._workspace.log.entry(entry.id) for entry in self._entries)
+            self._start_with([entry for entry in entries if entry])
+
     @property
     def messages(self) -> list[Message]:
         self._catch_up()

@@ -5,6 +5,7 @@ import pytest
 from generalagent import events
 from generalagent.errors import ModelError
 from generalagent.llm.tokens import estimate_tokens
+from generalagent.messages import Message
 from generalagent.testing import ScriptedModel
 from tests.support import act, make_agent, python, sent, turn
 from tests.support.protocols import Refusal
@@ -97,3 +98,12 @@ def test_an_empty_summary_never_replaces_the_history():
         turn(agent, answer_only, answer_only, text=text)
     assert "[summary]" in sent(agent)
     assert "7391" in sent(agent)
+
+
+def test_an_earlier_entry_that_was_amended_is_sent_as_it_is_now(agent):
+    turn(agent, "Too much.")
+    turn(agent, "Fine.")
+    agent.workspace.amend(agent.workspace.log.all()[1], Message("assistant", "Cut."))
+    agent._loop.window.forget_entries()
+    turn(agent, "ok")
+    assert agent.model.requests[-1].messages[1].content == "Cut."
