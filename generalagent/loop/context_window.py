@@ -11,12 +11,14 @@ from generalagent.events import Notice, Progress
 from generalagent.events.bus import Bus
 from generalagent.llm.base import Model, Request
 from generalagent.llm.tokens import estimate_tokens, message_tokens
+from generalagent.loop import old_results
 from generalagent.loop.summarising import shortened, shortened_message, summarise
 from generalagent.messages import Message, Usage
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
 
 _RECENT_SHARE = 0.3  # of the room, for the messages that a summary leaves as they are
+_FULLEST_AFTER_A_BATCH = 0.85  # of the room; any fuller, and old outputs would leave at almost every step
 _NEARLY_FULL = 0.97  # of the limit
 _SHARE_AFTER_AN_OVERFLOW = 0.8  # of the refused request, if the provider names no limit
 _LARGEST_SCALE = 3
@@ -37,7 +39,7 @@ class ContextUse:
 
 
 class ContextWindow:
-    """It follows the log by itself. Between summaries it only grows at its end, so prompt caches keep hitting."""
+    """It follows the log by itself. Between summaries and batches of `old_results` it only grows, so caches hit."""
 
     def __init__(self, workspace: Workspace, bus: Bus, statuses: Callable[[], list[str]]) -> None:
         self._workspace = workspace
@@ -49,6 +51,7 @@ class ContextWindow:
         self._entries: list[Entry] = []
         self._messages: list[Message] = []
         self._sizes: list[int] = []
+        self._departed = old_results.Departed()
         self._has_unread_entries = False  # the log was too long to load
         self._ceiling: int | None = None  # learnt from an overflow
         self._fixed_tokens = 0  # the system prompt and the tools
@@ -60,10 +63,19 @@ class ContextWindow:
 
     def load(self, model: Model) -> None:
         """Read no more of the log than one summary could take in, however long the log is."""
-        if not self._is_loaded:
-            characters = _MOST_CHARACTERS_IN_A_TOKEN * (model.context_tokens or model.default_context)
+        if self._is_loaded:
+            return
+        most = _MOST_CHARACTERS_IN_A_TOKEN * (model.context_tokens or model.default_context)
+        characters = most
+        while True:
             entries, self._has_unread_entries = self._workspace.log.window(characters)
+            self._departed = old_results.Departed()
             self._start_with(entries)
+            has_stubs = self._departed.outputs_before > 0  # which take less room than the log does for them
+            is_full = sum(len(message.text) for message in self._messages) > most
+            if is_full or not (self._has_unread_entries and has_stubs):
+                return
+            characters *= 2
 
     def reset(self) -> None:
         """The head has moved, or the model has changed."""
@@ -105,8 +117,12 @@ class ContextWindow:
                 f"{self.limit:,}. Raise --context-tokens, choose a model with a longer context, or give a shorter "
                 "--full-prompt."
             )
+        recent = int(room * _RECENT_SHARE) + 1
+        self._drop_old_pictures()
+        if sum(self._sizes) > room and not self._has_unread_entries:
+            self._drop_old_outputs(recent, room)
         if self._has_unread_entries or sum(self._sizes) > room:
-            await self.compact(model, recent=int(room * _RECENT_SHARE) + 1, room=room)
+            await self.compact(model, recent, room)
         self.tokens = self._fixed_tokens + sum(self._sizes)
         messages = list(self._messages) if sum(self._sizes) <= room else self._shortened_to(room)
         return replace(request, messages=messages)
@@ -134,9 +150,8 @@ class ContextWindow:
         if all(entry.is_summary for entry in old):
             return False
         self._bus.emit(Progress("Summarising earlier turns"))
-        summary = await summarise(
-            model, self._messages[:cut], self._bus, whole_room, length=min(room // 8, _LONGEST_SUMMARY)
-        )
+        whole_messages = [entry.message for entry in old]
+        summary = await summarise(model, whole_messages, self._bus, whole_room, length=min(room // 8, _LONGEST_SUMMARY))
         self._summaries_usage += summary.usage
         message = Message("user", self._with_what_carries_over(summary.text, kept, room), "summary")
         self._start_with([self._workspace.append(message, keeps=kept[0].id), *kept])
@@ -144,6 +159,33 @@ class ContextWindow:
         self._bus.emit(Notice(f"Summarised {counted(len(old), 'earlier message')}; the log keeps them all.{unread}"))
         self._has_unread_entries = False
         return True
+
+    def _drop_old_pictures(self) -> None:
+        start = old_results.start_of_kept_pictures(self._entries, self._messages)
+        if start is not None:
+            self._record_batch(old_results.PICTURES, self._entries[start])
+
+    def _drop_old_outputs(self, recent: int, room: int) -> None:
+        """Nothing leaves if a summary would be needed all the same."""
+        start = old_results.start_of_recent(self._messages, self._sizes, recent)
+        if start == 0:
+            return
+        first_kept = self._entries[start]
+        departed = old_results.Departed(
+            outputs_before=max(first_kept.id, self._departed.outputs_before),
+            pictures_before=max(first_kept.id, self._departed.pictures_before),
+            request=self._entries[-1].turn,
+        )
+        size = sum(message_tokens(departed.what_remains_of(entry)) for entry in self._entries)
+        if size <= room * _FULLEST_AFTER_A_BATCH:
+            self._record_batch(old_results.OUTPUTS, first_kept)
+
+    def _record_batch(self, what: str, first_kept: Entry) -> None:
+        head = self._workspace.log.head
+        assert head
+        note = self._workspace.append(old_results.batch_note(what, first_kept, head))
+        self._start_with([*self._entries, note])
+        self._bus.emit(Notice(f"Some {what} left the model's context; the log keeps them all."))
 
     def _with_what_carries_over(self, summary: str, kept: list[Entry], room: int) -> str:
         """The first message, the request in hand and what is live are not left to the model's summary."""
@@ -207,6 +249,9 @@ class ContextWindow:
         self._messages = []
         self._sizes = []
         for entry in entries:
+            if old_results.is_batch_note(entry.message):
+                self._departed = self._departed.after(entry)
+        for entry in entries:
             self._add(entry)
         self._head = self._workspace.log.head
         self._is_loaded = True
@@ -229,7 +274,9 @@ class ContextWindow:
         self._head = head
 
     def _add(self, entry: Entry) -> None:
-        message = self._workspace.images.loaded(entry.message)
+        if old_results.is_batch_note(entry.message):
+            return
+        message = self._workspace.images.loaded(self._departed.what_remains_of(entry))
         self._entries.append(entry)
         self._messages.append(message)
         self._sizes.append(message_tokens(message))

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from generalagent import prompts
-from generalagent.common.text import clip
+from generalagent.common.text import clip, counted
 from generalagent.errors import ContextOverflowError
 from generalagent.events import Notice
 from generalagent.events.bus import Bus
 from generalagent.llm.base import Model, Request
-from generalagent.llm.tokens import estimate_tokens
+from generalagent.llm.tokens import estimate_tokens, message_tokens
 from generalagent.loop.reply import get_reply
-from generalagent.messages import Message, ToolCall, Usage
+from generalagent.messages import Image, Message, ToolCall, Usage
 
 _MOST_SHORTER_TRIES = 2  # after an overflow
 
@@ -60,10 +60,21 @@ def shortened(text: str, tokens: int) -> str:
 
 
 def shortened_message(message: Message, tokens: int) -> Message:
-    share = tokens // (len(message.calls) + 1)
+    """Pictures may take three quarters of the tokens, and a line says how many did not fit."""
+    images = message.images
+    while images and _tokens_of(images) > tokens * 3 // 4:
+        images = images[:-1]
+    share = (tokens - _tokens_of(images)) // (len(message.calls) + 1)
     text = shortened(f"{message.content}\n\n{message.attached}".strip(), share)
+    left_out = len(message.images) - len(images)
+    if left_out:
+        text += f"\n[{counted(left_out, 'picture')} did not fit the context.]"
     calls = tuple(_shortened_call(call, share) for call in message.calls)
-    return replace(message, content=text, attached="", images=(), calls=calls, native=None)
+    return replace(message, content=text, attached="", images=images, calls=calls, native=None)
+
+
+def _tokens_of(images: tuple[Image, ...]) -> int:
+    return message_tokens(Message("user", "", images=images)) if images else 0
 
 
 def _shortened_call(call: ToolCall, tokens: int) -> ToolCall:
@@ -74,7 +85,8 @@ def _shortened_call(call: ToolCall, tokens: int) -> ToolCall:
 
 def _as_line(message: Message) -> str:
     calls = "".join(f"\n{call.name}({call.arguments})" for call in message.calls)
-    return f"{message.role}: {message.text}{calls}"
+    pictures = "\n[picture]" * len(message.images)
+    return f"{message.role}: {message.text}{pictures}{calls}"
 
 
 def _excerpts(lines: list[str], tokens: int) -> str:

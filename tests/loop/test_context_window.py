@@ -53,7 +53,7 @@ def test_a_long_turn_keeps_its_request():
     turn(agent, "Hello.")
 
     def step(request):
-        return "gist" if request.system.startswith("You summarise") else python("print('word ' * 500)")
+        return "gist" if request.system.startswith("You summarise") else python(f"# {'word ' * 500}")
 
     turn(agent, *[step] * 30, text="Count the pears.")
     assert "[summary]" in sent(agent)

@@ -15,6 +15,12 @@ def is_for_a_summary(request):
     return request.system.startswith("You summarise")
 
 
+@pytest.fixture(autouse=True)
+def outputs_stay(monkeypatch):
+    """Long outputs fill the context in these tests, and would otherwise leave it with no summary."""
+    monkeypatch.setattr("generalagent.loop.context_window._FULLEST_AFTER_A_BATCH", 0)
+
+
 def say(words: int) -> str:
     return "word " * words
 
@@ -70,7 +76,7 @@ def test_the_cut_is_at_a_turn_if_one_is_near():
 def test_a_plans_step_is_a_place_to_cut():
     agent = opened()
     steps = "\n".join(f"{number}. Step" for number in range(1, 13))
-    chat(agent, "Go.", f"```plan\n{steps}\n```", *[f"DONE {say(300)}"] * 12)
+    chat(agent, "Go.", f"```plan\n{steps}\n```", *[f"{say(300)}\nDONE"] * 12)
     assert "follow_up" in {message.kind for message in after_summaries(agent)}
 
 
