@@ -17,7 +17,7 @@ EXAMPLES = {
     "python_tools": ([python("mean(temperatures('north'))"), "ok"], "13.0"),
     "shell_commands": (["```shell\necho $((6 * 7)) files\n```", "ok"], "42 files"),
     "edit_files": (["```file write todo.md\n- pick plums\n```", "```file read todo.md\n```", "ok"], "1\t- pick plums"),
-    "follow_a_plan": (["DONE Victoria", "DONE Mirabelle", "DONE Jam"], "Name a red plum => DONE Victoria"),
+    "follow_a_plan": (["Victoria\nDONE", "Mirabelle\nDONE", "Jam\nDONE"], "Name a red plum => Victoria"),
     "answer_from_documents": (["In August."], "handbook.md, lines 1-3"),
     "ask_the_user": (["```ask\nWhich fruit?\n```", "Plum jam it is."], "The model asked: Which fruit?"),
     "applescript": (["```applescript\nreturn 6 * 7\n```", "ok"], "osascript got return 6 * 7"),

@@ -72,7 +72,7 @@ def tools_for_blocks(lineup: Lineup) -> set[str]:
 
 def plan_of(lineup: Lineup) -> str | None:
     for each in lineup.all:
-        if isinstance(each, PlanInterpreter) and each.plan.steps:
+        if isinstance(each, PlanInterpreter) and (each.plan.steps or each.plan.is_draft):
             return each.status() or each.plan.outline()
     return None
 

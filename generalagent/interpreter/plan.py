@@ -1,125 +1,27 @@
 """Plan: nested steps, whose leaves the agent works through in order."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from itertools import pairwise
-from typing import Any, NamedTuple
+from dataclasses import asdict
+from itertools import takewhile
+from typing import Any
 
 from generalagent import prompts
 from generalagent.blocks.fences import Block, template_for, without_blocks
-from generalagent.common.text import clip, one_line
+from generalagent.common.text import clip
 from generalagent.errors import ActionError
 from generalagent.events import Display, Notice
+from generalagent.interpreter import plan_words
 from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.plan_steps import Plan, PlanStep, parse_steps
 from generalagent.messages import Message
 
-_LINE = re.compile(
-    r"(?P<indent>\s*)"
-    r"(?:(?:[-*+•]|\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+)\s+)?"  # a bullet or a number
-    r"(?:\[(?P<mark>[ xX>])\]\s*)?"
-    r"(?P<text>.*)"
-)
-# A message that asks for nothing but to go on.
-_GO_ON = re.compile(
-    r"\W*((ok|yes|please|now)\W+)*(continue|resume|go on|carry on|keep going|proceed|go$)"
-    r"(\W+(with|the|your|plan|please|now|where|you|we|left|off|from))*\W*",
-    re.IGNORECASE,
-)
-_MOST_STEPS = 500
-_RESULTS_SHOWN = 12
 _LONGEST_KEPT = 2000  # characters of the goal, and of each result
-
-
-@dataclass
-class PlanStep:
-    """One line of a plan. The names of its fields are stored in workspaces."""
-
-    text: str
-    depth: int
-    result: str | None = None  # None until it is done
-
-    @property
-    def is_done(self) -> bool:
-        return self.result is not None
-
-
-class PlanPosition(NamedTuple):
-    number: int  # of the current step
-    total: int
-
-
-@dataclass
-class Plan:
-    goal: str = ""
-    steps: list[PlanStep] = field(default_factory=list)
-    paused: bool = False
-    given_in_turn: int | None = None  # when the current step was handed to the model; not saved
-
-    @property
-    def leaves(self) -> list[PlanStep]:
-        """The steps that have none under them. Only these are worked on."""
-        leaves = [step for step, following in pairwise(self.steps) if following.depth <= step.depth]
-        return leaves + self.steps[-1:]
-
-    @property
-    def current(self) -> PlanStep | None:
-        return next((step for step in self.leaves if not step.is_done), None)
-
-    @property
-    def position(self) -> PlanPosition:
-        leaves = self.leaves
-        done = [step for step in leaves if step.is_done]
-        return PlanPosition(number=len(done) + 1, total=len(leaves))
-
-    def revise(self, steps: list[PlanStep]) -> None:
-        """Replace the steps that remain. What is done stays, once, even if `steps` repeats it."""
-        done = [PlanStep(step.text, 0, step.result) for step in self.leaves if step.is_done]
-        done_texts = {step.text for step in done}
-        new = [step for step in steps if not (step.is_done and step.text in done_texts)]
-        self.steps = done + new
-
-    def outline(self, results: bool = False) -> str:
-        """The plan as a checklist. With `results`, the latest steps also say what came of them."""
-        current = self.current
-        # Two steps can be equal, so they are told apart by identity.
-        leaves = {id(step) for step in self.leaves}
-        with_results = [step for step in self.steps if step.result] if results else []
-        recent = {id(step) for step in with_results[-_RESULTS_SHOWN:]}
-        lines = []
-        for step in self.steps:
-            line = "  " * step.depth
-            if id(step) in leaves:
-                line += _checkbox(step, current)
-            line += step.text
-            if step.result and id(step) in recent:
-                line += f" => {one_line(step.result, 400)}"
-            lines.append(line)
-        return "\n".join(lines)
-
-
-def _checkbox(step: PlanStep, current: PlanStep | None) -> str:
-    if step.is_done:
-        return "[x] "
-    return "[>] " if step is current else "[ ] "
-
-
-def parse_steps(body: str) -> list[PlanStep]:
-    steps: list[PlanStep] = []
-    outer_indents: list[int] = []
-    for line in body.expandtabs(4).splitlines():
-        found = _LINE.fullmatch(line.rstrip())
-        if not found or not found["text"]:
-            continue
-        indent = len(found["indent"])
-        while outer_indents and outer_indents[-1] >= indent:
-            outer_indents.pop()
-        is_ticked = found["mark"] in ("x", "X")
-        steps.append(PlanStep(found["text"], depth=len(outer_indents), result="" if is_ticked else None))
-        outer_indents.append(indent)
-    if len(steps) > _MOST_STEPS:
-        raise ActionError(f"A plan can have {_MOST_STEPS} lines, and this has {len(steps)}.")
-    return steps
+_QUESTION = 'Start this plan? Say "yes", say what to change, or "no" to drop it.'
+_STILL_A_DRAFT = 'Nothing is changed until you say yes to a plan. To leave planning, say "drop the plan".'
+_HELD_BACK = (
+    "Nothing may be changed or run until the user says yes to a plan. Read what you need, and write a plan block."
+)
+_DROPPED = "The user dropped the plan. Do none of it, and wait for their next message."
 
 
 class PlanInterpreter(Interpreter):
@@ -143,35 +45,70 @@ class PlanInterpreter(Interpreter):
     def result_display(self, string: str) -> Display:
         return "nothing"
 
+    def only_looks(self, string: str) -> bool:
+        return self.plan.is_draft
+
+    def holds_back_changes(self) -> str | None:
+        if self.plan.is_draft:
+            return _HELD_BACK
+        return _DROPPED if self.plan.dropped_in_turn == self.session.turn.number else None
+
     def parse(self, string: str) -> tuple[str, bool]:
         plan = self.plan
+        turn = self.session.turn
         steps = parse_steps(Block.parse(string).body)
-        request = without_blocks(self.session.turn.request, "plan")
-        if plan.current:
+        request = without_blocks(turn.request, "plan")
+        is_from_the_user = plan.heard_in_turn != turn.number  # their blocks run before `context`
+        if is_from_the_user and plan_words.goal_in(turn.request):
+            return string, False  # it is a part of the goal
+        if plan.dropped_in_turn == turn.number:
+            raise ActionError(_DROPPED)
+        if plan.is_draft and not is_from_the_user:
+            return self._propose(steps), True
+        if plan.is_draft:
+            plan.begin(plan.goal, steps)
+        elif plan.current:
             plan.revise(steps)
         else:
-            plan.goal = clip(request, _LONGEST_KEPT)
-            plan.steps = steps
+            plan.begin(clip(request, _LONGEST_KEPT), steps)
         plan.paused = False
+        plan.has_asked = False
         only_drops_the_plan = plan.current is None and not request
         return self._give_step() or "No steps remain.", only_drops_the_plan
 
     def context(self, text: str) -> str | None:
         plan = self.plan
-        if not plan.current or plan.given_in_turn == self.session.turn.number:
+        turn = self.session.turn
+        if plan.heard_in_turn == turn.number:  # by another instance
             return None
-        if _GO_ON.fullmatch(text):
+        plan.heard_in_turn = turn.number
+        was_asked = plan.has_asked
+        plan.has_asked = False
+        goal = plan_words.goal_in(turn.request)
+        if goal:
+            plan.begin(clip(goal, _LONGEST_KEPT), [], is_draft=True)
+        if plan.is_draft:
+            return self._hear_about_draft(text, was_asked)
+        step = plan.current
+        if step is None or plan.given_in_turn == turn.number:
+            return None
+        if plan_words.says_go_on(text):
             plan.paused = False
             return self._give_step()
-        if not plan.paused and self._answers_a_question():
-            plan.given_in_turn = self.session.turn.number
-            return None
-        if self.session.turn.follows_interruption:
+        if was_asked or (not plan.paused and self._follows_an_ask_block()):
+            plan.paused = False
+            plan.given_in_turn = turn.number
+            return prompts.render("plan_answered", step=step.text)
+        if turn.follows_interruption:
             plan.paused = True
         return prompts.render("plan_waiting", outline=plan.outline(), paused=plan.paused)
 
     def follow_up(self, messages: Sequence[Message]) -> str | None:
         plan = self.plan
+        reply = messages[-1].content
+        if plan.is_draft:
+            self._remind_of_draft(reply)
+            return None
         step = plan.current
         if step is None or plan.paused:
             return None
@@ -180,12 +117,28 @@ class PlanInterpreter(Interpreter):
             setback = _setback(messages)
             if setback:
                 self._pause(setback)
+                plan.has_asked = plan_words.asks_something(reply) and not plan_words.says_failed(reply)
                 return None
-            step.result = clip(messages[-1].content.strip(), _LONGEST_KEPT)
+            step.result = clip(plan_words.above_done(reply) or "", _LONGEST_KEPT)
+            if plan.current is None:
+                plan.finished_in_turn = self.session.turn.number
         return self._give_step()
+
+    def final_answer(self, reply: str) -> str:
+        """The last step's reply without its DONE. If it had no more to say, what came of the steps."""
+        if self.plan.finished_in_turn != self.session.turn.number:
+            return reply
+        answer = plan_words.above_done(reply)
+        if answer is None:
+            return reply
+        return answer or f"The plan is finished:\n{self.plan.outline(results=True)}"
 
     def status(self) -> str | None:
         plan = self.plan
+        if plan.is_draft and plan.current:
+            return f'Plan, waiting for the user to say "start the plan" or "drop the plan":\n{plan.outline()}'
+        if plan.is_draft:
+            return f'Planning, with no changes until a plan has a yes ("drop the plan" ends this): {plan.goal}'
         if not plan.current:
             return None
         position = plan.position
@@ -194,19 +147,49 @@ class PlanInterpreter(Interpreter):
 
     def save_state(self) -> Any:
         plan = self.plan
-        return {"goal": plan.goal, "steps": [asdict(step) for step in plan.steps], "paused": plan.paused}
+        state = {"goal": plan.goal, "steps": [asdict(step) for step in plan.steps], "paused": plan.paused}
+        flags = {"is_draft": plan.is_draft, "has_asked": plan.has_asked}
+        return state | {name: True for name, is_set in flags.items() if is_set}
 
     def load_state(self, state: Any) -> None:
         plan = self.plan
-        plan.goal = state["goal"]
-        plan.steps = [PlanStep(**step) for step in state["steps"]]
+        plan.begin(state["goal"], [PlanStep(**step) for step in state["steps"]], state.get("is_draft", False))
         plan.paused = state["paused"]
+        plan.has_asked = state.get("has_asked", False)
         plan.given_in_turn = None
 
-    def _answers_a_question(self) -> bool:
-        """Whether the user's latest message follows an `ask` block."""
-        history = self.session.history()
-        return len(history) >= 2 and history[-2].name == "ask"
+    def _propose(self, steps: list[PlanStep]) -> str:
+        """Only the user ends a draft, so the model's empty block does not."""
+        plan = self.plan
+        plan.steps = steps
+        plan.has_asked = plan.current is not None
+        if not plan.has_asked:
+            self.session.bus.emit(Notice(_STILL_A_DRAFT))
+            return f"The plan has no steps. {_STILL_A_DRAFT}"
+        self.session.bus.emit(Notice(_QUESTION))
+        return f"{plan.outline()}\n\n{_QUESTION}"
+
+    def _hear_about_draft(self, text: str, was_asked: bool) -> str | None:
+        plan = self.plan
+        if plan.current and plan_words.says_start(text, was_asked):
+            plan.is_draft = False
+            return f"[plan]\nThe user said yes, so you may now make changes.\n{self._give_step()}"
+        if plan_words.says_drop(text, was_asked):
+            plan.begin("", [])
+            plan.dropped_in_turn = self.session.turn.number
+            self.session.bus.emit(Notice("The plan is dropped."))
+            return f"[plan]\n{_DROPPED}"
+        return prompts.render("plan_request", goal=plan.goal, outline=plan.outline())
+
+    def _remind_of_draft(self, reply: str) -> None:
+        """After a question of the model's, a yes would answer that, so the plan is not put to the user."""
+        plan = self.plan
+        plan.has_asked = plan.current is not None and not plan_words.asks_something(reply)
+        self.session.bus.emit(Notice(f"{plan.outline()}\n{_QUESTION}" if plan.has_asked else _STILL_A_DRAFT))
+
+    def _follows_an_ask_block(self) -> bool:
+        earlier = reversed(self.session.history()[:-1])
+        return any(message.name == "ask" for message in takewhile(lambda each: each.kind == "result", earlier))
 
     def _pause(self, setback: str) -> None:
         self.plan.paused = True
@@ -234,15 +217,15 @@ class PlanInterpreter(Interpreter):
 
 
 def _setback(messages: Sequence[Message]) -> str | None:
-    """Why the step is not done, judged by the model's last word and by the result just before it."""
-    verdict = messages[-1].content.lstrip("*#_ \n")
+    """Why the step is not done, judged by the model's last word and by the results just before it."""
+    reply = messages[-1].content
     earlier = (message for message in reversed(messages[:-1]) if message.kind not in ("note", "summary"))
-    previous = next(earlier, None)
-    status = previous.status if previous else None
-    if status == "declined":
+    results = takewhile(lambda message: message.kind == "result", earlier)
+    statuses = {result.status for result in results}
+    if "declined" in statuses:
         return "was declined"
-    if verdict.upper().startswith("FAILED"):
+    if plan_words.says_failed(reply):
         return "failed"
-    if status in ("failed", "timeout") and not verdict.startswith("DONE"):
-        return "failed"
+    if plan_words.above_done(reply) is None:
+        return "failed" if statuses & {"failed", "timeout"} else "is not done"
     return None

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from generalagent import prompts
 from generalagent.common.fileio import cause, write_atomically
 from generalagent.common.text import counted
 from generalagent.errors import AgentError
@@ -157,11 +156,11 @@ async def vars_(chat: Conversation, argument: str) -> None:
 
 @command
 async def plan(chat: Conversation, argument: str) -> None:
-    """[GOAL]: Show the plan or ask for one; /plan clear drops it"""
+    """[GOAL]: Show the plan, or get one to approve; /plan clear drops it"""
     if argument == "clear":
         await chat.watch(chat.agent.drop_plan)
     elif argument:
-        await chat.send(prompts.render("plan_request", goal=argument))
+        await chat.send(f"/plan {argument}")
     else:
         chat.page.line(chat.agent.plan() or "There is no plan.")
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from generalagent.errors import ModelError
-from generalagent.interpreter.plan import Plan, PlanInterpreter, parse_steps
+from generalagent.interpreter.plan import PlanInterpreter
+from generalagent.interpreter.plan_steps import Plan, parse_steps
 from tests.support import make_agent, shell, turn
 
 PLAN = "```plan\n1. Prepare\n   - wash\n   - stone\n2. Boil\n```"
@@ -34,7 +35,7 @@ class TestAFinishedPlan:
     @pytest.fixture(scope="class", params=["by the user", "by the model"])
     @staticmethod
     def finished(request, isolated, tmp_path_factory):
-        replies = ["Washed 9.", shell("true"), "Stoned.", "Jam."]
+        replies = ["Washed 9.\nDONE", shell("true"), "Stoned.\nDONE", "Jam.\nDONE"]
         with isolated(tmp_path_factory.mktemp("plan")), closing(make_agent()) as agent:
             if request.param == "by the user":
                 result = turn(agent, *replies, text=f"Make jam.\n{PLAN}")
@@ -48,7 +49,7 @@ class TestAFinishedPlan:
         assert finished.steps == ["wash", "stone", "Boil"]
 
     def test_answers_with_the_last_steps_result(self, finished):
-        assert finished.answer == "Jam."
+        assert finished.answer.startswith("Jam.")
 
     def test_showed_the_goal_to_each_step(self, finished):
         assert "Goal: Make jam." in finished.last_message
@@ -64,18 +65,18 @@ class TestAPlanThatWasCutShort:
     @pytest.fixture
     def resumed(self, agent, reopen):
         with pytest.raises(ModelError):
-            turn(agent, PLAN, "Washed.")
+            turn(agent, PLAN, "Washed.\nDONE")
         return reopen(agent)
 
     def test_says_where_it_stands(self, resumed):
         assert "step 2 of 3" in resumed.statuses()[0]
 
     def test_goes_on_at_the_unfinished_step_when_told_to(self, resumed):
-        turn(resumed, "Stoned.", "Jam.", text="continue")
+        turn(resumed, "Stoned.\nDONE", "Jam.\nDONE", text="continue")
         assert asked(resumed) == ["stone", "Boil"]
 
     def test_goes_on_after_answering_something_else(self, resumed):
-        turn(resumed, "Noon.", "Stoned.", "Jam.", text="What is the time?")
+        turn(resumed, "Noon.", "Stoned.\nDONE", "Jam.\nDONE", text="What is the time?")
         assert asked(resumed) == ["stone", "Boil"]
 
 
@@ -86,7 +87,7 @@ class TestASetback:
     )
     def set_back(self, request):
         with closing(make_agent(approve=lambda action: "declined" not in action.text)) as agent:
-            turn(agent, PLAN, "Washed.", *request.param)
+            turn(agent, PLAN, "Washed.\nDONE", *request.param)
             yield agent
 
     def test_pauses_the_plan(self, set_back):
@@ -94,7 +95,7 @@ class TestASetback:
 
     def test_leaves_the_plan_waiting_until_the_model_revises_it(self, set_back):
         turn(set_back, "Noon.", text="What is the time?")
-        turn(set_back, "```plan\n[x] wash\nboil whole\n```", "Jam.", text="Skip the stones.")
+        turn(set_back, "```plan\n[x] wash\nboil whole\n```", "Jam.\nDONE", text="Skip the stones.")
         assert asked(set_back) == ["wash", "stone", "boil whole"]
         assert "step 2 of 2" in last_message(set_back)
 
@@ -136,7 +137,7 @@ def test_a_plan_with_steps_has_leaves(body):
 def test_a_step_that_asks_goes_on_with_the_answer(agent, reopen):
     turn(agent, PLAN, "```ask\nIn what?\n```")
     agent = reopen(agent)
-    turn(agent, "Washed.", "Stoned.", "Jam.", text="Water.")
+    turn(agent, "Washed.\nDONE", "Stoned.\nDONE", "Jam.\nDONE", text="Water.")
     assert asked(agent) == ["stone", "Boil"]
 
 
@@ -157,3 +158,45 @@ class TestAnInterruptedPlan:
         turn(agent, "Stopped.", text="Stop that.")
         assert turn(agent, text=EMPTY_PLAN).text == "No steps remain."
         assert agent.statuses() == []
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Which bowl?",
+        "I could not wash them. FAILED",
+        "Washed.",
+        "DONE washing",
+        "DONE\nor not",
+        "Not DONE",
+        "FAILED\nDONE",
+    ],
+)
+def test_any_other_reply_pauses_the_plan(agent, reply):
+    turn(agent, PLAN, reply)
+    assert "paused at step 1" in agent.plan()
+
+
+@pytest.mark.parametrize("reply", ["DONE", "Washed.\r\n\r\nDONE\r\n", "Washed.\n**DONE**"])
+def test_a_last_line_of_done_finishes_the_step(agent, reply):
+    turn(agent, PLAN, reply, "Hm.")
+    assert "step 2" in agent.plan()
+
+
+def test_a_step_that_asked_in_prose_goes_on_with_the_answer(agent, reopen):
+    turn(agent, PLAN, "Which bowl?")
+    agent = reopen(agent)
+    turn(agent, "Washed.\nDONE", "Hm.", text="The red one.")
+    assert "step 2" in agent.plan()
+
+
+def test_done_said_of_something_else_does_not_finish_a_failed_step(agent):
+    turn(agent, PLAN, "FAILED")
+    turn(agent, "Noon.\nDONE", text="What is the time?")
+    assert "paused at step 1" in agent.plan()
+
+
+def test_a_bare_done_gives_way_to_the_results(agent):
+    turn(agent, PLAN, "Washed 9.\nDONE", "DONE", "DONE")
+    (interpreter,) = [each for each in agent.interpreters if isinstance(each, PlanInterpreter)]
+    assert "wash => Washed 9." in interpreter.final_answer("DONE")

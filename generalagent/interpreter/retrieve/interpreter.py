@@ -58,6 +58,9 @@ class RetrieveInterpreter(Interpreter):
     def preview(self, string: str) -> str:
         return f"search for {Block.parse(string).body.strip()}"
 
+    def only_looks(self, string: str) -> bool:
+        return Block.parse(string).info.lower() != "read"
+
     def result_display(self, string: str) -> Display:
         return "whole" if Block.parse(string).info.lower() == "read" else "size"
 
