@@ -49,7 +49,7 @@ async def _plain_turn(agent: Agent, prompt: str, piped: str, as_json: bool) -> R
     attached = attached_to(prompt, piped, agent.cwd, say)
     listener = _print_json if as_json else Printer(_to_stderr)
     with during_turn(agent.interrupt, hide_keys=False):
-        return await agent.listen(prompt, listener, attached=attached)
+        return await agent.listen(prompt, listener, attached=attached.text, pictures=attached.pictures)
 
 
 def _print_json(event: Event) -> None:

@@ -3,32 +3,53 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.blocks.fences import Block
+from generalagent.common import access, pictures
 from generalagent.common.fileio import cause
 from generalagent.errors import AgentError
+from generalagent.messages import Image
 
 LONGEST = 1_000_000  # characters
 _MOST_LISTED = 1000
+_MOST_PICTURES = 20
 _MENTION = re.compile(r'(?<![^\s(])@(?:"(?P<quoted>[^"\n]+)"|(?P<bare>(?:\\ |\S)+))')
 _FILE_NAME = re.compile(r"[\w-]+\.\w{1,4}")
 
 
-def attached_to(text: str, piped: str, cwd: Path, say: Callable[[str], None]) -> str:
+@dataclass(frozen=True)
+class Attached:
+    text: str
+    pictures: tuple[Image, ...]
+
+
+def attached_to(text: str, piped: str, cwd: Path, say: Callable[[str], None]) -> Attached:
     """Return all the data that goes with a message: the piped input, and then each mentioned file."""
-    parts = [piped, *attachments(text, cwd, say).values()]
-    return "\n\n".join(part for part in parts if part)
+    files = attachments(text, cwd, say)
+    parts = [piped] if piped else []
+    images = []
+    for name, content in files.items():
+        if isinstance(content, Image):
+            images.append(content)
+            parts.append(f"[attached: {name}, as picture {len(images)}]")
+        else:
+            parts.append(content)
+    return Attached("\n\n".join(parts), tuple(images))
 
 
-def attachments(text: str, cwd: Path, say: Callable[[str], None]) -> dict[str, str]:
+def attachments(text: str, cwd: Path, say: Callable[[str], None]) -> dict[str, str | Image]:
     """Return each mentioned file by name, as data for the model. A mention that names no file is only a word."""
-    found = {}
+    found: dict[str, str | Image] = {}
     for mention in _MENTION.finditer(text):
         name = _name_in(mention, cwd)
+        if name in found:
+            continue
         if _exists(name, cwd):
-            content = _content(name, cwd / os.path.expanduser(name))
-            found[name] = f"[attached: {name}]\n{Block('text', content)}"
+            found[name] = _content(name, cwd / os.path.expanduser(name))
+            if sum(isinstance(content, Image) for content in found.values()) > _MOST_PICTURES:
+                raise AgentError(f"Cannot attach {name}: a message can have {_MOST_PICTURES} pictures.")
             say(f"Attached {name}.")
         elif "/" in name or _FILE_NAME.fullmatch(name):
             say(f"There is no file {name}, so it is not attached.")
@@ -47,11 +68,15 @@ def _exists(name: str, cwd: Path) -> bool:
     return bool(name) and os.path.exists(cwd / os.path.expanduser(name))
 
 
-def _content(name: str, path: Path) -> str:
+def _content(name: str, path: Path) -> str | Image:
     try:
-        return _listing(path) if path.is_dir() else _text_of(path)
+        if pictures.is_named_like_a_picture(path) and not path.is_dir():
+            with access.open_stream(path) as file:
+                return pictures.picture_from(file.read(pictures.LARGEST_FILE + 1), name)
+        text = _listing(path) if path.is_dir() else _text_of(path)
     except (OSError, ValueError) as error:
         raise AgentError(f"Cannot attach {name}: {cause(error)}.") from error
+    return f"[attached: {name}]\n{Block('text', text)}"
 
 
 def _listing(folder: Path) -> str:

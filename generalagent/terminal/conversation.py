@@ -84,7 +84,7 @@ class Conversation:
 
     async def send(self, text: str, piped: str = "") -> Result:
         attached = attached_to(text, piped, self.agent.cwd, partial(self.page.line, style="dim"))
-        return await self.watch(lambda listener: self.agent.listen(text, listener, attached=attached))
+        return await self.watch(partial(self.agent.listen, text, attached=attached.text, pictures=attached.pictures))
 
     async def watch(self, work: Callable[[Listener], Awaitable[T]], interrupt: Callable[[], object] | None = None) -> T:
         """Do `work` and show its events. Ctrl-C calls `interrupt`, which is the agent's own by default."""

@@ -1,6 +1,7 @@
 """The tools of MCP servers, over stdio and HTTP. It needs the `mcp` extra."""
 
 import asyncio
+import base64
 import importlib.util
 import json
 import os
@@ -20,6 +21,7 @@ from generalagent.common.fileio import read_text
 from generalagent.common.text import one_line
 from generalagent.errors import ActionError, AgentError
 from generalagent.runtime.processes import Family
+from generalagent.tools import pictures
 from generalagent.tools.tool import Tool
 
 _START_SECONDS = 60
@@ -134,8 +136,15 @@ def _result_text(result: Any) -> str:
 
 
 def _part_text(part: Any) -> str:
-    """Give the text of a part or of the resource in it. For any other part, name its type."""
+    """Give the text of a part or of the resource in it, and show a picture. For any other part, name its type."""
     holder = getattr(part, "resource", part)
+    encoded = getattr(holder, "data", None) or getattr(holder, "blob", None)
+    media_type = getattr(holder, "mime_type", None) or ""
+    if encoded and media_type.startswith("image/"):
+        try:
+            return pictures.shown(base64.b64decode(encoded))
+        except ValueError:
+            return "[A picture was left out: it is not valid base64.]"
     return getattr(holder, "text", f"[{part.type}]")
 
 

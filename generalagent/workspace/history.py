@@ -1,7 +1,7 @@
 """The conversation as a program or a front end reads it: its turns, its changes to files, and its export."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -97,7 +97,8 @@ class History:
 
         entries = self._log.all()
         if kind == "notebook":
-            return transcript.as_notebook(entries)
+            images = self._workspace.images
+            return transcript.as_notebook([replace(entry, message=images.loaded(entry.message)) for entry in entries])
         return transcript.as_json(entries) if kind == "json" else transcript.as_markdown(entries)
 
     def _past_turn(self, entries: list[Entry]) -> PastTurn:

@@ -1,7 +1,9 @@
 """A conversation as Markdown, as JSON or as a Jupyter notebook."""
 
+import base64
 import json
 import math
+import re
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from datetime import datetime
@@ -9,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.blocks.fences import Block
-from generalagent.messages import Message
+from generalagent.messages import Image, Message
 from generalagent.workspace.database import Database
 from generalagent.workspace.log import Entry, Log
 
+Cell = dict[str, Any]
 _NOT_RUN = ("declined", "skipped")
 _CELL_MAGICS = {"python": "", "shell": "%%bash\n"}
 
@@ -58,27 +61,64 @@ def _as_row(entry: Entry, is_undone: bool) -> dict[str, Any]:
 
 
 def as_notebook(entries: Sequence[Entry]) -> str:
-    """Python and shell blocks that ran become code cells, with their results. The rest is Markdown."""
-    cells: list[dict[str, Any]] = []
+    """Python and shell blocks that ran become code cells, with their results and figures. The rest is Markdown."""
+    cells: list[Cell] = []
+    unplaced = ""  # the part of the latest reply that lies after the actions seen so far
     for entry in entries:
         message = entry.message
-        has_run = message.kind == "result" and message.status not in _NOT_RUN
-        if has_run and message.name in _CELL_MAGICS:
-            if cells and cells[-1]["cell_type"] == "markdown":  # the reply, which ends with this block
-                cells[-1]["source"] = cells[-1]["source"].removesuffix(message.action).rstrip()
-            cell = _code_cell(message)
-        else:
-            cell = {"cell_type": "markdown", "source": _section(message)}
-        cells.append(cell | {"id": f"entry-{entry.id}", "metadata": {}})
+        is_reply = message.role == "assistant" and not message.images
+        if message.kind == "result":
+            before, block, unplaced = _round_action(unplaced, message)
+            if _is_code_that_ran(message):
+                cells += [*_prose_cells(before), _code_cell(message)]
+            else:
+                cells += [*_prose_cells(before + block), *_prose_cells(_section(message), message.images)]
+            continue
+        cells += _prose_cells(unplaced)
+        unplaced = _section(message) if is_reply else ""
+        if not is_reply:
+            cells += _prose_cells(_section(message), message.images)
+    cells += _prose_cells(unplaced)
+    cells = [cell | {"id": f"cell-{number}", "metadata": {}} for number, cell in enumerate(cells, 1)]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, indent=1)
 
 
-def _code_cell(result: Message) -> dict[str, Any]:
+def _round_action(reply: str, result: Message) -> tuple[str, str, str]:
+    """Split a reply round a result's block, as `str.partition` would. For one that was edited, take the next block."""
+    if result.action and result.action in reply:
+        return reply.partition(result.action)
+    found = re.search(r"(?ms)^(`{3,})[^`\n]*\n.*?^\1$", reply)
+    return reply.partition(found.group()) if found and not result.call_id else (reply, "", "")
+
+
+def _is_code_that_ran(result: Message) -> bool:
+    is_code = result.name in _CELL_MAGICS and not result.call_id
+    return is_code and result.status not in _NOT_RUN and bool(Block.parse(result.action).body.strip())
+
+
+def _prose_cells(text: str, images: Sequence[Image] = ()) -> list[Cell]:
+    """One cell, or none if there is nothing but a heading to put in it."""
+    source = text.strip()
+    if source in ("", "## Assistant", "## User") and not images:
+        return []
+    cell: Cell = {"cell_type": "markdown", "source": source}
+    for number, image in enumerate(images, 1):
+        cell["source"] += f"\n\n![picture {number}](attachment:picture-{number})"
+        cell.setdefault("attachments", {})[f"picture-{number}"] = _bundle(image)
+    return [cell]
+
+
+def _code_cell(result: Message) -> Cell:
     source = _CELL_MAGICS[result.name] + Block.parse(result.action).body.rstrip("\n")
-    outputs = []
+    outputs: list[dict[str, Any]] = []
     if result.content != "(no output)":
         stream = "stdout" if result.status == "done" else "stderr"
         outputs.append({"output_type": "stream", "name": stream, "text": result.content + "\n"})
+    outputs += [{"output_type": "display_data", "data": _bundle(image), "metadata": {}} for image in result.images]
     return {"cell_type": "code", "source": source, "execution_count": None, "outputs": outputs}
+
+
+def _bundle(image: Image) -> dict[str, str]:
+    return {image.media_type: base64.b64encode(image.data).decode()}
