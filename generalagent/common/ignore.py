@@ -1,7 +1,11 @@
 """Which files git would ignore, and which look like credentials."""
 
+import fnmatch
 import os
 import re
+import unicodedata
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from generalagent.common import access
@@ -12,6 +16,9 @@ _KEY_FILE = re.compile(
 )
 _SECRET = r"(secrets?|credentials?|creds|passwords?|passwd|netrc|kubeconfig|service ?account|(api|priv|root) ?key)"
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+# A document may be about passwords, as in password-reset.md, so there only the last word counts.
+_SECRET_IN_PROSE = re.compile(rf"{_SECRET}$|\b(key|token)s?$")
+_SECRET_ELSEWHERE = re.compile(rf"{_SECRET}\d*\b|\b(key|token)s?$")
 _PROSE = (".md", ".rst", ".html", ".pdf", ".docx", ".pptx")
 
 
@@ -21,30 +28,67 @@ def is_private(name: str) -> bool:
         return True
     stem, _, _ = name.partition(".")
     words = _BETWEEN_WORDS.sub(" ", stem).lower().strip()
-    # A document may be about passwords, as in password-reset.md, so there only the last word counts.
-    ending = "$" if name.lower().endswith(_PROSE) else r"\d*\b"
-    return bool(re.search(rf"{_SECRET}{ending}|\b(key|token)s?$", words))
+    secret = _SECRET_IN_PROSE if name.lower().endswith(_PROSE) else _SECRET_ELSEWHERE
+    return bool(secret.search(words))
 
 
 def is_ordinary(path: Path, root: Path) -> bool:
-    """Whether a file really lies inside a project folder, and is neither private nor ignored by git."""
+    """Whether a file or folder really lies inside a project folder, and is neither private nor ignored by git."""
     if Path.home().resolve().is_relative_to(root):
         return False
-    ignores = Ignores.above(root)
-    routes = {Path(os.path.normpath(path)), Path(os.path.realpath(path))}  # as it is named, and with links followed
-    return all(_is_ordinary_route(route, root, ignores) for route in routes)
+    return Bounds(root, Ignores.above(root)).holds(path)
 
 
-def _is_ordinary_route(route: Path, root: Path, ignores: "Ignores") -> bool:
-    if not route.is_relative_to(root):
-        return False
-    reached = root
-    for name in route.relative_to(root).parts:
-        ignores = ignores.within(str(reached))
-        reached = reached / name
-        if is_private(name) or ignores.match(str(reached), is_folder=reached != route):
+class Bounds:
+    """What lies under a folder and is neither private nor ignored. Each folder's rules are read once."""
+
+    def __init__(self, root: Path, outer: "Ignores") -> None:
+        self._root = root
+        self._rules = {root: outer.within(str(root))}
+        self._names: dict[Path, set[str]] = {}
+
+    def holds(self, path: Path) -> bool:
+        routes = {Path(os.path.normpath(path)), Path(os.path.realpath(path))}  # as it is named, and with links followed
+        return all(self._holds_route(route) for route in routes)
+
+    def rules_in(self, folder: Path) -> "Ignores":
+        """The rules for the entries of a folder that lies under the root."""
+        reached = self._root
+        for name in folder.relative_to(self._root).parts:
+            outer = self._rules[reached]
+            reached = reached / name
+            if reached not in self._rules:
+                self._rules[reached] = outer.within(str(reached))
+        return self._rules[reached]
+
+    def _holds_route(self, route: Path) -> bool:
+        if not route.is_relative_to(self._root):
             return False
-    return True
+        reached = self._root
+        for written in route.relative_to(self._root).parts:
+            ignores = self.rules_in(reached)
+            name = self._as_stored(reached, written)
+            is_folder = os.path.isdir(reached / name)
+            if is_private(written) or is_private(name) or ignores.match(str(reached / name), is_folder):
+                return False
+            reached = reached / name
+        return True
+
+    def _as_stored(self, folder: Path, name: str) -> str:
+        """An entry's own spelling, on a disk that finds it in any case."""
+        if not os.path.lexists(folder / name):
+            return name
+        if folder not in self._names:
+            self._names[folder] = set()
+            with suppress(OSError):
+                self._names[folder].update(os.listdir(folder))
+        if name in self._names[folder]:
+            return name
+        return next((stored for stored in self._names[folder] if _folded(stored) == _folded(name)), name)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def repository_top(folder: Path) -> Path | None:
@@ -63,10 +107,11 @@ class Ignores:
         self._prefix = len(os.path.join(folder, ""))
         self._verdicts: dict[str, bool] = {}
         self._spec = None
+        self._lines = rules.splitlines()
         if rules:
             from pathspec import GitIgnoreSpec
 
-            self._spec = GitIgnoreSpec.from_lines(line for line in rules.splitlines() if _is_valid(line))
+            self._spec = GitIgnoreSpec.from_lines(line for line in self._lines if _is_valid(line))
 
     @classmethod
     def above(cls, folder: Path) -> "Ignores":
@@ -104,6 +149,33 @@ class Ignores:
                 verdict = self._outer is not None and self._outer.match(path, is_folder)
             self._verdicts[key] = verdict
         return verdict
+
+    def covers_all_in(self, folder: str) -> bool:
+        """Whether an entry that no rule names would be ignored here, as it is under `build/` or `build/*`."""
+        return self.match(os.path.join(folder, "\ufffe"), is_folder=False)
+
+    def may_name(self, name: str) -> bool:
+        """Whether the last part of any rule fits a name. This is far quicker than `match`, and rules most names out."""
+        if self._spec is None:
+            return False
+        if self._last_parts.match(name):
+            return True
+        return self._outer is not None and self._outer.may_name(name)
+
+    @cached_property
+    def _last_parts(self) -> re.Pattern[str]:
+        globs = {glob for line in self._lines for glob in _last_part(line)}
+        return re.compile("|".join(fnmatch.translate(glob) for glob in globs) or "(?!)")
+
+
+def _last_part(rule: str) -> list[str]:
+    """Globs that fit every name that a rule can ignore."""
+    if not rule.strip() or rule.startswith(("#", "!")):
+        return []
+    is_beyond_fnmatch = re.search(r"\\|\[\^|\[:|\[[^\]]*/", rule)
+    if is_beyond_fnmatch:
+        return ["*"]
+    return [spelling.rstrip("/").rpartition("/")[2] or "*" for spelling in (rule, rule.rstrip(), rule.strip())]
 
 
 def _is_valid(line: str) -> bool:

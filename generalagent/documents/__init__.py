@@ -2,6 +2,6 @@
 
 from generalagent.documents.document import Document, Piece
 from generalagent.documents.html import html_to_markdown
-from generalagent.documents.reading import from_bytes, from_file
+from generalagent.documents.reading import from_bytes, from_file, needs_reader
 
-__all__ = ["Document", "Piece", "from_bytes", "from_file", "html_to_markdown"]
+__all__ = ["Document", "Piece", "from_bytes", "from_file", "html_to_markdown", "needs_reader"]

@@ -33,6 +33,11 @@ _BINARY = {
 }
 
 
+def needs_reader(path: Path) -> bool:
+    """Whether a file's text can be had only through a reader, even `as_written`."""
+    return path.suffix.lower() in _BINARY
+
+
 def from_file(path: Path, as_written: bool = False) -> Document:
     """Read a file. With `as_written`, HTML and tables are plain text like any other."""
     status = path.stat()

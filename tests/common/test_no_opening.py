@@ -41,6 +41,8 @@ agent = make_agent(project.parent / "workspace", watch_files=False, approve=lamb
 results = list(attachments("@a.txt @c.pdf @sub", project, lambda text: None).values())
 results.append(turn(agent, text="```read\n.\n```").text)
 results.append(act(agent, "```retrieve\nmedlar\n```"))
+for block in ("search\nquince", "search a.txt\nquince", "list", "read c.pdf"):
+    results.append(act(agent, f"```file {block}\n```"))
 edit = "<<<<<<< SEARCH\ntwo\n=======\nthree\n>>>>>>> REPLACE\n"
 for name in ("a.txt", "linked.txt"):
     for verb, body in [("read", ""), ("write", "one\n"), ("append", "two\n"), ("edit", edit), ("delete", "")]:

@@ -1,4 +1,4 @@
-"""The `file` block: read, write, append, edit and delete."""
+"""The `file` block: read, search, list, write, append, edit and delete."""
 
 from generalagent.interpreter.file.interpreter import FileInterpreter
 

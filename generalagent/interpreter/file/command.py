@@ -8,7 +8,10 @@ from pathlib import Path
 from generalagent.blocks.fences import Block
 from generalagent.errors import ActionError
 
-_COMMAND = re.compile(r"file\s+(?P<verb>read|write|append|edit|delete)\s+(?P<name>.+)", re.IGNORECASE)
+_COMMAND = re.compile(r"file\s+(?P<verb>read|write|append|edit|delete|search|list)(?:\s+(?P<name>.+))?", re.IGNORECASE)
+_USAGE = "After the fence, write: file read|write|append|edit|delete PATH, file search [PATH] or file list [GLOB]"
+FINDING = ("search", "list")
+LOOKING = ("read", *FINDING)
 _RANGE = re.compile(r"(?P<name>.+?)\s+\[?(?P<first>\d{1,12})(?P<dash>-(?P<last>\d{0,12}))?\]?")
 
 
@@ -26,14 +29,24 @@ class FileCommand:
         block = Block.parse(string)
         found = _COMMAND.fullmatch(block.info)
         if not found or "\0" in block.info:
-            raise ActionError("After the fence, write: file read|write|append|edit|delete PATH")
+            raise ActionError(_USAGE)
         verb = found["verb"].lower()
+        if not found["name"]:
+            if verb not in FINDING:
+                raise ActionError(_USAGE)
+            return cls(verb, ".", cwd, block.body)
         path = _locate(found["name"], cwd)
         ranged = _RANGE.fullmatch(found["name"]) if verb == "read" else None
         if not ranged or os.path.lexists(path):  # a file's own name may end in a number
             return cls(verb, found["name"], path, block.body)
         name = ranged["name"]
         return cls(verb, name, _locate(name, cwd), block.body, first=int(ranged["first"]), last=_last_line(ranged))
+
+
+def verb_of(string: str) -> str:
+    """The word after `file`, of a block that may be malformed."""
+    words = Block.parse(string).words
+    return words[1] if len(words) > 1 else ""
 
 
 def _last_line(ranged: re.Match[str]) -> int | None:

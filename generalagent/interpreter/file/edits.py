@@ -1,29 +1,39 @@
 """SEARCH/REPLACE edits, with errors that let the model get it right next time."""
 
+import bisect
 import difflib
 import re
 from typing import NamedTuple
 
 from generalagent.common.text import clip, listed
 from generalagent.errors import ActionError
+from generalagent.interpreter.file.elision import refuse_elided_replacement
 
 _OPENS = "<<<<<<< SEARCH"
 _DIVIDES = "======="
 _CLOSES = ">>>>>>> REPLACE"
 _FORMAT = f"The body must be one or more groups of:\n{_OPENS}\nold lines\n{_DIVIDES}\nnew lines\n{_CLOSES}"
 _MOST_MATCHES_LISTED = 20
-# A comment, a bracket or an ellipsis that says that text was left out; or a bare line that says so.
-_PLACEHOLDER = re.compile(
-    r"^[ \t]*(?:(?:#|//|/\*|<!--|--|;|%|[\[({<]|\.\.\.|…).{0,80}|(?:the )?(?=rest |remainder ))"
-    r"(?:\bunchanged\b|\b(?:rest|remainder) of\b|\bomitted\b|\b(?:stays?|remains?) the same|\bsame as before"
-    r"|\b(?:existing|remaining|previous|original) (?:code|lines|content|functions|methods)|\brest unchanged).{0,80}$",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 class EditGroup(NamedTuple):
-    search: str
-    replacement: str
+    """The lines between a group's outer markers. Any of its dividers but one may be part of the text."""
+
+    lines: list[str]
+    dividers: list[int]
+
+    def divided(self, text: str) -> tuple[str, str]:
+        """The search and the replacement, taking the longest search that is in `text`.
+
+        If that one is there several times, so is every shorter one.
+        """
+
+        def is_absent(divider: int) -> bool:
+            return not _find_lines(text, "".join(self.lines[:divider]))
+
+        first_absent = bisect.bisect_left(self.dividers, True, lo=1, key=is_absent)
+        divider = self.dividers[first_absent - 1]
+        return "".join(self.lines[:divider]), "".join(self.lines[divider + 1 :])
 
 
 class _Span(NamedTuple):
@@ -60,28 +70,9 @@ def parse_groups(body: str) -> list[EditGroup]:
 
 def _divide(lines: list[str], number: int) -> EditGroup:
     dividers = [index for index, line in enumerate(lines) if line.rstrip() == _DIVIDES]
-    if len(dividers) != 1:
-        raise ActionError(
-            f"A group needs exactly one {_DIVIDES} line, and group {number} has {len(dividers)}. "
-            "If the text itself has such a line, edit around it or use `file write`."
-        )
-    divider = dividers[0]
-    return EditGroup(search="".join(lines[:divider]), replacement="".join(lines[divider + 1 :]))
-
-
-def refuse_placeholder(old: str, new: str) -> None:
-    """A model that writes "rest of the file unchanged" in place of text would delete that text."""
-    old_count = old.count("\n")
-    new_count = new.count("\n")
-    if new_count >= old_count:
-        return
-    for found in _PLACEHOLDER.finditer(new):
-        line = found[0].strip()
-        if line not in old:
-            raise ActionError(
-                f"{line!r} looks like a placeholder, and {old_count} lines would become {new_count}. "
-                "Write it in full, or use `file edit` on just the lines that change."
-            )
+    if not dividers:
+        raise ActionError(f"Group {number} has no {_DIVIDES} line. {_FORMAT}")
+    return EditGroup(lines, dividers)
 
 
 def apply_group(text: str, search: str, replacement: str, newline: str) -> str:
@@ -90,12 +81,12 @@ def apply_group(text: str, search: str, replacement: str, newline: str) -> str:
         if text.strip():
             raise ActionError("The SEARCH text is empty. Give the lines to replace, or use `file append`.")
         return replacement.replace("\n", newline)
-    refuse_placeholder(search, replacement)
     spans = _find_lines(text, search)
     fits_within_a_line = search.count("\n") == 1 and replacement.count("\n") <= 1
     if not spans and fits_within_a_line:
         spans = _find_words(text, search.removesuffix("\n"))
     span = _only(spans, text, search)
+    refuse_elided_replacement(search, replacement)
     old = text[span.start : span.end]
     if not old.endswith("\n"):
         replacement = replacement.removesuffix("\n")

@@ -34,7 +34,10 @@ class TextFile:
             raise ValueError("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
         if status.st_size > LARGEST:
             raise ValueError(f"it is over {LARGEST // 10**6} MB; use Python or the shell")
-        data = access.read_bytes(path)
+        return cls.of(access.read_bytes(path))
+
+    @classmethod
+    def of(cls, data: bytes) -> "TextFile":
         decoded = decode(data)
         mark = next((mark for mark in MARKS if data.startswith(mark)), b"")
         return cls(decoded.text, decoded.encoding, mark, data)

@@ -24,11 +24,11 @@ def test_nothing_outside_the_match_changes(head, tail, end):
         (edit("line 5", "five")[:-3] + edit("nowhere at all", "b").partition("\n")[2], "Group 2 of 2"),
         (edit("otal(items)", "x"), "not in the file"),
         (edit("total(items):", "a\nb"), "not in the file"),
-        ("```file write a.txt\na\n# ... (lines 5-80 unchanged)\n```", "placeholder"),
-        ("```file write a.txt\na\nrest of the file unchanged\n```", "placeholder"),
+        ("```file write a.txt\na\nrest of the file unchanged\n```", "80 lines would become 2"),
+        ("```file edit a.txt\n<<<<<<< SEARCH\na\n>>>>>>> REPLACE\n```", "Group 1 has no ======="),
+        (edit("x = 1", "a\n=======\nb"), "2 times"),
         ("```file edit a.txt\nx = 2\n```", "<<<<<<< SEARCH"),
-        ("```file write a.txt\na\nb\nc\nd\n# ... rest of the file unchanged ...\n```", "placeholder"),
-        (edit("line 5\nline 6\nline 7", "// existing code here"), "placeholder"),
+        (edit("line 5\nline 6\nline 7", "// ... existing code"), "placeholder"),
         ("```file write a.txt\nKEY=[masked-api-key]\n```", "key that you cannot see"),
         ("```file rename a.txt\n```", "read|write|append|edit|delete"),
     ],
@@ -40,3 +40,20 @@ def test_a_bad_change_is_explained_and_nobody_is_asked(project, block, words):
     assert words in act(agent, block)
     assert (project / "a.txt").read_text() == text
     assert asked == []
+
+
+@pytest.mark.parametrize(
+    ("old", "search", "replacement", "new"),
+    [
+        ("Title\n=======\ntext\n", "Title\n=======\ntext", "plain", "plain\n"),
+        ("Title\ntext\n", "Title", "Title\n=======", "Title\n=======\ntext\n"),
+        ("Old\r\n=======\r\nx\r\n", "Old\n=======", "New\n=======", "New\r\n=======\r\nx\r\n"),
+        ("<<<<<<< HEAD\na\n=======\nb\n>>>>>>> side\n", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> side", "b", "b\n"),
+        ("A\n=======\nB\n=======\n", "=======\nB", "-------\nB", "A\n-------\nB\n=======\n"),
+    ],
+    ids=["in the search", "in the replacement", "in both", "a merge conflict", "first"],
+)
+def test_the_text_of_an_edit_may_hold_the_divider(agent, project, old, search, replacement, new):
+    (project / "a.txt").write_bytes(old.encode())
+    act(agent, edit(search, replacement))
+    assert (project / "a.txt").read_bytes() == new.encode()

@@ -1,0 +1,70 @@
+"""Finds the lines of one file that match a regex."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from itertools import compress, count
+
+from generalagent.common.fileio import MARKS, decode
+
+LARGEST = 50_000_000
+_SNIFFED = 1 << 16
+_MARKS = tuple(MARKS)
+# Whatever could match a line's end, or look past it. With none of these, one search of the whole text can rule it out.
+_SEES_LINE_ENDS = re.compile(r"\[\^|\(\?(?!:|i\))|\\(?![wdbS])[A-Za-z0-9]")
+
+
+class SkippedError(Exception):
+    """A file is not searched. The argument says why."""
+
+
+def text_of(path: str) -> str:
+    """A file's text, in the encoding that `file read` finds."""
+    try:
+        data = _content(path)
+        if not data.startswith(_MARKS) and b"\0" not in data:
+            with suppress(UnicodeDecodeError):
+                return data.decode()
+        return decode(data).text
+    except OSError:
+        raise SkippedError("unreadable") from None
+    except ValueError:
+        raise SkippedError("binary") from None
+
+
+def _content(path: str) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise SkippedError("links")
+        if status.st_size > LARGEST:
+            raise SkippedError("huge")
+        start = os.read(descriptor, _SNIFFED)
+        if start.startswith(b"%PDF-") or (b"\0" in start and not start.startswith(_MARKS)):
+            raise SkippedError("binary")
+        if len(start) >= status.st_size:
+            return start
+        with open(descriptor, "rb", closefd=False) as file:
+            return start + file.read(LARGEST)
+    finally:
+        os.close(descriptor)
+
+
+class Matcher:
+    """Tries a regex on each line by itself, without the line's end."""
+
+    def __init__(self, regex: str) -> None:
+        self.search = re.compile(regex, re.MULTILINE).search
+        self._can_rule_out = not _SEES_LINE_ENDS.search(regex)
+
+    def lines(self, text: str) -> list[tuple[int, str]]:
+        """The lines that match, each with its number."""
+        if "\r" in text:
+            text = text.replace("\r\n", "\n")
+        if not text or (self._can_rule_out and not self.search(text)):
+            return []
+        lines = text.removesuffix("\n").split("\n")
+        numbers = compress(count(1), map(self.search, lines))
+        return [(number, lines[number - 1]) for number in numbers]

@@ -1,0 +1,101 @@
+"""`file search` and `file list`: checks the request, and runs the finder in a process that can be stopped."""
+
+import asyncio
+import json
+import os
+import re
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from generalagent.errors import ActionError
+from generalagent.interpreter.file.command import FileCommand
+from generalagent.interpreter.file.findings import Report
+from generalagent.interpreter.session import Session
+from generalagent.runtime.processes import describe_exit
+
+_START = "import sys; sys.path += sys.argv[1:]; from generalagent.common.finder.main import main; main()"
+# What Python needs to start and to spell names as we do, and git to find the user's ignore rules.
+_PASSED_ON = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG", "LANG", "LC_", "PYTHONHOME", "LD_", "DYLD_")
+_MAGIC = re.compile(r"[*?\[{]")
+
+
+def start_of(command: FileCommand) -> Path:
+    """The file or folder to look in: the path, up to where it becomes a glob."""
+    start = command.path
+    while _MAGIC.search(str(start)) and not _is_literal(start):
+        start = start.parent
+    return start
+
+
+def _is_literal(path: Path) -> bool:
+    """A name with a glob's characters, such as `[id]`, stands for itself if there is such a file."""
+    return all(os.path.lexists(each) for each in (path, *path.parents) if _MAGIC.search(each.name))
+
+
+def regex_of(command: FileCommand) -> str:
+    lines = [line.removesuffix("\r") for line in command.body.split("\n") if line.strip()]
+    if len(lines) != 1:
+        raise ActionError("The body must be one regex, on one line. Join alternatives with |.")
+    regex = lines[0]
+    if re.search(r"(?<!\\)\[:[a-z]+:\].*\]", regex):
+        raise ActionError(r"Python's regexes have no classes like [:alpha:]. Use \w, \d, \s or [a-z].")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(regex)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ActionError(
+            f"The body is not a valid Python regex: {error}. To match punctuation itself, put \\ before it."
+        ) from None
+    return regex
+
+
+async def find(command: FileCommand, session: Session) -> str:
+    start = start_of(command)
+    start.stat()  # so that a missing one is an error
+    regex = regex_of(command) if command.verb == "search" else None
+    request = {
+        "start": os.path.realpath(start),
+        "root": str(session.root),
+        "glob": _glob(command, start),
+        "regex": regex,
+    }
+    answer = await _ask_finder(request, session)
+    if "error" in answer:
+        raise ValueError(answer["error"])
+    report = Report(answer, session.cwd, session.secrets)
+    return report.of_list() if regex is None else report.of_search(regex)
+
+
+def _glob(command: FileCommand, start: Path) -> str:
+    """The rest of the path. With no slash written, it fits at any depth."""
+    if start == command.path:
+        return ""
+    glob = str(command.path.relative_to(start))
+    return glob if "/" in command.name else f"**/{glob}"
+
+
+async def _ask_finder(request: dict[str, Any], session: Session) -> dict[str, Any]:
+    ours = str(Path(__file__).parents[3])
+    libraries = [path for path in sys.path if os.path.isabs(path) and path != str(session.root)]
+    child = session.family.spawn(
+        [sys.executable, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, ours, *libraries],
+        {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
+        brief=True,
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+    try:
+        output, errors = await asyncio.to_thread(child.communicate, json.dumps(request).encode())
+    finally:
+        child.kill()
+        child.wait()
+    try:
+        return dict(json.loads(output))
+    except ValueError:
+        last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ActionError(f"The process that looks {describe_exit(child.returncode)}. {last_words}") from None
