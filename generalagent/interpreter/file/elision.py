@@ -24,6 +24,7 @@ _REMARK = re.compile(
     r"|\.\.\.(?![\w(\[])|[…⋯⋮。]"
     r"|[*_]*[\[(（【][^=\"'(){}\[\],]*[\])）】][*_]*$"  # words in brackets
 )
+_CODE = re.compile(r"=|\w\(")
 _SENTENCE = re.compile(r"(?=\S+ \S+ \S|.*[^\x00-\x7f])[^=(){}\[\]<>\"|_]+$")
 
 
@@ -126,10 +127,10 @@ def _remark_in(gap: _Gap) -> str | None:
 
 
 def _unmarked_stand_in(gap: _Gap) -> str | None:
-    """A sentence in place of many lines, or next to nothing in place of very many."""
+    """A sentence in place of many lines, or next to nothing in place of very many, unless it is all code."""
     last = gap.added[-1].text
     if gap.lost >= _LOST_TO_SENTENCE and len(gap.added) <= 3 and _SENTENCE.match(last):
         return last
     if gap.lost >= _LOST_TO_ANYTHING and len(gap.added) * 10 <= gap.lost:
-        return last
+        return next((line.text for line in gap.added if _REMARK.match(line.text) or not _CODE.search(line.text)), None)
     return None

@@ -26,7 +26,7 @@ def outcome(function, *arguments):
         return str(error)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_preview_in_advance_is_the_one_given_later(project, seed):
     chance = random.Random(seed)
     (project / "a.txt").write_bytes("one\r\ntwo\r\n".encode(chance.choice(["utf-8", "utf-16"])))

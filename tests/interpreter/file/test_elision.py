@@ -63,11 +63,20 @@ def test_the_refusal_says_how_to_shorten_a_file(agent):
         ["# A new start", *OTHERS[:60]],
         [*LINES[:30], *LINES[55:]],
         [*LINES[:30], "# Use the library.", "values = compute_all()", *LINES[50:]],
+        [*LINES[:20], "values = compute_all()", *LINES[55:]],
         [*LINES, "# the rest of the file is unchanged ..."],
         [*LINES[40:], "# moved", *LINES[:40]],
         ["; ".join(LINES)],
     ],
-    ids=["rewritten", "a part removed", "a part simplified", "nothing lost", "reordered", "joined"],
+    ids=[
+        "rewritten",
+        "a part removed",
+        "a part simplified",
+        "one call for many",
+        "nothing lost",
+        "reordered",
+        "joined",
+    ],
 )
 def test_an_honest_write_is_made(agent, path, lines):
     act(agent, write(lines))

@@ -8,6 +8,7 @@ import pytest
 from generalagent.common.finder.matching import Matcher
 from generalagent.common.ignore import is_ordinary
 from generalagent.interpreter.file import FileInterpreter
+from generalagent.settings import Settings
 from tests.support import KEY, act, make_agent, turn
 from tests.support.file_blocks import asking
 
@@ -28,7 +29,7 @@ def listed(agent, glob=""):
 
 
 def finders():
-    return [child for child in psutil.Process().children() if "finder.main" in " ".join(child.cmdline())]
+    return [child for child in psutil.Process().children() if "finder.main" in str(child.as_dict(["cmdline"]))]
 
 
 def test_a_search_gives_lines_with_their_places(agent, project):
@@ -108,11 +109,14 @@ class TestARunawayRegex:
         make(project, {"a.txt": "a" * 80 + "!"})
 
     def test_is_stopped_by_the_time_limit(self):
-        assert turn(make_agent(timeout=0.5), search("(a+)+$"), "ok").used_tools[0].status == "timeout"
+        assert (
+            turn(make_agent(settings=Settings(timeout=0.5)), search("(a+)+$"), "ok").used_tools[0].status == "timeout"
+        )
 
     def test_ends_when_it_is_interrupted(self):
+        files = FileInterpreter()
         with pytest.raises(TimeoutError):
-            asyncio.run(asyncio.wait_for(FileInterpreter().parse(search("(a+)+$")), 0.5))
+            asyncio.run(asyncio.wait_for(files.parse(search("(a+)+$")), 0.5))
         assert finders() == []
 
 
