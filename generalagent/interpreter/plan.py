@@ -63,10 +63,10 @@ class PlanInterpreter(Interpreter):
             return string, False  # it is a part of the goal
         if plan.dropped_in_turn == turn.number:
             raise ActionError(_DROPPED)
-        if plan.is_draft and not is_from_the_user:
+        if plan.is_draft and (steps or not is_from_the_user):
             return self._propose(steps), True
         if plan.is_draft:
-            plan.begin(plan.goal, steps)
+            plan.begin("", [])
         elif plan.current:
             plan.revise(steps)
         else:
@@ -85,6 +85,8 @@ class PlanInterpreter(Interpreter):
         was_asked = plan.has_asked
         plan.has_asked = False
         goal = plan_words.goal_in(turn.request)
+        if goal == "clear":  # outside the chat, where it is no command
+            return self._drop()
         if goal:
             plan.begin(clip(goal, _LONGEST_KEPT), [], is_draft=True)
         if plan.is_draft:
@@ -175,11 +177,14 @@ class PlanInterpreter(Interpreter):
             plan.is_draft = False
             return f"[plan]\nThe user said yes, so you may now make changes.\n{self._give_step()}"
         if plan_words.says_drop(text, was_asked):
-            plan.begin("", [])
-            plan.dropped_in_turn = self.session.turn.number
-            self.session.bus.emit(Notice("The plan is dropped."))
-            return f"[plan]\n{_DROPPED}"
+            return self._drop()
         return prompts.render("plan_request", goal=plan.goal, outline=plan.outline())
+
+    def _drop(self) -> str:
+        self.plan.begin("", [])
+        self.plan.dropped_in_turn = self.session.turn.number
+        self.session.bus.emit(Notice("The plan is dropped."))
+        return f"[plan]\n{_DROPPED}"
 
     def _remind_of_draft(self, reply: str) -> None:
         """After a question of the model's, a yes would answer that, so the plan is not put to the user."""

@@ -38,7 +38,7 @@ def test_nothing_else_does(proposed, text):
     assert is_held(proposed)
 
 
-@pytest.mark.parametrize("text", ["no", "No thanks", "drop the plan", "never mind", "```plan\n```"])
+@pytest.mark.parametrize("text", ["no", "No thanks", "drop the plan", "never mind", "/plan clear", "```plan\n```"])
 def test_the_user_can_drop_it(proposed, text):
     turn(proposed, "Dropped.", text=text)
     turn(proposed, "Hello.")
@@ -94,6 +94,12 @@ def test_undoing_the_yes_makes_it_wait_again(proposed):
 def test_undoing_the_request_ends_it(proposed):
     asyncio.run(proposed.undo())
     assert not is_held(proposed)
+
+
+def test_steps_that_the_user_rewrites_wait_too(proposed):
+    turn(proposed, text="```plan\nstone\n```")
+    assert "stone" in proposed.plan()
+    assert is_held(proposed)
 
 
 def test_a_plan_inside_the_goal_does_not_start(agent):
