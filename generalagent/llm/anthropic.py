@@ -1,16 +1,19 @@
 """Anthropic's Messages API, with prompt caching."""
 
+import hashlib
 import json
 import re
 from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
 from types import ModuleType
 from typing import Any
 
-from generalagent.errors import SettingsError
+from generalagent.errors import ModelError, SettingsError
 from generalagent.events import Reasoning
-from generalagent.llm import pictures
-from generalagent.llm.base import Chunk, Finish, Request
+from generalagent.llm import layout, pictures
+from generalagent.llm.base import Chunk, Finish, NativeSoFar, Request, native_from
 from generalagent.llm.explaining import Explainer
+from generalagent.llm.scaling import EVERY_FORMAT, PictureLimits
 from generalagent.llm.sse import SseModel
 from generalagent.messages import Image, Message, ToolCall, Usage
 from generalagent.settings import Settings
@@ -18,9 +21,10 @@ from generalagent.settings import Settings
 ANTHROPIC_URL = "https://api.anthropic.com"
 DEFAULT_MODEL = "claude-sonnet-5-6"
 _DEFAULT_MAX_TOKENS = 16_000  # the API insists on a limit
-_FIELDS_THAT_GROW = {"partial_json", "thinking", "signature"}
+_FIELDS_THAT_GROW = {"text", "partial_json", "thinking", "signature"}
 _AS_GOOD_AS_DROPPED = (None, "schema_enforcement_failed")
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
+_WANTS_THINKING_FIRST = re.compile(r"Expected `thinking`|must start with a thinking block")
 
 
 class AnthropicModel(SseModel):
@@ -31,6 +35,9 @@ class AnthropicModel(SseModel):
     key_setting = "ANTHROPIC_API_KEY"
     endpoint_setting = "ANTHROPIC_BASE_URL"
     model_setting = "ANTHROPIC_MODEL"
+    _picture_limits = PictureLimits(
+        edge=1568, bytes_each=3_700_000, bytes_in_all=20_000_000, count=100, formats=EVERY_FORMAT
+    )
 
     def __init__(
         self, model: str = DEFAULT_MODEL, *, api_key: str | None = None, base_url: str | None = None, **options: Any
@@ -52,9 +59,28 @@ class AnthropicModel(SseModel):
     def _new_client(self) -> Any:
         return self._sdk().AsyncAnthropic(api_key=self._key or "none", base_url=self.base_url, **self._client_options)
 
-    def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    def _has_pictures_in_results(self, request: Request) -> bool:
+        return True
+
+    async def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        try:
+            async with aclosing(self._ask_with(request, self.parameters)) as reply:
+                async for chunk in reply:
+                    yield chunk
+            return
+        except ModelError as error:
+            if "thinking" not in self.parameters or not _WANTS_THINKING_FIRST.search(error.provider_said):
+                raise
+        # Where thinking is asked for, older models refuse to go on from a call whose thinking was dropped.
+        parameters = {name: value for name, value in self.parameters.items() if name != "thinking"}
+        async with aclosing(self._ask_with(request, parameters)) as reply:
+            async for chunk in reply:
+                yield chunk
+
+    def _ask_with(self, request: Request, parameters: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
+        messages, prefix = _messages(request, self.name)
         body: dict[str, Any] = {
-            "messages": _messages(request, self.name),
+            "messages": messages,
             "max_tokens": self.max_tokens or _DEFAULT_MAX_TOKENS,
             "cache_control": {"type": "ephemeral"},
             "stream": self.streaming,
@@ -63,39 +89,62 @@ class AnthropicModel(SseModel):
             body["system"] = request.system
         if request.tools:
             body["tools"] = [_tool(tool) for tool in request.tools]
-        return self._ask("/v1/messages", body | self.parameters, AnthropicReader(self._explainer, self.name))
+        return self._ask("/v1/messages", body | parameters, AnthropicReader(self._explainer, self.name, prefix))
 
 
 def _tool(tool: dict[str, Any]) -> dict[str, Any]:
     return {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
 
 
-def _messages(request: Request, model: str) -> list[dict[str, Any]]:
-    """Write the history. Neighbours of one role become one message."""
+class _Prefix:
+    """A hash of all that has been written so far. Thinking is valid only after the very prefix that it came after."""
+
+    def __init__(self, request: Request) -> None:
+        self._hash = hashlib.sha256(json.dumps([request.system, list(request.tools)]).encode())
+
+    def add(self, message: Message, has_thinking: bool) -> None:
+        text = message.text.encode(errors="replace")
+        has_failed = message.role == "tool" and message.status != "done"
+        calls = [(call.id, call.name, call.arguments) for call in message.calls]
+        images = [image.sha256 for image in message.images]
+        facts = (message.role, len(text), message.call_id, has_failed, has_thinking, calls, images)
+        self._hash.update(ascii(facts).encode())
+        self._hash.update(text)
+
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+
+def _messages(request: Request, model: str) -> tuple[list[dict[str, Any]], str]:
+    """Write the history, and give its hash. Neighbours of one role become one message."""
     has_tools = bool(request.tools)
+    prefix = _Prefix(request)
     wire: list[dict[str, Any]] = []
     for message in request.messages:
         role = "assistant" if message.role == "assistant" else "user"
-        blocks = _blocks(message, model, has_tools)
+        native = native_from(message, "anthropic", model)
+        is_fresh = bool(native) and native.get("prefix") == prefix.digest()
+        blocks = _blocks(message, native["layout"] if is_fresh else [], has_tools)
+        prefix.add(message, is_fresh)
         if wire and wire[-1]["role"] == role:
             wire[-1]["content"] += blocks
         else:
             wire.append({"role": role, "content": blocks})
-    return wire
+    return wire, prefix.digest()
 
 
-def _blocks(message: Message, model: str, has_tools: bool) -> list[dict[str, Any]]:
-    if pictures.are_sent(message):
-        return _blocks_with_pictures(message)
+def _blocks(message: Message, slots: list[layout.Slot], has_tools: bool) -> list[dict[str, Any]]:
     # Tool blocks need the tools' definitions. Without those, calls and results go as text.
     if has_tools and message.role == "tool":
         return [_result_block(message)]
-    if has_tools and message.calls:
-        return _blocks_with_calls(message, model)
-    return [_text_block(_all_as_text(message))]
+    if message.role == "assistant":
+        blocks = [_reply_block(piece, has_tools) for piece in layout.pieces(message, slots)]
+    else:
+        blocks = _text_and_pictures(message)
+    return blocks or [_text_block("(empty)")]  # the API refuses a blank block
 
 
-def _blocks_with_pictures(message: Message) -> list[dict[str, Any]]:
+def _text_and_pictures(message: Message) -> list[dict[str, Any]]:
     blocks = []
     for part in message.parts:
         if isinstance(part, Image):
@@ -106,21 +155,13 @@ def _blocks_with_pictures(message: Message) -> list[dict[str, Any]]:
     return blocks
 
 
-def _blocks_with_calls(message: Message, model: str) -> list[dict[str, Any]]:
-    blocks = []
-    if message.native and message.native.get("anthropic") == model:
-        blocks += message.native["thinking"]
-    text = pictures.message_as_text(message)
-    if text.strip():
-        blocks.append(_text_block(text))
-    return blocks + [_call_block(call) for call in message.calls]
-
-
-def _all_as_text(message: Message) -> str:
-    text = pictures.message_as_text(message)
-    for call in message.calls:
-        text += f"\n{call.name}({call.arguments})"
-    return text if text.strip() else "(empty)"  # the API refuses a blank block
+def _reply_block(piece: layout.Piece, has_tools: bool) -> dict[str, Any]:
+    value = piece.value
+    if value is None:
+        return piece.fields
+    if isinstance(value, str):
+        return _text_block(value)
+    return _call_block(value) if has_tools else _text_block(f"{value.name}({value.arguments})")
 
 
 def _text_block(text: str) -> dict[str, Any]:
@@ -136,7 +177,7 @@ def _result_block(message: Message) -> dict[str, Any]:
     return {
         "type": "tool_result",
         "tool_use_id": _valid_id(message.call_id),
-        "content": pictures.message_as_text(message),
+        "content": _text_and_pictures(message) if message.images else message.text,
         "is_error": message.status != "done",
     }
 
@@ -149,7 +190,8 @@ def _valid_id(call_id: str) -> str:
 class AnthropicReader:
     """Reads one reply, whether it comes as events or whole."""
 
-    def __init__(self, explainer: Explainer, model: str) -> None:
+    def __init__(self, explainer: Explainer, model: str, prefix: str) -> None:
+        self._prefix = prefix
         self._explainer = explainer
         self._model = model
         self._blocks: dict[int, dict[str, Any]] = {}
@@ -172,12 +214,27 @@ class AnthropicReader:
                     fields = self._fragments.setdefault(event["index"], {})
                     fields.setdefault(field, []).append(delta[field])
                 yield from _chunks_in(delta)
+            case "content_block_stop":
+                if _is_thinking(self._blocks[event["index"]]):
+                    yield from self._native_so_far()
             case "message_delta":
                 self._note(event.get("usage"), event["delta"].get("stop_reason"))
 
     def _start_block(self, index: int, block: dict[str, Any]) -> Iterator[Chunk]:
         self._blocks[index] = block
-        return _chunks_in(block)
+        if block["type"] == "text":
+            yield from self._native_so_far()
+        yield from _chunks_in(block)
+
+    def _native_so_far(self) -> Iterator[Chunk]:
+        native = self._native(self._whole_blocks())
+        if native:
+            yield NativeSoFar(native)
+
+    def _native(self, blocks: list[dict[str, Any]]) -> dict[str, Any] | None:
+        if not any(map(_is_thinking, blocks)):
+            return None
+        return {"anthropic": self._model, "prefix": self._prefix, "layout": _layout(blocks)}
 
     def _note(self, counts: dict[str, int] | None, reason: str | None) -> None:
         """Keep the latest of each count and the reason for stopping. An empty one replaces nothing."""
@@ -193,10 +250,7 @@ class AnthropicReader:
             return None
         blocks = self._whole_blocks()
         calls = tuple(_call_in(block) for block in blocks if block["type"] == "tool_use")
-        thinking = [block for block in blocks if block["type"].endswith("thinking")]
-        native = None
-        if calls and thinking:
-            native = {"anthropic": self._model, "thinking": thinking}
+        native = self._native(blocks)
         return Finish(
             reason="length" if self._reason in _CUT_SHORT else "stop", usage=self._usage(), calls=calls, native=native
         )
@@ -218,6 +272,22 @@ class AnthropicReader:
             output_tokens=self._counts.get("output_tokens", 0),
             cached_tokens=cached,
         )
+
+
+def _is_thinking(block: dict[str, Any]) -> bool:
+    return block["type"] in ("thinking", "redacted_thinking")
+
+
+def _layout(blocks: list[dict[str, Any]]) -> list[layout.Slot]:
+    slots = []
+    for block in blocks:
+        if _is_thinking(block):
+            slots.append(layout.reasoning_slot(block))
+        elif block["type"] == "text":
+            slots.append(layout.text_slot(block.get("text", ""), {}))
+        elif block["type"] == "tool_use":
+            slots.append(layout.call_slot(block["id"], {}))
+    return slots
 
 
 def _call_in(block: dict[str, Any]) -> ToolCall:

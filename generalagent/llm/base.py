@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from generalagent.errors import SettingsError
-from generalagent.events import Reasoning
+from generalagent.events import Notice, Reasoning
 from generalagent.llm.cache import Cache
 from generalagent.messages import Message, ToolCall, Usage
 
@@ -42,7 +42,13 @@ class NativeSoFar:
     native: dict[str, Any]
 
 
-Chunk = str | Reasoning | NativeSoFar | Finish
+Chunk = str | Reasoning | Notice | NativeSoFar | Finish
+
+
+def native_from(message: Message, api: str, model: str) -> dict[str, Any]:
+    """Give what a reply keeps for the model that wrote it. For any other model, that is nothing."""
+    native = message.native or {}
+    return native if native.get(api) == model else {}
 
 
 class Model(ABC):

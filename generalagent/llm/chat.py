@@ -6,9 +6,11 @@ from typing import Any
 
 from generalagent.events import Reasoning
 from generalagent.llm import pictures
-from generalagent.llm.base import Chunk, Finish, Request
+from generalagent.llm.base import Chunk, Finish, Request, native_from
 from generalagent.llm.explaining import Explainer
-from generalagent.messages import Message, MessagePart, ToolCall, Usage
+from generalagent.llm.thoughts import Thoughts
+from generalagent.llm.tokens import output_with_reasoning
+from generalagent.messages import MessagePart, ToolCall, Usage
 
 # Gives the fields of a message that has pictures. That is where the formats that derive from this one differ.
 PictureForm = Callable[[list[MessagePart]], dict[str, Any]]
@@ -20,8 +22,8 @@ def new_call_id() -> str:
     return f"call_{secrets.token_hex(8)}"
 
 
-def body(request: Request, streaming: bool) -> dict[str, Any]:
-    fields: dict[str, Any] = {"messages": messages(request, _as_content_parts)}
+def body(request: Request, streaming: bool, model: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {"messages": messages(request, _as_content_parts, "chat", model)}
     if request.tools:
         fields["tools"] = tools(request)
     if streaming:
@@ -34,7 +36,8 @@ def tools(request: Request) -> list[dict[str, Any]]:
     return [{"type": "function", "function": tool} for tool in request.tools]
 
 
-def messages(request: Request, picture_form: PictureForm) -> list[dict[str, Any]]:
+def messages(request: Request, picture_form: PictureForm, api: str, model: str) -> list[dict[str, Any]]:
+    """Write the history, with the reasoning that came from this model through this API."""
     wire: list[dict[str, Any]] = []
     if request.system:
         wire.append({"role": "system", "content": request.system})
@@ -43,25 +46,20 @@ def messages(request: Request, picture_form: PictureForm) -> list[dict[str, Any]
         content: _Content = message.text
         if message.images:
             has_pictures = True
-            content = _content_with_pictures(message)
-        entry: dict[str, Any] = {"role": message.role, "content": content}
+            content = list(message.parts)
+        native = native_from(message, api, model)
+        entry: dict[str, Any] = {"role": message.role, "content": content, **native.get("fields", {})}
         if message.calls:
-            entry["tool_calls"] = [_call(call) for call in message.calls]
+            entry["tool_calls"] = [_call(call) | native.get("calls", {}).get(call.id, {}) for call in message.calls]
         elif message.role == "tool":
             entry["tool_call_id"] = message.call_id
         elif wire and wire[-1]["role"] == message.role:  # many chat templates insist that roles alternate
-            wire[-1]["content"] = _joined(wire[-1]["content"], content)
+            wire[-1] |= entry | {"content": _joined(wire[-1]["content"], content)}
             continue
         wire.append(entry)
     if has_pictures:
         _put_into_form(wire, picture_form)
     return wire
-
-
-def _content_with_pictures(message: Message) -> _Content:
-    if pictures.are_sent(message):
-        return list(message.parts)
-    return pictures.message_as_text(message)
 
 
 def _put_into_form(wire: list[dict[str, Any]], picture_form: PictureForm) -> None:
@@ -117,7 +115,8 @@ class _PartialCall:
 class ChatReader:
     """Reads one reply, whether it comes as chunks or whole."""
 
-    def __init__(self, explainer: Explainer) -> None:
+    def __init__(self, explainer: Explainer, model: str) -> None:
+        self._thoughts = Thoughts("chat", model)
         self._explainer = explainer
         self._reason: str | None = None
         self._usage: Usage | None = None
@@ -133,16 +132,28 @@ class ChatReader:
             return
         choice = choices[0]
         delta = choice.get("delta") or choice.get("message") or {}
-        thought = delta.get("reasoning") or delta.get("reasoning_content")
-        if thought:
-            yield Reasoning(thought)
         text = delta.get("content")
+        if len(delta) > 1 or not text:
+            yield from self._read_reasoning(delta)
         if text:
+            yield from self._thoughts.news()
             yield text
         self._refusal += delta.get("refusal") or ""
         for fragment in delta.get("tool_calls") or ():
-            self._call_for(fragment).add(fragment.get("function") or {})
+            call = self._call_for(fragment)
+            call.add(fragment.get("function") or {})
+            if fragment.get("extra_content"):  # Gemini's signed reasoning
+                self._thoughts.add_to_call(call.id, {"extra_content": fragment["extra_content"]})
         self._reason = choice.get("finish_reason") or self._reason
+
+    def _read_reasoning(self, delta: dict[str, Any]) -> Iterator[Chunk]:
+        fields = [field for field in ("reasoning", "reasoning_content") if delta.get(field)]
+        for field in fields:
+            self._thoughts.add_text(field, delta[field])
+        for fragment in delta.get("reasoning_details") or ():
+            self._thoughts.add_detail(fragment)
+        if fields:  # some servers send the same words in both
+            yield Reasoning(delta[fields[0]])
 
     def _call_for(self, fragment: dict[str, Any]) -> _PartialCall:
         """Find the call that a fragment continues, or begin a new one."""
@@ -168,6 +179,7 @@ class ChatReader:
             reason="length" if self._reason == "length" else "stop",
             usage=self._usage,
             calls=tuple(call.whole() for call in self._calls),
+            native=self._thoughts.native(),
         )
 
 
@@ -175,6 +187,6 @@ def _usage(counts: dict[str, Any]) -> Usage:
     details = counts.get("prompt_tokens_details") or {}
     return Usage(
         input_tokens=counts.get("prompt_tokens") or 0,
-        output_tokens=counts.get("completion_tokens") or 0,
-        cached_tokens=details.get("cached_tokens") or 0,
+        output_tokens=output_with_reasoning(counts, "prompt_tokens", "completion_tokens"),
+        cached_tokens=details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0,
     )

@@ -13,8 +13,10 @@ from urllib.parse import urlsplit
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import SettingsError
-from generalagent.llm.base import Model
+from generalagent.llm.adapting import Adapter
+from generalagent.llm.base import Chunk, Model, Request
 from generalagent.llm.explaining import Explainer, SettingNames
+from generalagent.llm.scaling import PictureLimits
 
 _LOG = logging.getLogger("generalagent.llm")
 _SECONDS_FOR_A_WHOLE_REPLY = 600  # at least, since nothing comes until it is finished
@@ -27,6 +29,7 @@ class HostedModel(Model):
     endpoint_setting: str
     model_setting: str
     _explainer_class = Explainer
+    _picture_limits = PictureLimits()
 
     def __init__(
         self,
@@ -57,6 +60,18 @@ class HostedModel(Model):
         self._stall_seconds = stall_seconds if stream else max(stall_seconds, _SECONDS_FOR_A_WHOLE_REPLY)
         self._real_context: int | None = None  # what the server says that it takes
         self._clients: dict[asyncio.AbstractEventLoop, _LoopClient] = {}
+        self._adapter = Adapter(model, self._picture_limits)
+
+    def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        return self._adapter.stream(request, self._send, self._has_pictures_in_results(request))
+
+    @abstractmethod
+    def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        """Send a request whose pictures are already within the limits."""
+
+    def _has_pictures_in_results(self, request: Request) -> bool:
+        """Say whether the API has a form for a picture in a tool's result."""
+        return False
 
     @abstractmethod
     def _sdk(self) -> ModuleType:

@@ -11,6 +11,8 @@ from generalagent.events import Reasoning
 from generalagent.llm import chat, ollama_server, pictures
 from generalagent.llm.base import Chunk, Finish, Request, in_thread
 from generalagent.llm.hosted import HostedModel, without_unset
+from generalagent.llm.scaling import PictureLimits
+from generalagent.llm.thoughts import Thoughts
 from generalagent.messages import Image, MessagePart, ToolCall, Usage
 from generalagent.settings import Settings
 
@@ -25,6 +27,7 @@ class OllamaModel(HostedModel):
     key_setting = "OLLAMA_API_KEY"
     endpoint_setting = "OLLAMA_HOST"
     model_setting = "OLLAMA_MODEL"
+    _picture_limits = PictureLimits(edge=1568, count=20)
 
     def __init__(self, model: str | None = None, *, base_url: str | None = None, **options: Any) -> None:
         if base_url is None:
@@ -61,22 +64,26 @@ class OllamaModel(HostedModel):
             )
         return self._smallest_known_context(default=ollama_server.SMALLEST_CONTEXT)
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    async def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:
         body = self._body(request)
         self._log(_CHAT_PATH, body)
         calls: list[ToolCall] = []
+        thoughts = Thoughts("ollama", self.name)
         with self._explaining():
             async with aclosing(self._events(body)) as events:
                 async for event in events:
                     message = event.get("message") or {}
                     if message.get("thinking"):
+                        thoughts.add_text("thinking", message["thinking"])
                         yield Reasoning(message["thinking"])
                     if message.get("content"):
+                        for news in thoughts.news():
+                            yield news
                         yield message["content"]
                     for call in message.get("tool_calls") or ():
                         calls.append(_read_call(call["function"]))
                     if event.get("done"):
-                        yield _read_finish(event, calls)
+                        yield _read_finish(event, calls, thoughts)
 
     def _body(self, request: Request) -> dict[str, Any]:
         options = without_unset(
@@ -93,7 +100,7 @@ class OllamaModel(HostedModel):
             "options": options,
             # Without this, a request that our estimate got wrong would lose its oldest messages in silence.
             "truncate": False,
-            "messages": _messages(request),
+            "messages": _messages(request, self.name),
         }
         if request.tools:
             body["tools"] = chat.tools(request)
@@ -134,10 +141,10 @@ class OllamaModel(HostedModel):
             raise self._explainer.unreachable(error) from error
 
 
-def _messages(request: Request) -> list[dict[str, Any]]:
+def _messages(request: Request, model: str) -> list[dict[str, Any]]:
     """Write the history as for Chat Completions, except that results name their tool and arguments are objects."""
     tool_names = {call.id: call.valid_name for message in request.messages for call in message.calls}
-    wire = chat.messages(request, _with_images)
+    wire = chat.messages(request, _with_images, "ollama", model)
     for entry in wire:
         if entry["role"] == "tool":
             entry["tool_name"] = tool_names.get(entry["tool_call_id"], "")
@@ -157,12 +164,13 @@ def _read_call(function: dict[str, Any]) -> ToolCall:
     return ToolCall(chat.new_call_id(), function["name"], json.dumps(function["arguments"]))
 
 
-def _read_finish(event: dict[str, Any], calls: list[ToolCall]) -> Finish:
+def _read_finish(event: dict[str, Any], calls: list[ToolCall], thoughts: Thoughts) -> Finish:
     usage = Usage(input_tokens=event.get("prompt_eval_count", 0), output_tokens=event.get("eval_count", 0))
     return Finish(
         reason="length" if event.get("done_reason") == "length" else "stop",
         usage=usage if usage.total_tokens else None,
         calls=tuple(calls),
+        native=thoughts.native(),
     )
 
 

@@ -71,7 +71,10 @@ class OpenAIModel(SseModel):
         key = self._key or "none"
         return self._sdk().AsyncOpenAI(api_key=key, base_url=self.base_url, **self._client_options)
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    def _has_pictures_in_results(self, request: Request) -> bool:
+        return self._uses_responses(request)
+
+    async def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:
         while True:
             uses_responses = self._uses_responses(request)
             reply = self._ask_responses(request) if uses_responses else self._ask_chat(request)
@@ -90,8 +93,8 @@ class OpenAIModel(SseModel):
         return bool(request.tools) and self._tools_need_responses
 
     def _ask_chat(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        body = chat.body(request, self.streaming) | self._options(self._limit_name)
-        return self._ask("/chat/completions", body, chat.ChatReader(self._explainer))
+        body = chat.body(request, self.streaming, self.name) | self._options(self._limit_name)
+        return self._ask("/chat/completions", body, chat.ChatReader(self._explainer, self.name))
 
     def _ask_responses(self, request: Request) -> AsyncGenerator[Chunk, None]:
         body = responses.body(request, self.streaming, self.name) | self._options("max_output_tokens")

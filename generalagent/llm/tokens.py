@@ -1,6 +1,7 @@
 """Estimates how many tokens a text or a message takes, with no tokenizer."""
 
 import string
+from typing import Any
 
 from generalagent.messages import Message
 
@@ -19,6 +20,16 @@ def estimate_tokens(text: str) -> int:
     signs = len(not_letters.translate(None, _NON_ASCII))
     other_bytes = len(not_letters) - signs
     return letters // 4 + signs + other_bytes // 2 + 1
+
+
+def output_with_reasoning(counts: dict[str, Any], input_name: str, output_name: str) -> int:
+    """Read a provider's count of output. OpenAI's includes reasoning; xAI and Gemini have it only in the total."""
+    output: int = counts.get(output_name) or 0
+    if counts.get("total_tokens") and counts.get(input_name):
+        return max(output, int(counts["total_tokens"] - counts[input_name]))
+    details = counts.get(f"{output_name}_details") or {}
+    reasoning: int = details.get("reasoning_tokens") or 0
+    return output + reasoning if reasoning > output else output
 
 
 def message_tokens(message: Message) -> int:

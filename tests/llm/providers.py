@@ -1,9 +1,13 @@
 """Every hosted provider, pointed at a stand-in server, and ways to ask one."""
 
 import asyncio
+import io
+
+import PIL.Image
 
 from generalagent import Agent
 from generalagent.llm import AnthropicModel, AzureModel, OllamaModel, OpenAIModel
+from generalagent.messages import Image
 from tests.support import KEY
 
 PROVIDERS = {
@@ -23,6 +27,16 @@ PROVIDERS = {
 def add(a: int, b: int) -> int:
     """Add two numbers."""
     return a + b
+
+
+def picture(colour="red", size=(8, 8)):
+    return saved(PIL.Image.new("RGB", size, colour))
+
+
+def saved(drawing, kind="PNG", **options):
+    file = io.BytesIO()
+    drawing.save(file, kind, **options)
+    return Image.of(file.getvalue(), f"image/{kind.lower()}")
 
 
 def run(agent, seen=None):

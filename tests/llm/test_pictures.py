@@ -1,4 +1,4 @@
-"""A user's pictures go out in each provider's own form. Any other picture is named in text."""
+"""Pictures go out in each provider's own form."""
 
 import base64
 import sys
@@ -9,12 +9,13 @@ import pytest
 from pydantic import TypeAdapter
 
 from generalagent.llm import LocalModel, Request
-from generalagent.llm.pictures import LEFT_OUT
-from generalagent.messages import Image, Message, ToolCall
+from generalagent.llm.pictures import LEFT_OUT, NOT_TAKEN
+from generalagent.messages import Message, ToolCall
 from generalagent.tools import Tool
-from tests.llm.providers import PROVIDERS, add, ask, chunks_of
+from tests.llm.providers import PROVIDERS, add, ask, chunks_of, picture
+from tests.support.protocols import Refusal
 
-PICTURE = Image.of(b"\x89PNG\r\n\x1a\n\xfb\xff\xfe", "image/png")
+PICTURE = picture()
 BASE64 = base64.b64encode(PICTURE.data).decode()
 URL = f"data:image/png;base64,{BASE64}"
 QUESTION = Message("user", "What is it?", images=(PICTURE,))
@@ -118,7 +119,7 @@ def test_an_agent_sends_the_picture_in_its_history(server, model):
 
 @pytest.mark.parametrize("provider", ["chat", "responses", "anthropic", "ollama"])
 @pytest.mark.parametrize("has_tools", [True, False])
-def test_pictures_from_other_roles_are_left_out_and_named(sent, provider, has_tools):
+def test_a_results_picture_is_sent_and_a_replys_is_named(sent, provider, has_tools):
     messages = [
         Message("user", "go"),
         Message("assistant", "", calls=(ToolCall("c", "add", "{}"),), images=(PICTURE,)),
@@ -128,8 +129,34 @@ def test_pictures_from_other_roles_are_left_out_and_named(sent, provider, has_to
     ]
     tools = [Tool.of(add).as_json()] if has_tools else []
     request = str(sent(provider, *messages, tools=tools))
-    assert request.count(LEFT_OUT) == 3
-    assert BASE64 not in request
+    assert request.count(LEFT_OUT) == 2
+    assert request.count(BASE64) == 1
+
+
+class TestAPictureInTheFirstOfTwoResults:
+    @pytest.fixture
+    def wire(self, sent):
+        messages = [
+            Message("user", "go"),
+            Message("assistant", "", calls=(ToolCall("c", "add", "{}"), ToolCall("d", "add", "{}"))),
+            Message("tool", "3", "result", status="done", call_id="c", images=(PICTURE,)),
+            Message("tool", "4", "result", status="done", call_id="d"),
+        ]
+        return lambda provider: sent(provider, *messages, tools=[Tool.of(add).as_json()])
+
+    @pytest.mark.parametrize("provider", ["chat", "ollama"])
+    def test_follows_both_where_results_are_text(self, wire, provider):
+        assert [message["role"] for message in wire(provider) if BASE64 in str(message)] == ["user"]
+
+    def test_is_inside_the_result_for_anthropic(self, wire):
+        assert wire("anthropic")[-1]["content"][0]["content"] == [text("3"), ANTHROPIC_PICTURE]
+
+    def test_is_inside_the_result_for_responses(self, wire):
+        assert wire("responses")[-2]["output"] == [text("3", "input_text"), RESPONSES_PICTURE]
+
+    def test_reaches_a_server_that_takes_no_user_after_a_tool(self, wire, server):
+        server.say(Refusal(400, "Unexpected role 'user' after role 'tool'"))
+        assert [message["role"] for message in wire("chat")[-3:]] == ["tool", "assistant", "user"]
 
 
 @pytest.fixture
@@ -140,7 +167,7 @@ def tokenizer(monkeypatch):
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     transformers = sys.modules["transformers"]
     network = transformers.AutoModelForCausalLM.from_pretrained().to()
-    network.config.max_position_embeddings = 100
+    network.config.get_text_config().max_position_embeddings = 100
     network.generate().shape = (1, 12)
     tokenizer = transformers.AutoTokenizer.from_pretrained()
     tokenizer.apply_chat_template().to.return_value = {"input_ids": MagicMock(shape=(1, 10))}
@@ -150,4 +177,4 @@ def tokenizer(monkeypatch):
 def test_the_local_provider_says_that_a_picture_was_left_out(tokenizer):
     chunks_of(LocalModel("m"), Request("", [QUESTION]))
     (messages,) = tokenizer.apply_chat_template.call_args.args
-    assert messages == [{"role": "user", "content": f"What is it?\n\n{LEFT_OUT}"}]
+    assert messages == [{"role": "user", "content": f"What is it?\n\n{NOT_TAKEN}"}]

@@ -1,5 +1,6 @@
 """The providers' wire formats, with the checks for which the real services answer 400."""
 
+import hashlib
 import json
 import re
 import secrets
@@ -52,7 +53,7 @@ class Chat:
         return "tool_calls" if say.calls and say.finish == "stop" else say.finish.replace("refusal", "content_filter")
 
     @classmethod
-    def whole(cls, say):
+    def whole(cls, say, body=None):
         message = {"role": "assistant", "content": say.text, "reasoning": say.reasoning}
         if say.calls:
             message["tool_calls"] = [
@@ -103,13 +104,14 @@ class Responses:
         calls = [item["call_id"] for item in body["input"] if item.get("type") == "function_call"]
         outputs = [item["call_id"] for item in body["input"] if item.get("type") == "function_call_output"]
         require(sorted(calls) == sorted(outputs), "no tool output found for a function call")
-        for item in body["input"]:
+        for item, following in zip(body["input"], [*body["input"][1:], {}], strict=False):
             if item.get("type") == "reasoning":
+                require(following.get("id"), "a reasoning item was provided without its required following item")
                 require(item.get("encrypted_content") or body.get("store", True), "items are not persisted")
             require(not item.get("id", "").startswith("fc_") or "reasoning" in kinds, "a call without its reasoning")
 
     @staticmethod
-    def whole(say):
+    def whole(say, body=None):
         part = (
             {"type": "refusal", "refusal": "No."}
             if say.finish == "refusal"
@@ -157,14 +159,18 @@ class Anthropic:
         roles = [message["role"] for message in body["messages"]]
         require(set(roles) <= {"user", "assistant"} and roles[0] == roles[-1] == "user", "must begin and end with user")
         waiting = []
-        for message in body["messages"]:
+        for index, message in enumerate(body["messages"]):
             blocks = message["content"]
             require(blocks and all(block.get("text", "x").strip() for block in blocks), "content must be non-empty")
             require(
                 [block.get("tool_use_id") for block in blocks[: len(waiting)]] == waiting, "tool_use without result"
             )
             require(sum(block["type"] == "tool_result" for block in blocks) == len(waiting), "unexpected tool_result")
-            require(all(block["signature"] == "signed" for block in blocks if block["type"] == "thinking"), "signature")
+            for block in blocks:
+                if block["type"] == "thinking":
+                    is_bound = block["signature"] == Anthropic.signature(body, block["thinking"], index)
+                    require(is_bound, f"messages.{index}: the `thinking` block is bound to a different conversation")
+            require(blocks[-1]["type"] != "thinking", "the final block in an assistant message cannot be `thinking`")
             uses = [block for block in blocks if block["type"] == "tool_use"]
             require(
                 all(isinstance(use["input"], dict) and re.fullmatch(r"[\w-]+", use["id"]) for use in uses), "tool_use"
@@ -173,12 +179,20 @@ class Anthropic:
             waiting = [use["id"] for use in uses]
 
     @staticmethod
+    def signature(body, thinking, index=None):
+        """Binds thinking to the model, the system prompt, the tools and every message before it."""
+        bound = [body.get("model"), body.get("system"), body.get("tools"), body.get("messages", [])[:index], thinking]
+        return hashlib.sha256(json.dumps(bound, sort_keys=True).encode()).hexdigest()
+
+    @staticmethod
     def reason(say):
         return {"stop": "tool_use" if say.calls else "end_turn", "length": "max_tokens"}.get(say.finish, say.finish)
 
     @classmethod
-    def whole(cls, say):
-        content = [{"type": "text", "text": say.text}] * bool(say.text)
+    def whole(cls, say, body):
+        thinking = {"type": "thinking", "thinking": say.reasoning, "signature": cls.signature(body, say.reasoning)}
+        content = [thinking] * bool(say.reasoning)
+        content += [{"type": "text", "text": say.text}] * bool(say.text)
         content += [{"type": "tool_use", "id": i, "name": n, "input": json.loads(a)} for i, n, a in calls_of(say)]
         usage = {"input_tokens": 3, "cache_read_input_tokens": 8, "output_tokens": 7}
         return {
@@ -203,7 +217,8 @@ class Anthropic:
         for index, (start, kind, field, text) in enumerate(blocks):
             yield {"type": "content_block_start", "index": index, "content_block": start}
             deltas = [{"type": f"{kind}_delta", field: piece} for piece in pieces(text, say.chunk)]
-            deltas += [{"type": "signature_delta", "signature": "signed"}] * (kind == "thinking")
+            if kind == "thinking":
+                deltas.append({"type": "signature_delta", "signature": cls.signature(body, text)})
             yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
             yield {"type": "content_block_stop", "index": index}
         if say.finish == "error":
@@ -221,9 +236,11 @@ class Ollama:
         require(all(isinstance(call["function"]["arguments"], dict) for call in calls), "cannot unmarshal arguments")
 
     @staticmethod
-    def whole(say, content=None):
+    def whole(say, body=None, content=None):
         calls = [{"function": {"name": name, "arguments": json.loads(text)}} for _, name, text in calls_of(say)]
         message = {"role": "assistant", "content": say.text if content is None else content, "tool_calls": calls}
+        if content is None and say.reasoning:
+            message["thinking"] = say.reasoning
         counts = {"prompt_eval_count": 11, "eval_count": 7} if say.usage else {}
         return {"message": message, "done": True, "done_reason": say.finish, **counts}
 
@@ -234,7 +251,7 @@ class Ollama:
         if say.finish == "error":
             yield {"error": "an error was encountered while running the model"}
         if say.finish not in FAULTS:
-            yield cls.whole(say, "")
+            yield cls.whole(say, content="")
 
 
 class Embeddings:

@@ -74,7 +74,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_json(refusal.status, {"error": error}, refusal.headers)
         say = Say(reply) if isinstance(reply, str) else reply
         if not body.get("stream"):
-            return self.send_json(200, protocol.whole(say))
+            return self.send_json(200, protocol.whole(say, body))
         with suppress(OSError):
             self.send_stream(say, protocol.events(say, body))
         return None
