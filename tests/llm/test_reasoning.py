@@ -84,7 +84,7 @@ def test_new_reasoning_goes_back_after_old_was_refused(server, model):
     request = step(server, model)
     server.say(Refusal(400, "invalid signature"))
     chunks_of(model, request)
-    chunks_of(model, step(server, model, request))
+    chunks_of(model, step(server, model, request, "Pondering anew"))
     assert has_reasoning(server)
 
 
@@ -93,7 +93,7 @@ def test_a_refused_field_is_not_sent_again(server):
     request = step(server, model)
     server.say(Refusal(422, "Extra inputs are not permitted"))
     chunks_of(model, request)
-    chunks_of(model, step(server, model, request))
+    chunks_of(model, step(server, model, request, "Pondering anew"))
     assert not has_reasoning(server)
 
 
