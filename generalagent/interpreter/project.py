@@ -1,4 +1,4 @@
-"""Adds a project's `AGENTS.md` to the system prompt."""
+"""Adds a project's `AGENTS.md`, or else its `CLAUDE.md`, to the system prompt."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,6 +13,7 @@ from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 
 _LARGEST = 64_000
+_NAMES = ("AGENTS.md", "CLAUDE.md")  # in each folder, the first that is there counts
 
 
 class ProjectInterpreter(Interpreter):
@@ -27,12 +28,13 @@ class ProjectInterpreter(Interpreter):
     def _instructions(self) -> str:
         root = self.session.root
         top = repository_top(root) or root
-        texts = []
+        parts = []
         for folder in (*reversed(root.parents), root):
-            path = folder / "AGENTS.md"
-            if folder.is_relative_to(top) and path.is_file():
-                texts.append(self._read(path, top))
-        return "\n\n".join(prompts.plain("project", text=text) for text in texts if text)
+            names = [name for name in _NAMES if folder.is_relative_to(top) and (folder / name).is_file()]
+            text = self._read(folder / names[0], top) if names else ""
+            if text:
+                parts.append(prompts.plain("project", file=names[0], text=text))
+        return "\n\n".join(parts)
 
     def _read(self, path: Path, top: Path) -> str:
         try:

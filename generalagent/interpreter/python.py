@@ -14,10 +14,12 @@ from generalagent.blocks.fences import PYTHON_TAGS, Block
 from generalagent.common.text import listed
 from generalagent.errors import ActionError, WorkspaceError
 from generalagent.interpreter.code import CodeInterpreter, code_template
+from generalagent.interpreter.one_python import chosen_python, describe_python, how_to_install
 from generalagent.messages import Message
 from generalagent.runtime import inline
+from generalagent.runtime.activation import activated
 from generalagent.runtime.capture import write_output
-from generalagent.runtime.worker_client import FromWorker, WorkerClient, WorkerDiedError, WorkerMessage, users_python
+from generalagent.runtime.worker_client import FromWorker, WorkerClient, WorkerDiedError, WorkerMessage
 from generalagent.tools.tool import Tools
 
 _KEY_END = 14  # the worker gets this much of each key: enough to recognise it, too little to use it
@@ -30,6 +32,7 @@ class PythonInterpreter(CodeInterpreter):
     tags = PYTHON_TAGS
     language = "python"
     match_template = code_template(tags)
+    works_in_folder = True
     tools = Tools()
     import_code = ""
     _worker: WorkerClient | None = None
@@ -53,6 +56,9 @@ class PythonInterpreter(CodeInterpreter):
         if tools:
             lines += ["Call these by name, with no import or await:", *tools]
         return "\n".join(lines)
+
+    def surroundings(self) -> str:
+        return f"{describe_python(self.session)}\nTo add a package: {how_to_install(self.session)}"
 
     async def parse(self, string: str) -> tuple[str, bool]:
         self._worker = self._worker or WorkerClient(self.session.family)
@@ -145,10 +151,12 @@ class PythonInterpreter(CodeInterpreter):
         self._report_lost()
         # With the same seed, a string hashes as it did, so a stored `hash(text)` stays right.
         self._hash_seed = self._manifest.get("hash_seed") or 1 + secrets.randbelow(2**32 - 1)
+        python = chosen_python(session)
+        variables = activated(session.secrets.scrub(os.environ), python)
         try:
             await worker.start(
-                users_python(session.settings.python),
-                {"PYTHONHASHSEED": str(self._hash_seed), **session.secrets.scrub(os.environ)},
+                list(python.command),
+                {"PYTHONHASHSEED": str(self._hash_seed), **variables},
                 session.cwd,
                 hides_hash_seed="PYTHONHASHSEED" not in os.environ,
                 tools={tool.name: tool.description for tool in self.tools},

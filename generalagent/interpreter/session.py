@@ -34,6 +34,12 @@ class Owner(Protocol):
     def protect(self, path: Path) -> None:
         """Have undo cover a file that is about to change."""
 
+    def kept_python(self) -> dict[str, Any] | None:
+        """The Python that the workspace began with. None if it has none yet; empty if it began in format 1."""
+
+    def keep_python(self, python: dict[str, Any]) -> None:
+        """Store its `command` and its `source`."""
+
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         """The provider's embeddings."""
 
@@ -52,6 +58,12 @@ class NoOwner:
 
     def protect(self, path: Path) -> None:
         """There is no undo."""
+
+    def kept_python(self) -> dict[str, Any] | None:
+        return None
+
+    def keep_python(self, python: dict[str, Any]) -> None:
+        """There is no workspace."""
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         raise AgentError("Embeddings need an agent's model. Unset EMBEDDING_MODEL to search without them.")
@@ -117,6 +129,12 @@ class Session:
     def protect(self, path: Path) -> None:
         """Call this before changing a file, so that undo covers it wherever it is."""
         self._owner.protect(path)
+
+    def kept_python(self) -> dict[str, Any] | None:
+        return self._owner.kept_python()
+
+    def keep_python(self, python: dict[str, Any]) -> None:
+        self._owner.keep_python(python)
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         return await self._owner.embed(texts, model)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from generalagent import prompts
@@ -10,6 +10,7 @@ from generalagent.blocks.fences import SHELL_TAGS, Block
 from generalagent.common.text import listed
 from generalagent.errors import ActionError
 from generalagent.interpreter.code import CodeInterpreter, code_template
+from generalagent.interpreter.one_python import chosen_python, describe_python
 from generalagent.messages import Message
 from generalagent.runtime.bash import Bash, BashResult
 from generalagent.runtime.capture import Tail
@@ -27,13 +28,17 @@ class ShellInterpreter(CodeInterpreter):
     tags = SHELL_TAGS
     language = "bash"
     match_template = code_template(tags)
+    works_in_folder = True
 
     @cached_property
     def _bash(self) -> Bash:
-        return Bash(self.session.family, self.session.secrets)
+        return Bash(self.session.family, self.session.secrets, partial(chosen_python, self.session))
 
     def prompt(self, messages: Sequence[Message]) -> str:
         return prompts.plain("shell", opening=self.opening)
+
+    def surroundings(self) -> str:
+        return f"{describe_python(self.session)}\nIn the shell, `python` and `pip` are this Python's."
 
     async def parse(self, string: str) -> tuple[str, bool]:
         code = Block.parse(string).body

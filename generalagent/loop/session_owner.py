@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from generalagent.loop.notes import Notes
 from generalagent.messages import Message
@@ -31,6 +32,12 @@ class SessionOwner:
 
     def protect(self, path: Path) -> None:
         self.workspace.changes.protect(path)
+
+    def kept_python(self) -> dict[str, Any] | None:
+        return self.workspace.python
+
+    def keep_python(self, python: dict[str, Any]) -> None:
+        self.workspace.keep_python(python)
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         return await self.embedder(texts, model)

@@ -10,6 +10,7 @@ from generalagent.events.bus import resolved
 from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.lineup import Lineup
 from generalagent.loop.actions import Actions, Outcome
+from generalagent.loop.surroundings import surroundings_to_give
 from generalagent.loop.turn import Ending, Turn
 from generalagent.messages import Message
 from generalagent.workspace.workspace import Workspace
@@ -31,7 +32,8 @@ async def store_user_message(turn: Turn, lineup: Lineup, actions: Actions, works
             workspace.append(Message("assistant", answer))
             return Ending(answer, "stopped")
         message = _with_results(message, pieces, outcomes)
-    await _attach_context(message, lineup, workspace)
+    surroundings = await surroundings_to_give(lineup, actions.session, workspace)
+    await _attach_context(message, surroundings, lineup, workspace)
     return None
 
 
@@ -62,9 +64,10 @@ def _with_results(message: Message, pieces: Sequence[Piece], outcomes: Sequence[
     return replace(message, content="".join(piece if isinstance(piece, str) else next(outputs) for piece in pieces))
 
 
-async def _attach_context(message: Message, lineup: Lineup, workspace: Workspace) -> None:
+async def _attach_context(message: Message, surroundings: str, lineup: Lineup, workspace: Workspace) -> None:
     """Add what the interpreters have for the stored message, such as passages of documents."""
     found = [await resolved(interpreter.context(message.content)) for interpreter in lineup.all]
+    found.append(surroundings)
     entry = workspace.log.head
     if any(found) and entry:
         texts = dict.fromkeys(filter(None, [message.attached, *found]))

@@ -17,9 +17,11 @@ from typing import Any
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import ActionError
-from generalagent.runtime.bash_state import DEFINE_DUMP, Dump, ShellState, changes_since, script_to_restore
+from generalagent.runtime.activation import activated, path_front, write_launchers
+from generalagent.runtime.bash_state import DEFINE_DUMP, Dump, ShellState, changes_since, script_to_restore, with_front
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family
+from generalagent.runtime.pythons import Python
 
 # Kept short, since bash reads its commands a byte at a time. The block gets none of the channel's descriptors.
 # Some errors, such as a bad array subscript, make bash drop the rest of the line. The second line answers then.
@@ -39,9 +41,12 @@ class BashResult:
 
 
 class Bash:
-    def __init__(self, family: Family, secrets: Secrets) -> None:
+    def __init__(self, family: Family, secrets: Secrets, choose_python: Callable[[], Python]) -> None:
         self._family = family
         self._secrets = secrets
+        self._choose_python = choose_python
+        self._python: Python | None = None
+        self._path_front = ""
         self._output: OutputPipe | None = None
         self._channel: Channel | None = None
         self._baseline: ShellState = {}
@@ -88,9 +93,12 @@ class Bash:
             raise ActionError("bash is not installed, or is not on PATH.")
         self._folder = self._family.scratch / f"shell-{id(self):x}"
         self._folder.mkdir(parents=True, exist_ok=True)
+        self._python = self._choose_python()
+        write_launchers(self._python, self._launchers)
+        self._path_front = path_front(self._python, self._launchers)
         channel = Channel()
         self._channel = channel
-        environment = self._secrets.scrub(os.environ)
+        environment = activated(self._secrets.scrub(os.environ), self._python, self._launchers)
         streams: dict[str, Any] = {"stdin": channel.theirs, "stdout": channel.theirs, "stderr": output.writer}
         channel.connect(self._family.spawn([bash, "--noprofile", "--norc"], environment, cwd=cwd, **streams))
         self.cwd = None
@@ -102,7 +110,7 @@ class Bash:
             self._baseline = dump.state
             self.cwd = cwd
             if self.state:
-                await self._source(script_to_restore(self.state, self._baseline), cwd)
+                await self._source(script_to_restore(self.state, self._baseline, self._path_front), cwd)
         except BaseException as error:
             self._stop()
             if isinstance(error, ChildGoneError):
@@ -112,6 +120,8 @@ class Bash:
     async def _source(self, code: str, cwd: Path) -> int:
         assert self._channel
         self._folder.mkdir(parents=True, exist_ok=True)  # a block may have emptied the temporary folder
+        if self._python and not self._launchers.exists():
+            write_launchers(self._python, self._launchers)
         for name in ("state", "block", "names"):  # removed, not truncated: on ext4 that would force a flush
             (self._folder / name).unlink(missing_ok=True)
         (self._folder / "block").write_text(code, encoding="utf-8")
@@ -143,6 +153,10 @@ class Bash:
         self.jobs = []
         return channel.close() if channel else 0
 
+    @property
+    def _launchers(self) -> Path:
+        return self._folder / "bin"
+
     def _quoted(self, name: str) -> str:
         return shlex.quote(str(self._folder / name))
 
@@ -173,4 +187,5 @@ class Bash:
                     self.withheld.append(name)
                 else:
                     self.state.setdefault(section, {})[name] = command
+        self.state = with_front(self.state, self._path_front)
         return True

@@ -28,6 +28,7 @@ _BASH_OWN = re.compile(
     r"BASH(_(?!ENV)\w+|PID|OPTS)?|_|__ga_\w+|PWD|OLDPWD|PIPESTATUS|S?RANDOM|SECONDS|LINENO|EPOCH\w+|FUNCNAME|SHELLOPTS"
     r"|DIRSTACK|GROUPS|HISTCMD|COMP_WORDBREAKS|SHLVL"
 )
+_REPLACE_FRONT = "if [[ ${name} == *{old}* ]]; then {name}=${{{name}%%{old}*}}{new}${{{name}#*{old}}}; fi"
 # Defines the function that writes the dump: the directory and each section, with a NUL after each, and then "end".
 DEFINE_DUMP = r"""
 __ga_dump() {{
@@ -92,12 +93,29 @@ def changes_since(baseline: ShellState, now: ShellState) -> ShellState:
     return changes
 
 
-def script_to_restore(changes: ShellState, baseline: ShellState) -> str:
+def with_front(changes: ShellState, front: str) -> ShellState:
+    """Note which part of a changed PATH is ours. It leads to the chosen Python, and differs in the next bash."""
+    return {**changes, "path": {"front": front}} if _changed_paths(changes) else changes
+
+
+def script_to_restore(changes: ShellState, baseline: ShellState, front: str) -> str:
     """Inherited variables are unexported first, since `declare` alone would leave them exported."""
     inherited = changes.get("variables", {}).keys() & baseline["variables"].keys()
     commands = [f"export -n {name}" for name in sorted(inherited)]
     commands += [command for section in _SECTIONS for command in changes.get(section, {}).values()]
+    old = changes.get("path", {}).get("front")
+    for name in _changed_paths(changes):
+        if old:
+            commands.append(_REPLACE_FRONT.format(name=name, old=shlex.quote(old), new=shlex.quote(front)))
+        else:  # format 1 had none
+            commands.append(f"{name}={shlex.quote(front)}:${name}")
     return "\n".join(commands)
+
+
+def _changed_paths(changes: ShellState) -> list[str]:
+    """A virtualenv's `activate` keeps a copy of PATH for `deactivate`."""
+    variables = changes.get("variables", {})
+    return [name for name in ("PATH", "_OLD_VIRTUAL_PATH") if variables.get(name, "").startswith("declare ")]
 
 
 @lru_cache(8)  # most blocks change none of it

@@ -5,7 +5,6 @@ import importlib.util
 import os
 import pickle
 import shlex
-import shutil
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,6 +16,7 @@ from generalagent.common.fileio import cause
 from generalagent.errors import ActionError
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family, describe_exit
+from generalagent.runtime.pythons import find_python
 
 WorkerMessage = dict[str, Any]
 Serve = Callable[[WorkerMessage], Awaitable[WorkerMessage]]  # runs a tool for the worker
@@ -24,18 +24,8 @@ _GRACE = 2  # seconds that a block gets to stop by itself
 
 
 def users_python(configured: str | None) -> list[str]:
-    """`PYTHON_CMD`, else the active virtualenv's Python, else ours."""
-    if configured:
-        path = os.path.expanduser(configured)
-        program, *arguments = [path] if shutil.which(path) else shlex.split(path)
-        found = shutil.which(program)
-        return [os.path.abspath(found) if found else program, *arguments]
-    active = os.environ.get("VIRTUAL_ENV")
-    if active is None and os.environ.get("CONDA_DEFAULT_ENV", "base") != "base":
-        active = os.environ.get("CONDA_PREFIX")
-    if active and Path(active, "bin", "python").exists():
-        return [str(Path(active, "bin", "python"))]
-    return [sys.executable]
+    """The command for work outside a conversation, which has no project's `.venv` and no Python that it began with."""
+    return list(find_python(configured).command)
 
 
 def _is_hosts_own(module: object) -> bool:

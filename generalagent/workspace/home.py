@@ -1,4 +1,4 @@
-"""The folder where a conversation began: how it is recorded, and how it is found again after a rename."""
+"""Where a conversation began, and with which Python: how that is recorded, and found again after a rename."""
 
 import os
 from contextlib import suppress
@@ -19,9 +19,40 @@ def describe(home: Path, directory: Path | None) -> dict[str, Any]:
     return {"root": str(home), "identity": identity_of(home)}
 
 
-def store(database: Database, records: Records, home: Path) -> None:
+def store(database: Database, records: Records, home: Path, python: dict[str, Any] | None = None) -> None:
+    """Without `python`, the one in the present record stays."""
+    if python is None:
+        present = records.get("root", database.get("root"))
+        python = _stored_python(present) if present else None
     with database.transaction():
-        database.put("root", records.add("root", describe(home, database.directory)))
+        database.put("root", records.add("root", {**describe(home, database.directory), "python": python}))
+
+
+def describes(record: dict[str, Any], home: Path, directory: Path | None) -> bool:
+    place = {key: value for key, value in record.items() if key != "python"}
+    return place == describe(home, directory)
+
+
+def python_to_store(python: dict[str, Any], home: Path) -> dict[str, Any]:
+    """A program inside the project is named from there, so that it follows a move or a copy."""
+    program, *arguments = python["command"]
+    if Path(program).is_relative_to(home):
+        program = os.path.relpath(program, home)
+    return {**python, "command": [program, *arguments]}
+
+
+def python_of(record: dict[str, Any], home: Path) -> dict[str, Any] | None:
+    """None if there is none yet, and empty for a conversation that began in format 1."""
+    python = _stored_python(record)
+    if not python:
+        return python
+    program, *arguments = python["command"]
+    return {**python, "command": [str(home / program), *arguments]}
+
+
+def _stored_python(record: dict[str, Any]) -> dict[str, Any] | None:
+    python: dict[str, Any] | None = record.get("python", {})
+    return python
 
 
 def locate(record: dict[str, Any], directory: Path | None, start: Path) -> Path:

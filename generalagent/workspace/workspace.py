@@ -85,13 +85,25 @@ class Workspace:
         has_moved = found != self.root
         if has_moved and self.root != self.home:  # it is back, but this agent has begun to work elsewhere
             return False
-        if home.describe(found, self.directory) != self._origin:
-            home.store(self.database, self.records, found)
-            self._origin = home.describe(found, self.directory)
+        if not home.describes(self._origin, found, self.directory):
+            self._store_origin(found)
         if has_moved:
             self.changes.close()
             self._load()
         return has_moved
+
+    @property
+    def python(self) -> dict[str, Any] | None:
+        """The Python that the conversation began with. Someone else's workspace names none until it is trusted."""
+        return home.python_of(self._origin, self.home) if self._origin and self.home else None
+
+    def keep_python(self, python: dict[str, Any]) -> None:
+        if self.home and self.home == self.root:
+            self._store_origin(self.home, home.python_to_store(python, self.home))
+
+    def _store_origin(self, folder: Path, python: dict[str, Any] | None = None) -> None:
+        home.store(self.database, self.records, folder, python)
+        self._origin = self.records.get("root", self.database.get("root"))
 
     def _has_root(self) -> bool:
         return self.records.exists(self.database.get("root"))
