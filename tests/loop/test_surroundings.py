@@ -158,7 +158,7 @@ class Speaking(Custom):
 @pytest.mark.parametrize(
     ("interpreters", "is_given"),
     [
-        (lambda: [], False),
+        (list, False),
         (lambda: [Custom()], False),
         (lambda: [Speaking()], False),
         (lambda: [RoleInterpreter("Be brief.", whole=True), PythonInterpreter()], False),
