@@ -72,7 +72,7 @@ class TestAnInputInterpreter:
 
     def test_replaces_its_match(self, agent):
         turn(agent, "ok", text=f"before\n{ECHO}\nafter")
-        assert agent.model.requests[0].messages[-1].text == "before\nHELLO\nafter"
+        assert agent.model.requests[0].messages[-1].content == "before\nHELLO\nafter"
 
     def test_can_answer_in_the_models_place(self, agent):
         assert turn(agent, text="```echo\nstop\n```").text == "STOP"

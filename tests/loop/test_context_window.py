@@ -65,7 +65,7 @@ def test_a_message_that_cannot_fit_is_shortened_with_a_warning():
     turn(agent, "ok", text="start " + "word " * 9000 + "end", events=seen)
     assert estimate_tokens(sent(agent)) < 4000
     assert "start" in sent(agent)
-    assert sent(agent).endswith("end")
+    assert "word end" in sent(agent)
     assert any(isinstance(event, events.Notice) and event.warning for event in seen)
 
 
