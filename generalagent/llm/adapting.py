@@ -13,6 +13,7 @@ from generalagent.messages import Message
 
 Send = Callable[[Request], AsyncGenerator[Chunk, None]]
 _FAILURES_BEFORE_DOUBT = 3  # in a row, after which a fault that names no cause may be due to the pictures
+_TAKES_NONE = "does not take pictures, so it gets a note in the place of each"
 
 
 class Adapter:
@@ -54,6 +55,10 @@ class Adapter:
         # A complaint that the reasoning is missing is of our own making.
         raise next((error for error in reversed(errors) if not is_about_reasoning(error)), errors[0])
 
+    def stop_sending_pictures(self) -> Notice:
+        self._allowance = replace(self._allowance, limits=PictureLimits(count=0))
+        return Notice(f"{self._model} {_TAKES_NONE}.")
+
     def _after_failure(self, error: ModelError, messages: Sequence[Message], allowance: Allowance) -> list[Allowance]:
         self._failures += 1
         keeps_failing = self._failures >= _FAILURES_BEFORE_DOUBT
@@ -65,7 +70,7 @@ class Adapter:
         self._allowance = allowance
         count = allowance.limits.count
         if count != before.limits.count and count == 0:
-            what = "does not take pictures, so it gets a note in the place of each"
+            what = _TAKES_NONE
         elif count != before.limits.count:
             what = f"limits the pictures in a request to {count}, so it gets a note in the place of older ones"
         elif allowance.refused_pictures != before.refused_pictures:

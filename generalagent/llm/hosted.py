@@ -6,15 +6,16 @@ import logging
 import re
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, aclosing, contextmanager
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import SettingsError
+from generalagent.llm import ollama_server
 from generalagent.llm.adapting import Adapter
-from generalagent.llm.base import Chunk, Model, Request
+from generalagent.llm.base import Chunk, Model, Request, in_thread
 from generalagent.llm.explaining import Explainer, SettingNames
 from generalagent.llm.scaling import PictureLimits
 
@@ -61,9 +62,24 @@ class HostedModel(Model):
         self._real_context: int | None = None  # what the server says that it takes
         self._clients: dict[asyncio.AbstractEventLoop, _LoopClient] = {}
         self._adapter = Adapter(model, self._picture_limits)
+        self._has_asked_about_vision = False
 
-    def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        return self._adapter.stream(request, self._send, self._has_pictures_in_results(request))
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        if await self._turns_out_blind(request):
+            yield self._adapter.stop_sending_pictures()
+        reply = self._adapter.stream(request, self._send, self._has_pictures_in_results(request))
+        async with aclosing(reply):
+            async for chunk in reply:
+                yield chunk
+
+    async def _turns_out_blind(self, request: Request) -> bool:
+        """Ask Ollama, which refuses no picture, when the first one is to be sent."""
+        is_ollama = bool(self._real_context)  # no other server tells that
+        if not is_ollama or self._has_asked_about_vision or not any(message.images for message in request.messages):
+            return False
+        is_blind = await in_thread(ollama_server.lacks_vision, self.base_url.removesuffix("/v1"), self.name)
+        self._has_asked_about_vision = True
+        return is_blind
 
     @abstractmethod
     def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:

@@ -51,6 +51,12 @@ def real_context(root: str, model: str, wanted: int | None = None) -> int | None
     return None
 
 
+def lacks_vision(root: str, model: str) -> bool:
+    """Say whether the server knows that the model cannot see. It would take a picture, drop it and say nothing."""
+    capabilities = _ask(f"{root}/api/show", seconds=10, body={"model": model}).get("capabilities")
+    return isinstance(capabilities, list) and "vision" not in capabilities
+
+
 def _loaded_contexts(root: str) -> dict[str, int | None] | None:
     """Give each loaded model's context length, by its name in lower case. Give None if no Ollama answers there."""
     models = _ask(f"{root}/api/ps", seconds=2).get("models")

@@ -1,5 +1,6 @@
 """A model gets pictures until it refuses one. No other fault is taken for that."""
 
+import asyncio
 import json
 
 import pytest
@@ -103,3 +104,15 @@ def test_a_stated_limit_keeps_the_newest(server, chat):
     server.say(Refusal(400, "At most 1 image(s) may be provided in one prompt."))
     show(chat, RED, BLUE)
     assert [as_base64(image) in server.last for image in (RED, BLUE)] == [False, True]
+
+
+@pytest.mark.parametrize("api", ["ollama", "chat"])
+@pytest.mark.parametrize(("capabilities", "is_sent"), [(["completion"], False), (["vision"], True), (None, True)])
+def test_ollama_is_asked_since_it_refuses_nothing(server, api, capabilities, is_sent):
+    server.default = "ok"
+    server.pages["/api/ps"] = (200, {"models": [{"name": "m", "context_length": 4096}]})
+    server.pages["/api/show"] = (200, {"capabilities": capabilities})
+    model = PROVIDERS[api](server)
+    asyncio.run(model.context_limit(2000))
+    show(model, RED)
+    assert (as_base64(RED) in server.last) == is_sent

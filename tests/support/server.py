@@ -51,7 +51,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server = self.server
-        if self.path in server.pages or self.path == "/api/generate":
+        if self.path in server.pages or self.path in ("/api/generate", "/api/show"):
             return self.do_GET()
         if server.is_aside(body):
             return self.send_json(200, protocols.Chat.whole(Say("Aside")))
