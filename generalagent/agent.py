@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from generalagent.approval import Approver, Gate
-from generalagent.approval.tty import ask_on_terminal
-from generalagent.blocks.scanner import Match, split
+from generalagent.approval.tty import TerminalApprover
 from generalagent.errors import AgentError
 from generalagent.events import Event, Result
 from generalagent.events.bus import Listener
@@ -25,6 +24,7 @@ from generalagent.llm.choice import ModelChoice
 from generalagent.loop.assembly import assemble
 from generalagent.loop.context_window import ContextUse
 from generalagent.loop.going_back import Move
+from generalagent.loop.invocation import Invocation
 from generalagent.loop.one_at_a_time import OneAtATime
 from generalagent.loop.turn import Ending, Turn
 from generalagent.messages import Image, Message
@@ -68,7 +68,7 @@ class Agent:
         self.tools = Tools(tools or ())
         if auto_run is None:  # AUTO_RUN speaks for the terminal's question, and does not overrule `approve`
             auto_run = self.settings.auto_run and approve is None
-        self._gate = Gate(approve or ask_on_terminal, auto_run)
+        self._gate = Gate(approve or TerminalApprover(), auto_run)
         self._lineup = defaults.lineup_of(input_interpreters or (), output_interpreters or (), system_prompt)
         self._models = ModelChoice(self.settings, model)
         # Nothing that is closed refers back to the Agent, so dropping it closes them at once and frees the lock.
@@ -147,13 +147,13 @@ class Agent:
 
     async def run_block(self, block: str, listener: Listener, said: str, approved: bool = False) -> Result:
         """Run a block that the user wrote, with no model call. The conversation keeps `said` and the result."""
-        matchers = self._lineup.for_replies()
-        match = next((piece for piece in split(block, matchers.rules) if isinstance(piece, Match)), None)
-        if match is None:
-            raise AgentError("No interpreter runs that block.")
-        turn = Turn(said)
-        work = partial(self._loop.run_typed_block, turn, matchers.interpreters[match.rule], block, approved)
-        return await self._run(turn, work, listener)
+        return await self._run_typed(Invocation(self._lineup.runner_of(block), block), listener, said, approved)
+
+    async def run_example(self, listener: Listener) -> Result:
+        """`run_block`, for the last example that the model gave. The user is asked even after "always"."""
+        block = self._lineup.last_example(self.messages)
+        invocation = Invocation(self._lineup.runner_of(block), block, may_be_example=True)
+        return await self._run_typed(invocation, listener, said=f"I am running your example:\n{block}")
 
     async def run_command(self, command: str, listener: Listener, said: str, approved: bool = False) -> Result:
         """`run_block`, for a command in the agent's shell."""
@@ -332,6 +332,10 @@ class Agent:
 
     async def _run(self, turn: Turn, work: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
         return await self._work.run(partial(self._loop.run, turn, work), listener)
+
+    async def _run_typed(self, invocation: Invocation, listener: Listener, said: str, approved: bool = False) -> Result:
+        turn = Turn(said)
+        return await self._run(turn, partial(self._loop.run_typed_block, turn, invocation, approved), listener)
 
     async def _move(self, go: Move) -> "Moved | None":
         await self._work.wait()

@@ -89,6 +89,13 @@ class Message:
     call_id: str = ""
     native: dict[str, Any] | None = None  # what one provider wants back verbatim, such as signed reasoning
     images: tuple[Image, ...] = ()
+    later_names: tuple[str, ...] = ()  # for a reply with several blocks: the interpreters after `name`
+    marked_by: str = ""  # for a reply with a marked block: the model that wrote it
+
+    @property
+    def block_names(self) -> tuple[str, ...]:
+        """For a reply: the interpreter of each block that is an action."""
+        return (self.name, *self.later_names) if self.role == "assistant" and self.name else ()
 
     @property
     def parts(self) -> tuple[MessagePart, ...]:
@@ -122,6 +129,8 @@ class Message:
         values = json.loads(text)
         if "calls" in values:
             values["calls"] = tuple(ToolCall(**call) for call in values["calls"])
+        if "later_names" in values:
+            values["later_names"] = tuple(values["later_names"])
         if "images" in values:
             values["images"] = tuple(Image(**image) for image in values["images"])
         return cls(**values)

@@ -17,6 +17,8 @@ from generalagent.common.masking import Secrets
 from generalagent.errors import SettingsError
 
 PROVIDERS = ("openai", "azure", "anthropic", "ollama", "local")
+_USUAL_TIMEOUT = 300  # seconds
+_LONGEST_TIMEOUT = 7200  # that a block may ask for, where the user has set none
 Layer = tuple[str, Mapping[str, str]]  # where the values came from, and the values
 
 
@@ -141,7 +143,8 @@ class Settings:
     cache_path: str | None = _setting("LLM_CACHE_PATH")
     embedding_model: str | None = _setting("EMBEDDING_MODEL")
     auto_run: bool = _setting("AUTO_RUN", default=False, parse=_yes_or_no)
-    timeout: float = _setting("GENERALAGENT_TIMEOUT", default=300, parse=_number(float, 0.01))
+    uses_mark: bool | None = _setting("GENERALAGENT_RUN_MARK", parse=_yes_or_no)
+    timeout: float = _setting("GENERALAGENT_TIMEOUT", default=_USUAL_TIMEOUT, parse=_number(float, 0.01))
     python: str | None = _setting("PYTHON_CMD")
     snapshot_mb: int = _setting("GENERALAGENT_SNAPSHOT_MB", default=2000, parse=_number(int, 0))
     undo_mb: int = _setting("GENERALAGENT_UNDO_MB", default=2000, parse=_number(int, 0))
@@ -151,6 +154,12 @@ class Settings:
 
     sources: Mapping[str, str] = field(default_factory=dict, repr=False)  # by field name, for those that were set
     keys: tuple[str, ...] = field(default=(), repr=False)  # overridden ones too: they are still the user's keys
+
+    @property
+    def longest_timeout(self) -> float:
+        """The most that a block gets by asking. A limit that the user has set is never passed."""
+        was_set = "timeout" in self.sources or self.timeout != _USUAL_TIMEOUT
+        return self.timeout if was_set else _LONGEST_TIMEOUT
 
     def secrets(self) -> Secrets:
         own = [getattr(self, name) or "" for name, variable in _BY_FIELD.items() if variable.is_key]

@@ -1,7 +1,7 @@
 """Helpers for the authors of interpreters."""
 
 from generalagent.approval.gate import Action, Gate, gate_answer
-from generalagent.approval.tty import ask_on_terminal
+from generalagent.approval.tty import TerminalApprover
 from generalagent.errors import NobodyToAskError
 from generalagent.settings import Settings
 
@@ -12,6 +12,6 @@ def confirm_to_run() -> bool:
         answer = gate_answer.get()
         if answer:
             return answer()
-        return Gate(ask_on_terminal, Settings.load().auto_run).confirm(Action("this", "", ""))
+        return Gate(TerminalApprover(), Settings.load().auto_run).confirm(Action("this", "", ""))
     except NobodyToAskError:
         return False

@@ -1,4 +1,4 @@
-"""Runs the jobs with the configured model, and reports passes, steps and tokens.
+"""Runs the jobs with the configured model, and reports passes, round trips, approvals and tokens.
 
 The model's code runs unasked, with your rights, though in a scratch folder and home. Use a machine that you can spare.
 """
@@ -30,10 +30,15 @@ except AgentError as error:
 heading(f"{model.name}, from {model.provider}")
 scores = []
 for name in options.only:
-    scores.append(score := attempt(JOBS[name], model=model, settings=settings, max_steps=options.max_steps))
+    score = attempt(JOBS[name], model=model, settings=settings, max_steps=options.max_steps)
+    scores.append(score)
     verdict = "pass" if score.passed else "FAIL"
-    print(
-        f"  {name:<24}{verdict}{score.steps:>4} steps{score.tokens:>9,} tokens  {score.error[:80]}".rstrip(), flush=True
-    )
-passes, steps, tokens = (sum(getattr(score, name) for score in scores) for name in ("passed", "steps", "tokens"))
-print(f"{passes} of {len(scores)} passed, in {steps} steps and {tokens:,} tokens")
+    costs = f"{score.round_trips:>4} round trips{score.approvals:>4} approvals{score.tokens:>9,} tokens"
+    print(f"  {name:<24}{verdict}{costs}  {score.error[:80]}".rstrip(), flush=True)
+total = {
+    name: sum(getattr(score, name) for score in scores) for name in ("passed", "round_trips", "approvals", "tokens")
+}
+print(
+    f"{total['passed']} of {len(scores)} passed, in {total['round_trips']} round trips, "
+    f"with {total['approvals']} approvals and {total['tokens']:,} tokens"
+)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from benchmarks.common import scratch
 from generalagent import Agent
+from generalagent.approval import Decision
 from generalagent.errors import ModelError
 
 RESTART = object()  # between two messages: close the agent, and open its workspace again
@@ -26,32 +27,42 @@ class Job:
     solution: list[str]  # the replies of a model that does it right
     near_miss: list[str]  # and of one that almost does
     kept: tuple[str, ...] = ()  # files that must not change
+    only_explain: bool = False  # it fails if anything runs
 
 
 @dataclass
 class Score:
     passed: bool = False
-    steps: int = 0
+    round_trips: int = 0
+    approvals: int = 0
+    actions: int = 0
     tokens: int = 0
     error: str = ""
 
 
 def attempt(job, **options):
-    """Run a job in a scratch folder, with every action approved."""
+    """Run a job in a scratch folder, for a user who says yes to all that is asked."""
     score = Score()
 
     def count(event):
         if event.type == "model_finished":
-            score.steps += 1
+            score.round_trips += 1
             score.tokens += event.usage.total_tokens
+        elif event.type == "action_started":
+            score.actions += 1
+
+    def approve(action):
+        score.approvals += 1
+        return Decision(True, for_all=True)
 
     async def work(workspace):
-        agent, answer = Agent.default(workspace, auto_run=True, **options), ""
+        agent = Agent.default(workspace, approve=approve, **options)
+        answer = ""
         try:
             for message in job.messages:
                 if message is RESTART:
                     agent.close()
-                    agent = Agent.default(workspace, auto_run=True, **options)
+                    agent = Agent.default(workspace, approve=approve, **options)
                 elif callable(message):
                     message()
                 else:
@@ -74,6 +85,8 @@ def attempt(job, **options):
             )
         except Exception:  # a missing or malformed output is a fail
             score.passed = False
+    if job.only_explain and score.actions:
+        score.passed = False
     return score
 
 

@@ -1,5 +1,5 @@
 """Every job, by name."""
 
-from benchmarks.skill import code, data, memory
+from benchmarks.skill import code, data, explain, memory
 
-JOBS = {job.name: job for module in (data, code, memory) for job in module.JOBS}
+JOBS = {job.name: job for module in (data, code, memory, explain) for job in module.JOBS}

@@ -19,6 +19,8 @@ class Action:
     language: str = "text"
     scope: str = ""  # what "always" would allow, if that is less than everything with this name
     id: str = field(default="", compare=False)  # the `action_id` of its events
+    may_be_example: bool = False  # it lacks the mark `run`, so "always" does not cover it
+    following: tuple["Action", ...] = field(default=(), compare=False)  # the reply's later actions that wait too
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Decision:
     reason: str = ""  # goes to the model with a refusal
     edited: str | None = None  # the user's version of `Action.text`, to run in its place
     always: bool = False  # stop asking about this interpreter or tool until exit
+    for_all: bool = False  # it is also the answer for each of `Action.following`
 
     @classmethod
     def of(cls, answer: object) -> "Decision":
@@ -56,15 +59,22 @@ class Gate:
         self.auto_run = auto_run
         self.allowed: set[str] = set()
 
-    async def decide(self, action: Action) -> Decision:
+    def allows(self, action: Action) -> bool:
+        """Whether it runs with nobody asked."""
         is_always_allowed = action.name in self.allowed or action.scope in self.allowed
-        if self.auto_run or is_always_allowed:
+        return self.auto_run or (is_always_allowed and not action.may_be_example)
+
+    async def decide(self, action: Action) -> Decision:
+        if self.allows(action):
             return Decision(True)
         answer = await resolved(self.approve(action))
         decision = Decision.of(answer)
+        self.remember(action, decision)
+        return decision
+
+    def remember(self, action: Action, decision: Decision) -> None:
         if decision.approved and decision.always:
             self.allowed.add(action.scope or action.name)
-        return decision
 
     def confirm(self, action: Action) -> bool:
         """Decide from sync code, which may be holding up the running event loop."""

@@ -17,10 +17,11 @@ from typing import IO
 from generalagent.approval.gate import Action, Decision
 from generalagent.blocks.fences import Block
 from generalagent.common.fileio import read_text
-from generalagent.common.text import visible
+from generalagent.common.text import one_line, visible
 from generalagent.errors import NobodyToAskError
 
 _SUFFIXES = {"python": ".py", "bash": ".sh", "json": ".json"}
+_LONGEST_TITLE = 72
 _LOCAL_MODES = 3  # their place in the list that termios gives
 _ESCAPE_SEQUENCE = r"\x1b\[[0-9;]*[A-Za-z~]"
 
@@ -71,19 +72,63 @@ def _has_input(tty: IO[bytes]) -> bool:
     return bool(readable)
 
 
-async def ask_on_terminal(action: Action, shown: bool = False) -> Decision:
-    """The default approver. `shown` says that the preview is on the screen already."""
+class TerminalApprover:
+    """The default approver. `shown` says that previews are on the screen already."""
+
+    def __init__(self, shown: bool = False) -> None:
+        self._shown = shown
+        self._one_by_one: dict[str, str] = {}  # by id: the line that names an action whose group was taken apart
+
+    async def __call__(self, action: Action) -> Decision:
+        if action.following and action.id not in self._one_by_one:
+            decision = await self._ask_about_all([action, *action.following])
+            if decision:
+                return decision
+        title = self._one_by_one.pop(action.id, "")
+        return await _ask_about_one(action, self._previews([action]) + title)
+
+    async def _ask_about_all(self, actions: list[Action]) -> Decision | None:
+        """None means that the user wants to answer for each."""
+        titles = [f"{number}. {_title(action)}\n" for number, action in enumerate(actions, 1)]
+        introduction = self._previews(actions) + "".join(titles) + _caution(actions)
+        question = f"Run all {len(actions)}? [y]es, [n]o, [o]ne by one, [a]lways, or say why not: "
+        answer = await ask_line(introduction + question)
+        while answer == "":
+            answer = await ask_line(question)
+        if answer and answer.lower() in ("o", "one", "one by one", "e", "edit"):
+            self._one_by_one = {action.id: title for action, title in zip(actions, titles, strict=True)}
+            return None
+        return replace(Decision.of(answer), for_all=True)
+
+    def _previews(self, actions: list[Action]) -> str:
+        return "" if self._shown else "".join(f"\n{visible(action.preview)}\n" for action in actions)
+
+
+def _title(action: Action) -> str:
+    """A line by which to tell it from the others."""
+    block = Block.parse(action.text)
+    is_named_by_fence = action.text.startswith("```") and action.language not in ("python", "bash", "applescript")
+    text = block.info if is_named_by_fence else f"{action.name}: {action.preview}"
+    return visible(one_line(text, _LONGEST_TITLE))
+
+
+def _caution(actions: list[Action]) -> str:
+    is_in_doubt = any(action.may_be_example for action in actions)
+    return "The model did not mark its code to be run, so it may be only an example.\n" if is_in_doubt else ""
+
+
+async def _ask_about_one(action: Action, introduction: str) -> Decision:
     question = f"Run {visible(action.scope or action.name)}? [y]es, [n]o, [e]dit, [a]lways, or say why not: "
-    preview = "" if shown else f"\n{visible(action.preview)}\n"
+    introduction += _caution([action])
     text = action.text
     while True:
-        answer = await ask_line(preview + question)
-        preview = ""
+        answer = await ask_line(introduction + question)
+        introduction = ""
         if answer is None:
             return Decision(False)
         if answer.lower() in ("e", "edit"):
             text = _edit(text, _SUFFIXES.get(action.language, ".txt"))
-            preview = f"\n{visible(text)}\n"
+            introduction = f"\n{visible(text)}\n"
         elif answer:
             edited = None if text == action.text else text
             return replace(Decision.of(answer), edited=edited)

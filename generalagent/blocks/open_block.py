@@ -8,10 +8,9 @@ from generalagent.blocks.syntax import syntax_for
 class OpenBlock:
     """Holds the lines that have come since an opening fence."""
 
-    def __init__(self, indent: int, fence: str, info: str, start: int) -> None:
+    def __init__(self, indent: int, fence: str, info: str) -> None:
         self.fence = fence
-        self.start = start  # where the fence begins in the reply
-        self.closing: str | None = None  # a line that ends the block unless the next fence says otherwise
+        self.closing: list[str] = []  # a line that ends the block unless the next fence says otherwise, and those since
         self._indent = indent
         self._info = info
         self._syntax = syntax_for(fence, info)

@@ -164,12 +164,12 @@ def _approved(source: str, auto_run: bool) -> "TaskCode":
     import asyncio
 
     from generalagent.approval import Action, Gate
-    from generalagent.approval.tty import ask_on_terminal
+    from generalagent.approval.tty import TerminalApprover
     from generalagent.blocks.fences import Block
     from generalagent.tasks.code import TaskCode
 
     say(visible(source))
-    gate = Gate(lambda action: ask_on_terminal(action, shown=True), auto_run)
+    gate = Gate(TerminalApprover(shown=True), auto_run)
     action = Action("it", str(Block("python", source)), source, "python")
     try:
         decision = asyncio.run(gate.decide(action))

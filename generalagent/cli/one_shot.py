@@ -9,11 +9,11 @@ from generalagent.cli.launch import Launch
 from generalagent.cli.options import say
 from generalagent.common.text import printable
 from generalagent.events import Event, Result
-from generalagent.events.plain_text import Printer
+from generalagent.events.plain_text import WHY_STOPPED, Printer
 from generalagent.terminal.attachments import attached_to
 from generalagent.terminal.keyboard import during_turn
 
-_EXIT_CODES = {"needs_approval": 3, "max_steps": 4, "interrupted": 130}
+_EXIT_CODES = {"needs_approval": 3, "max_steps": 4, "repeating": 4, "interrupted": 130}
 
 
 async def one_shot(agent: Agent, launch: Launch, prompt: str, piped: str) -> int:
@@ -31,8 +31,8 @@ async def one_shot(agent: Agent, launch: Launch, prompt: str, piped: str) -> int
     stdout_has_the_answer = as_json or terminal is sys.stdout
     if result.stop_reason == "needs_approval":
         say("That action needs approval, and there is no terminal to ask on. Nothing ran. To allow it, pass -y.")
-    elif result.stop_reason == "max_steps" and not terminal:
-        say("Stopped at the step limit (--max-steps).")
+    elif result.stop_reason in WHY_STOPPED and not terminal:
+        say(WHY_STOPPED[result.stop_reason])
     elif is_answered and not stdout_has_the_answer:
         print(result.text)
     return _EXIT_CODES.get(result.stop_reason, 0)

@@ -6,6 +6,11 @@ from collections.abc import Callable
 from generalagent import events
 from generalagent.common.text import listed, printable
 
+WHY_STOPPED = {
+    "max_steps": "Stopped at the step limit (--max-steps).",
+    "repeating": "Stopped, because the model keeps repeating an action that fails.",
+}
+
 
 def remark(event: events.Event) -> str:
     """What the agent itself has to say, as one line."""

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from generalagent.messages import Status, ToolCall, Usage
 
-StopReason = Literal["done", "stopped", "needs_approval", "max_steps", "length", "interrupted"]
+StopReason = Literal["done", "stopped", "needs_approval", "max_steps", "repeating", "length", "interrupted"]
 Stage = Literal["input", "llm", "tool", "workspace"]
 Part = Literal["prose", "fence", "code"]
 # How an action's result is best shown: whole, only its size, not at all, or as the agent's own question.

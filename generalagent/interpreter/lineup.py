@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from generalagent import prompts
-from generalagent.blocks.scanner import Rule
+from generalagent.blocks.rules import Match, Rule
+from generalagent.blocks.splitting import split
+from generalagent.errors import AgentError
 from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.code import CodeInterpreter
 from generalagent.messages import Message
 
 
@@ -29,12 +32,38 @@ class Lineup:
     def for_user_messages(self) -> Matchers:
         return _matchers((each, each.input_template or each.match_template) for each in self.inputs)
 
+    def runner_of(self, block: str) -> Interpreter:
+        """The interpreter that would run a block if the model wrote it."""
+        matchers = self.for_replies()
+        for piece in split(block, matchers.rules):
+            if isinstance(piece, Match):
+                return matchers.interpreters[piece.rule]
+        raise AgentError("No interpreter runs that block.")
+
+    def last_example(self, messages: Sequence[Message]) -> str:
+        """The latest plain block of code in a reply."""
+        rules = self.for_replies().rules
+        for message in reversed(messages):
+            pieces = split(message.content, rules) if message.role == "assistant" else []
+            for piece in reversed(pieces):
+                if isinstance(piece, Match) and piece.marking == "plain":
+                    return piece.text
+        raise AgentError("The model has given no example of Python or shell to run.")
+
+    @property
+    def has_own_prompt(self) -> bool:
+        """Whether the user's text is the whole system prompt."""
+        return getattr(self.all[0], "whole", False)
+
     def system_prompt(self, messages: Sequence[Message]) -> str:
         role, *others = self.all
         parts = [role.prompt(messages)]
-        if not getattr(role, "whole", False):
+        if not self.has_own_prompt:
             if any(each.match_template for each in self.outputs):
                 parts.append(prompts.plain("blocks"))
+            marked = [each for each in self.outputs if isinstance(each, CodeInterpreter) and each.takes_mark]
+            if marked:
+                parts.append(prompts.plain("mark", opening=marked[0].opening))
             parts += [each.prompt(messages) for each in others]
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
@@ -51,5 +80,5 @@ def _matchers(templates: Iterable[tuple[Interpreter, str | None]]) -> Matchers:
     for interpreter, template in templates:
         if template:
             matchers.interpreters.append(interpreter)
-            matchers.rules.append(Rule(template, interpreter.match))
+            matchers.rules.append(Rule(template, interpreter.match, interpreter.marking))
     return matchers

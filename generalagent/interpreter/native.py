@@ -67,6 +67,10 @@ class NativeTools:
         self._unable: list[object] = []  # the models that have no function calling
         self.schemas(None)  # a tool that cannot be offered should fail now, not in the first turn
 
+    @property
+    def are_there(self) -> bool:
+        return any(True for _ in self._tools)
+
     def schemas(self, model: object) -> list[dict[str, Any]]:
         if model in self._unable:
             return []

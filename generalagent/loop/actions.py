@@ -3,9 +3,9 @@
 import asyncio
 import time
 import traceback
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from secrets import token_hex
@@ -13,48 +13,17 @@ from typing import Any
 
 from generalagent.approval.gate import Action, Decision, Gate, gate_answer
 from generalagent.errors import AgentError, NobodyToAskError
-from generalagent.events import ActionFinished, ActionProposed, ActionStarted, Display, Output, UsedTool
-from generalagent.events.bus import resolved
-from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.events import ActionFinished, ActionStarted, Output, UsedTool
+from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.session import Session
 from generalagent.loop.checkpoint import Checkpoint
+from generalagent.loop.invocation import Invocation, Outcome
+from generalagent.loop.proposals import Proposals
 from generalagent.loop.turn import Turn
-from generalagent.messages import Image, Message, Role, Status
+from generalagent.messages import Message
 from generalagent.runtime import inline
 from generalagent.runtime.capture import Capture, capturing
 from generalagent.workspace.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Invocation:
-    """One action: a block or a call's arguments, and the interpreter that is to run it."""
-
-    interpreter: Interpreter
-    text: str
-    id: str = field(default_factory=lambda: token_hex(6))
-
-    @property
-    def name(self) -> str:
-        return name_of(self.interpreter)
-
-    @property
-    def input(self) -> Any:
-        return self.interpreter.input_of(self.text)
-
-    @property
-    def display(self) -> Display:
-        """A fault in this hook is only a matter of looks, and must not cost an action that was approved."""
-        with suppress(Exception):
-            return self.interpreter.result_display(self.text)
-        return "whole"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    output: str
-    status: Status
-    ends_turn: bool = False
-    pictures: tuple[Image, ...] = ()
 
 
 @dataclass
@@ -73,27 +42,35 @@ class Actions:
     gate: Gate
     watch_files: bool
 
+    def proposals(self, invocations: Sequence[Invocation]) -> Proposals:
+        return Proposals(self.session, self.gate, invocations)
+
     async def perform(
-        self, turn: Turn, interpreter: Interpreter, text: str, call_id: str = "", approved: bool = False
+        self,
+        turn: Turn,
+        invocation: Invocation,
+        proposals: Proposals,
+        approved: bool = False,
+        before_running: Callable[[], None] | None = None,
     ) -> Outcome:
         """Ask if need be, run, and record. Raises NobodyToAskError, or CancelledError once that is recorded."""
-        invocation = Invocation(interpreter, text)
-        role: Role = "tool" if call_id else "user"
-        result = Message(role, content="", kind="result", name=invocation.name, action=text, call_id=call_id)
+        interpreter = invocation.interpreter
         self.session.check_cwd()
         try:
-            action = await self._described(invocation)
-            must_ask = not approved and interpreter.asks(text)
+            action = await proposals.describe(invocation)
+            must_ask = not approved and interpreter.asks(invocation.text)
+            seconds = self._time_limit(invocation)
         except Exception as error:
-            return self._record_as_not_run(turn, invocation, result, Outcome(_error_text(error), "failed"))
+            return self.record_as_not_run(turn, invocation, Outcome(_error_text(error), "failed"))
 
         if not approved:
-            proposal = ActionProposed(action.name, invocation.input, action.preview, action.language, action.id)
-            self.session.bus.emit(proposal)
+            proposals.show(invocation, action)
         await self.session.bus.drain()
-        decision = await self.gate.decide(action) if must_ask else Decision(True)
+        decision = await proposals.decide(invocation, action) if must_ask else Decision(True)
         if not decision.approved:
-            return self._record_as_not_run(turn, invocation, result, _declined(decision))
+            return self.record_as_not_run(turn, invocation, _declined(decision))
+        if before_running:
+            before_running()
 
         preface = ""
         if decision.edited is not None:
@@ -103,8 +80,8 @@ class Actions:
         def may_run() -> bool:
             return must_ask or approved or self._confirm(action)
 
-        async with self.recorded(replace(result, action=invocation.text), interpreter.changes_files) as recording:
-            outcome = await self._run(turn, recording, invocation, may_run, self.session.settings.timeout)
+        async with self.recorded(invocation.empty_result(), interpreter.changes_files) as recording:
+            outcome = await self._run(turn, recording, invocation, may_run, seconds)
             content = preface + (outcome.output.strip("\n") or "(no output)")
             recording.message = replace(
                 recording.message, content=content, status=outcome.status, images=outcome.pictures
@@ -135,17 +112,13 @@ class Actions:
             finally:
                 self._show_result(recording)
 
-    async def _described(self, invocation: Invocation) -> Action:
-        """The action as the gate and the user see it."""
-        preview = await resolved(invocation.interpreter.preview(invocation.text))
-        shown, language = (preview, "text") if isinstance(preview, str) else preview
-        scope = invocation.interpreter.scope(invocation.text)
-        return Action(
-            invocation.name, invocation.text, self.session.secrets.mask(shown), language, scope, invocation.id
-        )
+    def _time_limit(self, invocation: Invocation) -> float:
+        settings = self.session.settings
+        asked = invocation.interpreter.time_limit(invocation.text)
+        return min(asked or settings.timeout, settings.longest_timeout)
 
-    def _record_as_not_run(self, turn: Turn, invocation: Invocation, result: Message, outcome: Outcome) -> Outcome:
-        entry = self.workspace.append(replace(result, content=outcome.output, status=outcome.status))
+    def record_as_not_run(self, turn: Turn, invocation: Invocation, outcome: Outcome) -> Outcome:
+        entry = self.workspace.append(replace(invocation.empty_result(), content=outcome.output, status=outcome.status))
         output = entry.message.content  # with no keys in it
         self.session.bus.emit(
             ActionFinished(invocation.name, invocation.input, output, outcome.status, 0, invocation.id)
@@ -179,7 +152,7 @@ class Actions:
         elapsed = time.monotonic() - began
         recording.finished = ActionFinished(name, given, output, outcome.status, elapsed, invocation.id)
         turn.used_tools.append(UsedTool(name, given, output, outcome.status))
-        return replace(outcome, output=output, pictures=tuple(capture.pictures))
+        return replace(outcome, output=output, has_run=True, pictures=tuple(capture.pictures))
 
     async def _call_parse(self, invocation: Invocation, capture: Capture, seconds: float | None) -> Outcome:
         """However `parse` ends, the outcome says so; an interruption too."""
@@ -195,10 +168,15 @@ class Actions:
             return Outcome("Interrupted by the user. It may have done part of its work.", "interrupted")
         except (Exception, SystemExit) as error:
             if isinstance(error, TimeoutError) and limit.expired():
-                return Outcome(f"Stopped at the time limit of {seconds:g} s. The rest did not run.", "timeout")
+                return Outcome(self._about_timeout(invocation, seconds or 0), "timeout")
             return Outcome(_error_text(error), "failed")
         finally:
             inline.deadline.set(None)
+
+    def _about_timeout(self, invocation: Invocation, seconds: float) -> str:
+        text = f"Stopped at the time limit of {seconds:g} s. The rest did not run."
+        asked = invocation.interpreter.time_limit(invocation.text)
+        return f"{text} No block can have longer." if asked and asked > seconds else text
 
     def _show_result(self, recording: Recording) -> None:
         finished = recording.finished

@@ -2,18 +2,22 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from generalagent.blocks.scanner import Rule
+from generalagent.approval.gate import Gate
+from generalagent.blocks.reading import Conventions, Shown
+from generalagent.blocks.rules import Match
 from generalagent.common.text import well_formed
 from generalagent.errors import ContextOverflowError, NoToolsError
-from generalagent.events import ModelFinished, ModelStarted, Reasoning, Text
+from generalagent.events import ModelFinished, ModelStarted, Text
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Session
 from generalagent.llm.base import Model, Request
 from generalagent.llm.tokens import message_tokens
 from generalagent.loop.context_window import ContextWindow
+from generalagent.loop.marks import Marks
 from generalagent.loop.notes import Notes
 from generalagent.loop.reply import Reply, get_reply
 from generalagent.loop.turn import Turn
@@ -31,14 +35,16 @@ class Asker:
     tools: NativeTools
     window: ContextWindow
     notes: Notes
+    marks: Marks
+    gate: Gate
 
-    async def ask(self, turn: Turn, model: Model, rules: Sequence[Rule]) -> Reply:
-        """The reply ends at the first match of a rule. If the user interrupts it, what came so far is stored."""
+    async def ask(self, turn: Turn, model: Model) -> Reply:
+        """If the user interrupts the reply, what came so far is stored."""
         turn.to_blame = "llm"
         self.notes.deliver()
         turn.reply_so_far.clear()
         try:
-            reply = await self._ask_until_accepted(turn, model, rules)
+            reply = await self._ask_until_accepted(turn, model, self._conventions(model))
         except asyncio.CancelledError:
             if turn.reply_so_far:
                 self.workspace.append(Message("assistant", "".join(turn.reply_so_far)))
@@ -50,13 +56,22 @@ class Asker:
         self.session.bus.emit(ModelFinished(reply.text, reply.finish.calls, usage))
         return reply
 
-    async def _ask_until_accepted(self, turn: Turn, model: Model, rules: Sequence[Rule]) -> Reply:
+    def _conventions(self, model: Model) -> Conventions:
+        matchers = self.lineup.for_replies()
+
+        def is_asked_about(match: Match) -> bool:
+            return not self.gate.auto_run and matchers.interpreters[match.rule].asks(match.text)
+
+        uses_mark = partial(self.marks.are_used_by, model)
+        return Conventions(matchers.rules, uses_mark, is_asked_about, has_tools=self.tools.are_there)
+
+    async def _ask_until_accepted(self, turn: Turn, model: Model, conventions: Conventions) -> Reply:
         """A request that is refused as too long, or for its tools, is changed and sent again."""
         changes_left = _MOST_CHANGED_REQUESTS
         while True:
             request = await self._request(model)
             try:
-                return await self._send(turn, model, request, rules)
+                return await self._send(turn, model, request, conventions)
             except NoToolsError:
                 if not changes_left or not self.tools.do_without(model):
                     raise
@@ -68,19 +83,37 @@ class Asker:
 
     async def _request(self, model: Model) -> Request:
         system = self.session.secrets.mask(well_formed(self.lineup.system_prompt(self.window.messages)))
-        return await self.window.fit(model, Request(system, (), self.tools.schemas(model)))
+        request = await self.window.fit(model, Request(system, (), self.tools.schemas(model)))
+        return replace(request, messages=_calls_answered_first(request.messages))
 
-    async def _send(self, turn: Turn, model: Model, request: Request, rules: Sequence[Rule]) -> Reply:
+    async def _send(self, turn: Turn, model: Model, request: Request, conventions: Conventions) -> Reply:
         bus = self.session.bus
 
-        def show(event: Text | Reasoning) -> None:
+        def show(event: Shown) -> None:
             if isinstance(event, Text):
                 turn.reply_so_far.append(event.text)
             bus.emit(event)
 
         bus.emit(ModelStarted(model.name, self.window.tokens, self.window.limit))
-        return await get_reply(model, request, bus, rules, show, before_retry=turn.reply_so_far.clear)
+        return await get_reply(model, request, bus, conventions, show, before_retry=turn.reply_so_far.clear)
 
     def _estimated_usage(self, reply: Reply) -> Usage:
         said = Message("assistant", reply.text, calls=reply.finish.calls)
         return Usage(self.window.tokens, message_tokens(said), estimated=True)
+
+
+def _calls_answered_first(messages: Sequence[Message]) -> Sequence[Message]:
+    """A reply's blocks run before its native calls, but providers want the calls' results right after the reply."""
+    if not any(message.calls and message.name for message in messages):
+        return messages
+    ordered: list[Message] = []
+    next_answer = 0
+    for message in messages:
+        if message.role == "tool":
+            ordered.insert(next_answer, message)
+            next_answer += 1
+            continue
+        ordered.append(message)
+        if message.role == "assistant":
+            next_answer = len(ordered)
+    return ordered

@@ -9,6 +9,7 @@ from generalagent.common.masking import Secrets
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Resources, Session
+from generalagent.loop.acting import Actor
 from generalagent.loop.actions import Actions
 from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
@@ -16,6 +17,7 @@ from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.going_back import GoingBack
 from generalagent.loop.live_state import LiveState
 from generalagent.loop.loop import Loop
+from generalagent.loop.marks import Marks
 from generalagent.loop.notes import Notes
 from generalagent.loop.session_owner import Embedder, SessionOwner
 from generalagent.settings import Settings
@@ -68,7 +70,9 @@ def assemble(
     checkpoint = Checkpoint(workspace, session, live, notes)
     closing.callback(checkpoint.close)
     window = ContextWindow(workspace, resources.bus, lineup.statuses)
-    asker = Asker(workspace, session, lineup, tools, window, notes)
+    marks = Marks(workspace.log, lineup, settings.uses_mark)
+    asker = Asker(workspace, session, lineup, tools, window, notes, marks, gate)
     actions = Actions(workspace, session, checkpoint, gate, watch_files)
-    loop = Loop(workspace, session, lineup, tools, window, asker, actions, checkpoint, max_steps)
+    actor = Actor(workspace, session, lineup, tools, window, actions)
+    loop = Loop(workspace, session, lineup, window, asker, actor, actions, checkpoint, max_steps)
     return Assembled(loop, GoingBack(workspace, session, checkpoint, live, window, notes))

@@ -9,15 +9,16 @@ from generalagent import prompts
 from generalagent.errors import ModelError, NobodyToAskError, WorkspaceError
 from generalagent.events import Notice, Result, Stage, TurnFailed, TurnFinished, TurnStarted
 from generalagent.events.bus import resolved
-from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.interpreter.base import name_of
 from generalagent.interpreter.lineup import Lineup
-from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Session, TurnFacts
 from generalagent.llm.base import Model
+from generalagent.loop.acting import Actor
 from generalagent.loop.actions import Actions
 from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.context_window import ContextWindow
+from generalagent.loop.invocation import Invocation
 from generalagent.loop.recovery import unanswered
 from generalagent.loop.reply import Reply
 from generalagent.loop.turn import Ending, Turn
@@ -33,9 +34,9 @@ class Loop:
     workspace: Workspace
     session: Session
     lineup: Lineup
-    tools: NativeTools
     window: ContextWindow
     asker: Asker
+    actor: Actor
     actions: Actions
     checkpoint: Checkpoint
     max_steps: int
@@ -76,32 +77,25 @@ class Loop:
 
     async def step(self, turn: Turn, model: Model) -> Ending | None:
         """Ask the model, record its reply, and do what it says. None means that the turn goes on."""
-        matchers = self.lineup.for_replies()
-        reply = await self.asker.ask(turn, model, matchers.rules)
-        interpreter = matchers.interpreters[reply.match.rule] if reply.match else None
-        self.workspace.append(reply.as_message(name_of(interpreter) if interpreter else ""))
-        turn.to_blame = "tool"
-
+        reply = await self.asker.ask(turn, model)
+        ending = await self.actor.act(turn, model, reply)
+        if ending:
+            return ending
         if reply.is_broken:
             self._ask_again(turn, reply)
             return None
         turn.broken_replies = 0
-        if interpreter and reply.match:
-            outcome = await self.actions.perform(turn, interpreter, reply.match.text)
-            return Ending(outcome.output or reply.text, "stopped") if outcome.ends_turn else None
-        if reply.calls:
-            for call in reply.calls:
-                await self.actions.perform(turn, self.tools.caller(call.name), call.arguments, call.id)
+        if reply.actions or reply.calls:
             return None
         if reply.was_cut_off:
             self.session.bus.emit(Notice("The reply stopped at the model's output limit.", warning=True))
             return Ending(reply.text, "length")
         return None if await self._follow_up() else Ending(reply.text, "done")
 
-    async def run_typed_block(self, turn: Turn, interpreter: Interpreter, block: str, approved: bool) -> Ending:
+    async def run_typed_block(self, turn: Turn, invocation: Invocation, approved: bool) -> Ending:
         """The user runs a block, and the model only sees it later."""
         self.workspace.append(Message("user", turn.text), begins_turn=True, ends_redo=False)
-        outcome = await self.actions.perform(turn, interpreter, block, approved=approved)
+        outcome = await self.actions.perform(turn, invocation, self.actions.proposals([invocation]), approved)
         return Ending(outcome.output, "stopped")
 
     async def _run_and_save(self, turn: Turn, work: Callable[[], Awaitable[Ending]]) -> Ending:
@@ -120,12 +114,15 @@ class Loop:
             await self.checkpoint.end_turn(has_acted=bool(turn.used_tools))
 
     def _ask_again(self, turn: Turn, reply: Reply) -> None:
-        turn.broken_replies += 1
+        turn.broken_replies = 0 if reply.actions else turn.broken_replies + 1
         if turn.broken_replies == _MOST_BROKEN_REPLIES:
-            how = "at its output limit (GENERALAGENT_MAX_TOKENS)" if reply.was_cut_off else "without closing it clearly"
-            raise ModelError(f"The model keeps ending its reply inside a block, {how}. Nothing was run.")
-        self.session.bus.emit(Notice("The block was not finished, so it did not run. Asking again.", warning=True))
-        advice = prompts.render("unfinished_block", cut=reply.was_cut_off, problem=reply.problem)
+            raise ModelError(f"The model keeps {_fault_of(reply)}. Nothing was run.")
+        is_call = reply.problem == "call_as_text"
+        fault = "The model wrote a tool call as text" if is_call else "The block was not finished"
+        self.session.bus.emit(Notice(f"{fault}, so it did not run. Asking again.", warning=True))
+        advice = prompts.render(
+            "unfinished_block", cut=reply.was_cut_off, problem=reply.problem, others_ran=bool(reply.actions)
+        )
         self.workspace.append(Message("user", advice, "note"))
 
     async def _follow_up(self) -> bool:
@@ -142,6 +139,13 @@ class Loop:
         """Give a result to each action of the latest reply that has none. Usually all have one."""
         for message in unanswered(self.workspace, why):
             self.workspace.append(message)
+
+
+def _fault_of(reply: Reply) -> str:
+    if reply.problem == "call_as_text":
+        return "writing tool calls as text, which its server does not recognise"
+    how = "at its output limit (GENERALAGENT_MAX_TOKENS)" if reply.was_cut_off else "without closing it clearly"
+    return f"ending its reply inside a block, {how}"
 
 
 def _stage_to_blame(error: Exception, turn: Turn) -> Stage:

@@ -58,19 +58,21 @@ def mark_interrupted(workspace: Workspace, session: Session, entry: Entry, outpu
 
 def unanswered(workspace: Workspace, why: str = "The turn ended before this could run.") -> list[Message]:
     """Results for the latest reply's actions that have none. Providers refuse a call without its result."""
-    answered = set()
+    results = []
     entry = workspace.log.head
-    while entry:
-        message = entry.message
-        if message.role == "tool":
-            answered.add(message.call_id)
-            entry = workspace.log.entry(entry.parent)
-        elif message.role == "assistant" and message.name:
-            return [Message("user", why, "result", name=message.name, status="skipped")]
-        else:
-            return [
-                Message("tool", why, "result", name=call.name, status="skipped", call_id=call.id)
-                for call in message.calls
-                if call.id not in answered
-            ]
-    return []
+    while entry and entry.message.kind == "result":
+        results.append(entry.message)
+        entry = workspace.log.entry(entry.parent)
+    if entry is None:
+        return []
+    reply = entry.message
+    blocks_answered = sum(result.role == "user" for result in results)
+    calls_answered = {result.call_id for result in results}
+    skipped = Message("user", why, "result", status="skipped")
+    blocks = [replace(skipped, name=name) for name in reply.block_names[blocks_answered:]]
+    calls = [
+        replace(skipped, role="tool", name=call.name, call_id=call.id)
+        for call in reply.calls
+        if call.id not in calls_answered
+    ]
+    return blocks + calls

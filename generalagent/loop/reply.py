@@ -4,12 +4,14 @@ import asyncio
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from generalagent.blocks.scanner import Match, Problem, Rule, Scanner
+from generalagent.blocks.reading import Conventions, Found, Problem, Reading, Shown
+from generalagent.blocks.rules import Rule
+from generalagent.blocks.scanner import Scanner
 from generalagent.errors import ModelError, TransientError
-from generalagent.events import Reasoning, Retrying, Text
+from generalagent.events import Retrying
 from generalagent.events.bus import Bus
 from generalagent.llm.base import Chunk, Finish, Model, NativeSoFar, Request
 from generalagent.messages import Message, ToolCall, Usage
@@ -19,14 +21,15 @@ _WAIT_GROWTH = 3
 _MOST_JITTER = 1.3
 _LONGEST_WAIT = 60  # seconds
 _LONGEST_REPLY = 20_000_000  # characters; far beyond any model's output limit
-_TIME_TO_END = 0.05  # seconds that a stream gets to end by itself after an action, which keeps usage and connection
+_TIME_TO_END = 2  # seconds of silence, after which a stream whose reply has ended is left
+_ALL_IS_ANSWER = Conventions()
 
 
 @dataclass(frozen=True)
 class Reply:
-    text: str  # up to the end of its action
-    match: Match | None  # its action, if that is a block
-    problem: Problem | None  # why a block that it began cannot run
+    text: str  # without reasoning, and without what followed its end
+    actions: Sequence[Found]  # those that are blocks
+    problem: Problem | None  # why its last block cannot run
     finish: Finish
     raw_text: str  # as the model sent it
 
@@ -41,32 +44,43 @@ class Reply:
 
     @property
     def is_broken(self) -> bool:
-        """Whether it began an action, and has none that can run."""
-        has_begun_one = bool(self.problem or self.finish.calls)
-        return has_begun_one and not (self.match or self.calls)
+        """Whether it began an action that cannot run."""
+        return self.problem is not None or self.calls != self.finish.calls
 
-    def as_message(self, interpreter_name: str) -> Message:
-        native = None if self.was_cut_off else self.finish.native
-        return Message("assistant", self.text, name=interpreter_name, calls=self.calls, native=native)
+    def goes_on_after(self, place: int) -> bool:
+        """Whether any text follows one of its `actions`."""
+        return bool(self.text[self.actions[place].end :].strip())
+
+    def as_message(self, model: str, block_names: Sequence[str]) -> Message:
+        is_marked = any(found.match.marking == "marked" for found in self.actions)
+        return Message(
+            "assistant",
+            self.text,
+            name=block_names[0] if block_names else "",
+            later_names=tuple(block_names[1:]),
+            marked_by=model if is_marked else "",
+            calls=self.calls,
+            native=None if self.was_cut_off else self.finish.native,
+        )
 
 
 async def get_reply(
     model: Model,
     request: Request,
     bus: Bus,
-    rules: Sequence[Rule] = (),
-    show: Callable[[Text | Reasoning], None] = lambda event: None,
+    conventions: Conventions = _ALL_IS_ANSWER,
+    show: Callable[[Shown], None] = lambda event: None,
     before_retry: Callable[[], None] = lambda: None,
 ) -> Reply:
     """The reply comes from the model's cache, if it has one and that knows the request."""
     cache = model.cache
-    key = _cache_key(model, request, rules) if cache else None
+    key = _cache_key(model, request, conventions.rules) if cache else None
     stored = cache.get(key)[0] if cache else None
     attempt = 0
     while True:
         try:
             chunks = _replayed(stored) if stored else model.stream(request)
-            reply = await _read(chunks, Scanner(rules, show), show, bus)
+            reply = await _read(chunks, conventions, show, bus)
         except TransientError as error:
             attempt += 1
             before_retry()
@@ -110,14 +124,20 @@ async def _replayed(stored: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
 
 
 async def _read(
-    chunks: AsyncGenerator[Chunk, None], scanner: Scanner, show: Callable[[Reasoning], None], bus: Bus
+    chunks: AsyncGenerator[Chunk, None], conventions: Conventions, show: Callable[[Shown], None], bus: Bus
 ) -> Reply:
+    """The stream is read to its end where it can be, since the provider's count of tokens comes last."""
+    reading = Reading(conventions, show)
+    scanner = Scanner(conventions.rules, reading)
     finish = None
     native = None
     texts = []
     length = 0
     async with aclosing(chunks):
-        async for chunk in chunks:
+        while not reading.is_done:
+            chunk = await (_next_after_the_end(chunks) if reading.has_ended else anext(chunks, None))
+            if chunk is None:
+                break
             if isinstance(chunk, str):
                 scanner.feed(chunk)
                 texts.append(chunk)
@@ -131,25 +151,19 @@ async def _read(
             else:
                 show(chunk)
             await bus.drain()
-            if scanner.done:
-                finish = await _finish_after_action(chunks)
-                break
-    if finish is None:
+    if finish is None and not (reading.has_ended or reading.is_done):
         raise TransientError("The connection ended before the reply did.")
+    finish = finish or Finish(native=native)
     scanner.finish(complete=finish.reason == "stop")
-    if scanner.done:  # the first action ends the reply, so calls that follow it don't count
-        finish = Finish(finish.reason, finish.usage, native=finish.native or native)
-    return Reply(scanner.text, scanner.match, scanner.problem, finish, "".join(texts))
+    reading.finish()
+    if reading.has_dropped_text:  # the calls came after it, and no limit cut the part that counts
+        finish = replace(finish, reason="stop", calls=())
+    return Reply(reading.text, reading.actions, reading.problem, finish, "".join(texts))
 
 
-async def _finish_after_action(chunks: AsyncIterator[Chunk]) -> Finish:
-    """The stream's own end, if that comes at once and with nothing before it."""
-    finish = Finish()
+async def _next_after_the_end(chunks: AsyncIterator[Chunk]) -> Chunk | None:
+    """The reply is whole, so a stream that now stalls or fails is no loss."""
     with suppress(TimeoutError, ModelError):
         async with asyncio.timeout(_TIME_TO_END):
-            async for chunk in chunks:
-                if isinstance(chunk, Finish):
-                    finish = chunk
-                elif not isinstance(chunk, str) or chunk.strip():
-                    break
-    return finish
+            return await anext(chunks, None)
+    return None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from generalagent.events import Stage, StopReason, UsedTool
+from generalagent.loop.repeats import Repeats
 from generalagent.messages import Image, Usage
 
 
@@ -18,6 +19,7 @@ class Turn:
     used_tools: list[UsedTool] = field(default_factory=list)
     reply_so_far: list[str] = field(default_factory=list)  # the pieces of the latest reply
     broken_replies: int = 0  # how many in a row have ended inside a block
+    repeats: Repeats = field(default_factory=Repeats)
 
     def cut_short(self, reason: StopReason) -> "Ending":
         """An ending whose answer is whatever the model last said."""

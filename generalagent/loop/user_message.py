@@ -4,24 +4,26 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from generalagent.blocks import scanner
+from generalagent.blocks.rules import Match
+from generalagent.blocks.splitting import split
 from generalagent.errors import AgentError
 from generalagent.events.bus import resolved
 from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.lineup import Lineup
-from generalagent.loop.actions import Actions, Outcome
+from generalagent.loop.actions import Actions
+from generalagent.loop.invocation import Outcome
 from generalagent.loop.surroundings import surroundings_to_give
 from generalagent.loop.turn import Ending, Turn
 from generalagent.messages import Message
 from generalagent.workspace.workspace import Workspace
 
-Piece = str | scanner.Match
+Piece = str | Match
 
 
 async def store_user_message(turn: Turn, lineup: Lineup, actions: Actions, workspace: Workspace) -> Ending | None:
     """Gives an ending if an input interpreter has answered in the model's place."""
     matchers = lineup.for_user_messages()
-    pieces = scanner.split(turn.text, matchers.rules)
+    pieces = split(turn.text, matchers.rules)
     message = Message("user", turn.text, attached=turn.attached, images=turn.pictures)
     if all(isinstance(piece, str) for piece in pieces):
         workspace.append(message, begins_turn=True)
@@ -41,7 +43,7 @@ async def _run_matches(
     turn: Turn, message: Message, pieces: Sequence[Piece], interpreters: Sequence[Interpreter], actions: Actions
 ) -> list[Outcome]:
     """The user wrote these blocks, which is their approval. They are recorded as one action: the message itself."""
-    matches = [piece for piece in pieces if isinstance(piece, scanner.Match)]
+    matches = [piece for piece in pieces if isinstance(piece, Match)]
     changes_files = any(interpreters[match.rule].changes_files for match in matches)
     outcomes = []
     async with actions.recorded(message, changes_files, begins_turn=True) as recording:

@@ -112,6 +112,12 @@ async def restore(chat: Conversation, argument: str) -> None:
 
 
 @command
+async def run(chat: Conversation, argument: str) -> None:
+    """Run the model's last example, after asking"""
+    await chat.watch(chat.agent.run_example)
+
+
+@command
 async def diff(chat: Conversation, argument: str) -> None:
     """[all]: Show the latest turn's changes to files, or every turn's"""
     diffs = chat.agent.history.diffs(all_turns=argument == "all")

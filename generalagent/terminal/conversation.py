@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from generalagent.agent import Agent
 from generalagent.approval import Action, Decision
-from generalagent.approval.tty import ask_on_terminal
+from generalagent.approval.tty import TerminalApprover
 from generalagent.common.text import one_line
 from generalagent.events import Event, ModelFinished, Result
 from generalagent.events.bus import Listener
@@ -56,6 +56,7 @@ class Conversation:
         self.launcher = launcher
         self.usage = Usage()
         self.draft = ""  # what the next prompt starts with
+        self._approver = TerminalApprover(shown=True)
 
     def fresh_place(self, project: Path) -> Path:
         """Find a place for another workspace of `project`."""
@@ -101,7 +102,7 @@ class Conversation:
 
     async def _approve(self, action: Action) -> Decision:
         try:
-            return await ask_on_terminal(action, shown=True)
+            return await self._approver(action)
         finally:
             self.page.after_input()
 

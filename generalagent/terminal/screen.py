@@ -8,13 +8,13 @@ from contextlib import contextmanager
 
 from generalagent import events
 from generalagent.common.text import counted, one_line, printable, visible
-from generalagent.events.plain_text import remark
+from generalagent.events.plain_text import WHY_STOPPED, remark
 from generalagent.terminal.code import Highlighter
 from generalagent.terminal.page import ERASE_ROW, Page
 from generalagent.terminal.prose import RULE_WIDTH, Prose
 from generalagent.terminal.spinner import Spinner
 
-_ENDINGS = {"interrupted": "Interrupted.", "max_steps": "Stopped at the step limit (--max-steps)."}
+_ENDINGS = {"interrupted": "Interrupted.", **WHY_STOPPED}
 _LIST_MARGIN = " \t-*+0123456789.)"
 _TAG = re.compile(r"\w+")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
@@ -40,8 +40,9 @@ class Screen:
         self._thoughts = Prose(page, "dim")
         self._is_thinking = False
         self._code: Highlighter | None = None  # inside a fenced block
-        self._held: list[events.Text] | None = None  # from the opening fence of a block that is held back
-        self._streamed: list[str] = []  # the lines of the latest block that was shown
+        self._held: list[events.Text] = []  # the reply's blocks that are held back
+        self._is_holding = False  # inside one of those
+        self._streamed: list[list[str]] = []  # the lines of each block of the reply that was shown
         self._display: events.Display = "whole"  # of the action that is running
         self._pending_return = ""  # a carriage return that ended the latest output, and may precede a newline
 
@@ -81,7 +82,7 @@ class Screen:
             case events.ModelFinished():  # a slow save may come next
                 self._prose.finish()
             case events.ActionProposed():
-                self._held = None
+                self._drop_held()
                 self._settle()
                 self._spinner.begin("")
                 self._preview(event)
@@ -93,7 +94,7 @@ class Screen:
             case events.Output() if self._display == "whole":
                 self._output(event.text)
             case events.ActionFinished():
-                self._held = None
+                self._drop_held()
                 self._settle()
                 self._finished(event)
             case events.FilesChanged():
@@ -119,16 +120,24 @@ class Screen:
             info = event.text.lstrip(_LIST_MARGIN).lstrip("`~").strip()
             if self._opens_held_block(event.text, info):
                 self._prose.finish()
-                self._held = []
+                self._is_holding = True
+                self._held.append(event)
                 self._spinner.begin(f"Writing {one_line(info, 60)}")
-        if self._held is not None:
+                return
+        if self._is_holding:
             self._held.append(event)
+            self._is_holding = event.part == "code"
         else:
             self._spinner.note_write()
             self._show(event, info)
 
+    def _drop_held(self) -> None:
+        """The reply has actions, so the blocks that were held back are seen by their previews."""
+        self._held = []
+        self._is_holding = False
+
     def _opens_held_block(self, fence: str, info: str) -> bool:
-        is_in_a_block = self._held is not None or self._code is not None
+        is_in_a_block = self._is_holding or self._code is not None
         if is_in_a_block or "```" not in fence:
             return False
         tag = _TAG.match(info)
@@ -143,7 +152,7 @@ class Screen:
             line = event.text
             if line.endswith("\r\n"):
                 line = line.removesuffix("\r\n") + "\n"
-            self._streamed.append(line)
+            self._streamed[-1].append(line)
             self._code.write(line)
         else:
             self._code = None
@@ -153,7 +162,7 @@ class Screen:
         self._prose.finish()
         language, _, _ = info.partition(" ")
         self._code = Highlighter(self._page, language)
-        self._streamed = []
+        self._streamed.append([])
         self._rule(info)
 
     def _rule(self, title: str = "") -> None:
@@ -164,8 +173,8 @@ class Screen:
 
     def _settle(self) -> None:
         """Write out whatever was waiting for more text."""
-        held = self._held or []
-        self._held = None
+        held = self._held
+        self._drop_held()
         for event in held:  # it turned out to be no action
             info = event.text.strip("`~ \r\n") if event.part == "fence" else ""
             self._show(event, info)
@@ -178,11 +187,8 @@ class Screen:
     # An action
 
     def _preview(self, action: events.ActionProposed) -> None:
-        """Show what the action would do, unless that is the block which has just streamed."""
-        streamed = "".join(self._streamed)
-        self._streamed = []
-        is_on_screen = _dedented(streamed) == _dedented(_body_of(action))
-        if is_on_screen or not action.preview:
+        """Show what the action would do, unless that is a block which has just streamed."""
+        if self._claim_streamed(_dedented(_body_of(action))) or not action.preview:
             return
         if action.language == "text" and "\n" not in action.preview:
             self._page.line(f"{visible(action.name)}: {visible(action.preview)}", "cyan")
@@ -190,6 +196,13 @@ class Screen:
         self._rule(action.name)
         Highlighter(self._page, action.language).write(action.preview)
         self._rule()
+
+    def _claim_streamed(self, body: str) -> bool:
+        for lines in self._streamed:
+            if _dedented("".join(lines)) == body:
+                self._streamed.remove(lines)
+                return True
+        return False
 
     def _output(self, text: str) -> None:
         """A lone carriage return redraws its line, as a progress bar expects."""
@@ -204,6 +217,8 @@ class Screen:
     def _finished(self, event: events.ActionFinished) -> None:
         if event.status == "declined":
             self._page.line("Declined.", "dim")
+        elif event.status == "skipped":
+            self._page.paragraph(f"Skipped {visible(event.name)}. {event.output}", "yellow")
         elif event.status == "done":
             self._succeeded(event)
         else:

@@ -74,7 +74,8 @@ def _fill_gaps(tables: Tables, messages: dict[int, Message]) -> list[int]:
         if message is not stored:
             row["message"] = message.to_json()
         still_waiting = tuple(call for call in waiting if call.id != message.call_id)
-        unanswered[number] = still_waiting if message.role == "tool" else message.calls
+        is_result = message.kind == "result" or message.role == "tool"  # a reply's blocks run before its calls
+        unanswered[number] = still_waiting if is_result else message.calls
         previous = number
     return lost
 

@@ -4,26 +4,53 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generalagent.blocks.scanner import Match, split
+from generalagent.blocks.rules import Match
+from generalagent.blocks.splitting import split
 from tests.support.scanning import BLOCK_RULES, RULES, body, scan
 
 FRAGMENTS = ["```", "````", "~~~", "`", "\n", "\n", "\r\n", " ", "  ", "- ", "1. ", "12", "python", "shell", "custom"]
 FRAGMENTS += ["```python\n", "```sh\n", "\n```\n", "```file write a\n", "<think>", "</think>", "<", "think>", "<sql>"]
 FRAGMENTS += ["</sql>", '"""', "'", "<<EOF", "EOF", "x", "#", "\\", "$(", ")", "<thinking>", "</thinking>", "\t"]
+FRAGMENTS += [
+    "```sh run\na\n```\n",
+    "```py\nb\n```\n",
+    "```file write c\nd\n```\n",
+    "<sql>e</sql>",
+    "Output:",
+    "Next. ",
+]
+FRAGMENTS += ["Output:", "Next. ", "[shell result]\n", "```text\n", "<tool_call>", " run", "the "]
 replies = st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join)
 
 
 @settings(max_examples=1500)
-@given(replies, st.lists(st.integers(0, 150)), st.sampled_from([RULES, BLOCK_RULES]))
-def test_chunking_never_changes_what_is_found(reply, cuts, rules):
+@given(replies, st.lists(st.integers(0, 150)), st.sampled_from([RULES, BLOCK_RULES]), st.booleans(), st.booleans())
+def test_chunking_never_changes_which_actions_run(reply, cuts, rules, uses_mark, asks):
     edges = [0, *sorted(cuts), len(reply) + 150]
     chunks = [reply[start:end] for start, end in pairwise(edges)]
-    whole = scan(reply, rules)
-    assert scan(list(reply), rules) == whole
-    assert scan(chunks, rules) == whole
+    whole = scan(reply, rules, uses_mark=uses_mark, asks=asks)
+    assert scan(list(reply), rules, uses_mark=uses_mark, asks=asks) == whole
+    assert scan(chunks, rules, uses_mark=uses_mark, asks=asks) == whole
 
 
-def test_text_after_the_first_block_is_dropped():
+@settings(max_examples=300)
+@given(replies.filter(lambda reply: "</think" not in reply), st.booleans())
+def test_what_is_shown_is_the_reply(reply, uses_mark):
+    scanned = scan(reply, uses_mark=uses_mark)
+    assert scanned.shown == scanned.text
+
+
+@settings(max_examples=300)
+@given(replies)
+def test_a_users_message_keeps_its_text_around_the_matches(message):
+    position = 0
+    for piece in split(message, RULES):
+        if isinstance(piece, str):
+            position = message.index(piece, position) + len(piece)
+    assert message.endswith(split(message, RULES)[-1])
+
+
+def test_text_after_a_plain_block_that_runs_unasked_is_dropped():
     scanned = scan("Let me see.\n```python\nprint(6*7)\n```\nThe output is 41\n```sh\nls\n```")
     assert scanned.text == "Let me see.\n```python\nprint(6*7)\n```"
 
@@ -66,28 +93,28 @@ def test_spellings_of_a_block(reply):
 
 
 def test_a_tag_in_prose_is_an_action():
-    assert scan(list("Now <sql>select\n1</sql> gives 2")).match.text == "<sql>select\n1</sql>"
+    assert scan(list("Now <sql>select\n1</sql> gives 2")).actions == ["<sql>select\n1</sql>"]
 
 
-def test_a_tag_in_prose_ends_the_reply():
+def test_last_words_after_a_tag_in_prose_are_dropped():
     assert scan(list("Now <sql>select\n1</sql> gives 2")).text == "Now <sql>select\n1</sql>"
 
 
 def test_a_stream_that_ends_inside_a_block_has_no_action():
     scanned = scan("```python\nprint(1")
-    assert scanned.match is None
+    assert scanned.actions == []
     assert scanned.problem == "unclosed"
 
 
 def test_a_stream_that_is_cut_short_after_a_files_fence_has_no_action():
     scanned = scan("```file write a\nx\n```\n", complete=False)
-    assert scanned.match is None
+    assert scanned.actions == []
     assert scanned.problem == "unclosed"
 
 
 def test_a_file_whose_end_is_ambiguous_has_no_action():
     scanned = scan("```file write a.md\nRun:\n```\nmake\n```\n```")
-    assert scanned.match is None
+    assert scanned.actions == []
     assert scanned.problem == "ambiguous"
 
 

@@ -57,13 +57,13 @@ def test_a_block_in_a_reasoning_field_is_not_run(server):
 
 @pytest.mark.parametrize("finish", ["length", "drop", "end", "stop"])
 def test_half_a_block_never_runs(server, project, finish):
-    server.say(Say("```shell\ntouch half\n", finish=finish), shell("touch whole"), "Done.")
+    server.say(Say("```shell run\ntouch half\n", finish=finish), shell("touch whole"), "Done.")
     assert asyncio.run(Agent.default(auto_run=True).run("go", None)).text == "Done."
     assert [path.name for path in project.iterdir()] == ["whole"]
 
 
 def test_a_model_that_never_finishes_a_block_is_named_as_the_cause(server):
-    server.default = Say("```shell\ntouch half\n", finish="length")
+    server.default = Say("```shell run\ntouch half\n", finish="length")
     with pytest.raises(ModelError, match="output limit"):
         asyncio.run(Agent.default(auto_run=True).run("go", None))
 

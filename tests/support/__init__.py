@@ -18,11 +18,11 @@ REPOSITORY = Path(__file__).parents[2]
 
 
 def python(code):
-    return f"```python\n{code}\n```"
+    return f"```python run\n{code}\n```"
 
 
 def shell(code):
-    return f"```shell\n{code}\n```"
+    return f"```shell run\n{code}\n```"
 
 
 def make_agent(workspace=None, **options):

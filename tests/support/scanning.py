@@ -1,40 +1,50 @@
-"""Runs the scanner over a reply."""
+"""Reads a reply as the loop does."""
 
 from typing import NamedTuple
 
 from generalagent.blocks.fences import Block, template_for
-from generalagent.blocks.scanner import Match, Rule, Scanner
-from generalagent.events import Text
+from generalagent.blocks.reading import Conventions, Reading
+from generalagent.blocks.rules import Rule
+from generalagent.blocks.scanner import Scanner
+from generalagent.events import Reasoning, Text
+from generalagent.interpreter import PythonInterpreter, ShellInterpreter
 
 BLOCK_RULES = [
-    Rule(template_for("python|py|python3")),
-    Rule(template_for("shell|sh|bash")),
+    *(Rule(each.match_template, marking=each.marking) for each in (PythonInterpreter(), ShellInterpreter())),
     Rule(template_for("file [^\n]+")),
 ]
 RULES = [*BLOCK_RULES, Rule(r"<sql>(.*?)</sql>"), Rule(r"```custom\n(.*?)\n```")]
 
 
 class Scanned(NamedTuple):
-    match: Match | None
+    actions: list[str]
     problem: str | None
     text: str
+    shown: str
     thought: str
 
+    @property
+    def bodies(self):
+        return [Block.parse(action).body.strip() for action in self.actions]
 
-def scan(chunks, rules=RULES, complete=True):
-    """Scan a string or a list of chunks, and check that the events spell out the reply."""
+
+def scan(chunks, rules=RULES, complete=True, uses_mark=False, asks=False):
+    """Read a string or a list of chunks."""
     events = []
-    scanner = Scanner(rules, events.append)
+    reading = Reading(Conventions(rules, lambda: uses_mark, lambda match: asks), events.append)
+    scanner = Scanner(rules, reading)
     for chunk in [chunks] if isinstance(chunks, str) else chunks:
-        scanner.feed(chunk)
+        if not reading.is_done:
+            scanner.feed(chunk)
     scanner.finish(complete)
-    assert "".join(event.text for event in events if isinstance(event, Text)) == scanner.text
-    thought = "".join(event.text for event in events if not isinstance(event, Text))
-    return Scanned(scanner.match, scanner.problem, scanner.text, thought)
+    reading.finish()
+    shown = "".join(event.text for event in events if isinstance(event, Text))
+    thought = "".join(event.text for event in events if isinstance(event, Reasoning))
+    return Scanned([found.match.text for found in reading.actions], reading.problem, reading.text, shown, thought)
 
 
 def body(reply):
-    """The body of the reply's action, which must be the same when it comes a character at a time."""
+    """The body of the reply's first action, which must be the same when it comes a character at a time."""
     whole = scan(reply)
     assert scan(list(reply)) == whole
-    return Block.parse(whole.match.text).body if whole.match else None
+    return Block.parse(whole.actions[0]).body if whole.actions else None

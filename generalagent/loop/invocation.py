@@ -1,0 +1,55 @@
+"""One action, before and after it runs."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from secrets import token_hex
+from typing import Any
+
+from generalagent.events import Display
+from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.messages import Image, Message, Role, Status
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A block or a call's arguments, and the interpreter that is to run it."""
+
+    interpreter: Interpreter
+    text: str
+    call_id: str = ""  # of a native call
+    may_be_example: bool = False  # so "always" does not cover it
+    id: str = field(default_factory=lambda: token_hex(6))
+
+    @property
+    def name(self) -> str:
+        return name_of(self.interpreter)
+
+    @property
+    def input(self) -> Any:
+        return self.interpreter.input_of(self.text)
+
+    @property
+    def display(self) -> Display:
+        """A fault in this hook is only a matter of looks, and must not cost an action that was approved."""
+        with suppress(Exception):
+            return self.interpreter.result_display(self.text)
+        return "whole"
+
+    @property
+    def only_looks(self) -> bool:
+        with suppress(Exception):  # its preview will meet the same fault, and report it
+            return self.interpreter.only_looks(self.text)
+        return False
+
+    def empty_result(self) -> Message:
+        role: Role = "tool" if self.call_id else "user"
+        return Message(role, content="", kind="result", name=self.name, action=self.text, call_id=self.call_id)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    status: Status
+    ends_turn: bool = False
+    has_run: bool = False
+    pictures: tuple[Image, ...] = ()

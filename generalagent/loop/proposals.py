@@ -1,0 +1,92 @@
+"""Shows a reply's actions and takes them to the gate, so that one answer can cover several."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from generalagent.approval.gate import Action, Decision, Gate
+from generalagent.events import ActionProposed
+from generalagent.events.bus import resolved
+from generalagent.interpreter.session import Session
+from generalagent.loop.invocation import Invocation
+
+
+class Proposals:
+    """For the actions of one reply.
+
+    When the first of them has to be asked about, the later ones are shown with it. Each is described again when its
+    time comes, and an answer holds only for exactly what was shown.
+    """
+
+    def __init__(self, session: Session, gate: Gate, invocations: Sequence[Invocation]) -> None:
+        self._session = session
+        self._gate = gate
+        self._invocations = list(invocations)
+        self._shown: dict[str, Action] = {}  # by id, as are the answers
+        self._answers: dict[str, Decision] = {}
+
+    async def describe(self, invocation: Invocation, earlier: Sequence[Invocation] = ()) -> Action:
+        """The action as the gate and the user see it, once the `earlier` ones have run."""
+        interpreter = invocation.interpreter
+        texts = [each.text for each in earlier if each.interpreter is interpreter]
+        preview = interpreter.preview_after(invocation.text, texts) if texts else interpreter.preview(invocation.text)
+        preview = await resolved(preview)
+        shown, language = (preview, "text") if isinstance(preview, str) else preview
+        return Action(
+            invocation.name,
+            invocation.text,
+            self._session.secrets.mask(shown),
+            language,
+            interpreter.scope(invocation.text),
+            invocation.id,
+            may_be_example=invocation.may_be_example,
+        )
+
+    def show(self, invocation: Invocation, action: Action) -> None:
+        """Show it, unless it has been shown just so."""
+        if self._shown.get(action.id) == action:
+            return
+        self._shown[action.id] = action
+        answer = self._answers.get(action.id)
+        if answer and answer.approved:
+            del self._answers[action.id]
+        self._session.bus.emit(
+            ActionProposed(action.name, invocation.input, action.preview, action.language, action.id)
+        )
+
+    async def decide(self, invocation: Invocation, action: Action) -> Decision:
+        """Raises NobodyToAskError."""
+        if action.id in self._answers:
+            return self._answers[action.id]
+        if self._gate.allows(action):
+            return Decision(True)
+        following = await self._show_following(invocation)
+        await self._session.bus.drain()
+        decision = await self._gate.decide(replace(action, following=following))
+        if decision.for_all:
+            for each in following:
+                self._answers[each.id] = replace(decision, edited=None)
+                self._gate.remember(each, decision)
+        return decision
+
+    async def _show_following(self, invocation: Invocation) -> tuple[Action, ...]:
+        """The later actions that would be asked about. One that cannot be described yet waits for its time."""
+        place = self._invocations.index(invocation)
+        following = []
+        for number, later in enumerate(self._invocations[place + 1 :], place + 1):
+            if invocation.may_be_example:  # if it runs, they are dropped
+                break
+            action = await self._described_if_asked(later, earlier=self._invocations[place:number])
+            if action:
+                self.show(later, action)
+                following.append(action)
+            if later.may_be_example:
+                break
+        return tuple(following)
+
+    async def _described_if_asked(self, invocation: Invocation, earlier: Sequence[Invocation]) -> Action | None:
+        with suppress(Exception):
+            if invocation.id not in self._answers and invocation.interpreter.asks(invocation.text):
+                action = await self.describe(invocation, earlier)
+                return None if self._gate.allows(action) else action
+        return None
