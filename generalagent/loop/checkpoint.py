@@ -253,6 +253,7 @@ class Checkpoint:
         following = self._open_after_commit(has_state=state is not None)
         with workspace.transaction(synced=state is not None):
             if action and self._result:
+                workspace.store_images(self._result)
                 workspace.log.update(action.entry, message=self._result)
             if action and self._collected:
                 workspace.store_changes(action.entry, self._collected)

@@ -64,6 +64,8 @@ class Workspace:
             if self.directory and (is_new or not self.trusted):
                 database.refuse_links(self.directory / database.FOLDER, deep=True)
             self._hold_blobs()
+            if self.directory:
+                self.images.hold()
 
     def _replace_lost_root(self) -> dict[str, Any] | None:
         """After damage to the root record, a signed state still shows that the workspace is ours."""
@@ -165,7 +167,7 @@ class Workspace:
         self, message: Message, begins_turn: bool = False, keeps: int | None = None, ends_redo: bool = True
     ) -> Entry:
         """The one way to add a message. `keeps` is for a summary: the oldest entry that it does not replace."""
-        self._store_images(message)
+        self.store_images(message)
         entry = self.log.append(self.cleaned(message), self._state_record, begins_turn, keeps, ends_redo)
         if begins_turn:
             self._state_before_turn = entry.state
@@ -181,13 +183,15 @@ class Workspace:
                 for message in messages:
                     self.append(message, begins_turn=message.role == "user" and message.kind == "message")
 
-    def _store_images(self, message: Message) -> None:
+    def store_images(self, message: Message) -> None:
+        """Call it before an entry names them."""
         if message.images:
             with self.database.explaining():
                 self.images.store(message)
 
     def amend(self, entry: Entry, message: Message) -> Entry:
         """Complete an entry, with an action's result or with what accompanies a user's message."""
+        self.store_images(message)
         return self.log.update(entry.id, message=self.cleaned(message))
 
     def store_state(self, state: State, since: int | None = None) -> None:
@@ -239,6 +243,8 @@ class Workspace:
         if was_deleted or thorough or self._held.seem_deleted():
             with self.database.explaining():
                 self._held.restore()
+        with self.database.explaining():
+            self.images.restore(thorough=was_deleted or thorough)
         if was_deleted:
             self.records.remove([record for record in self.records.newest_first() if self._has_lost_files(record)])
         return was_deleted
@@ -276,6 +282,7 @@ class Workspace:
     def close(self) -> None:
         self.changes.close()
         self.database.close()
+        self.images.close()
         if self._held:
             self._held.close()
 

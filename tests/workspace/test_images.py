@@ -1,11 +1,15 @@
 """Pictures are parts of messages, and the workspace stores them apart."""
 
 import asyncio
+import shutil
 
 import pytest
 
 from generalagent.messages import Image, Message
+from generalagent.testing import tool_call
+from generalagent.tools import Tool
 from tests.support import act, make_agent, python, sent, turn
+from tests.support.pictures_made import PNG
 from tests.support.undoing import agent_with
 
 PICTURE = Image.of(b"\x89PNG and so on", "image/png")
@@ -44,3 +48,30 @@ def test_the_model_is_told_of_a_damaged_one(workspace):
     agent = make_agent(workspace)
     turn(agent, "ok")
     assert "A picture that was here is lost" in sent(agent)
+
+
+class TestAToolsPicture:
+    @pytest.fixture
+    def shown(self, tmp_path):
+        agent = make_agent(tmp_path / "w", tools=[Tool("shoot", execute=lambda: Image.of(PNG, "image/png"))])
+        turn(agent, [tool_call("shoot")], "Seen.")
+        return agent
+
+    def pictures_sent(self, agent):
+        turn(agent, "ok")
+        return [image.data for message in agent.model.requests[-1].messages for image in message.images]
+
+    def test_survives_a_resume(self, shown, reopen):
+        assert self.pictures_sent(reopen(shown)) == [PNG]
+
+    def test_survives_undo_and_redo(self, shown):
+        asyncio.run(shown.undo())
+        asyncio.run(shown.redo())
+        assert self.pictures_sent(shown) == [PNG]
+
+    @pytest.mark.parametrize("is_resumed", [False, True])
+    def test_survives_the_deletion_of_an_open_workspace(self, shown, reopen, is_resumed):
+        agent = reopen(shown) if is_resumed else shown
+        shutil.rmtree(agent.directory)
+        turn(agent, "ok")
+        assert self.pictures_sent(reopen(agent)) == [PNG]
