@@ -88,6 +88,10 @@ class Interpreter:
         """After a reply with no action: a message that keeps the turn going, or None. Sync or async."""
         return None
 
+    def final_answer(self, reply: str) -> str:
+        """The turn's answer, given the reply that ends it."""
+        return reply
+
     def status(self) -> str | None:
         """A line on what is live here. The user sees it on resume, and the model after a summary."""
         return None

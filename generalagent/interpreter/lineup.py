@@ -67,6 +67,11 @@ class Lineup:
             parts += [each.prompt(messages) for each in others]
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
+    def final_answer(self, reply: str) -> str:
+        for each in self.all:
+            reply = each.final_answer(reply)
+        return reply
+
     def statuses(self) -> list[str]:
         """What is live, with a line for each interpreter that has something."""
         return list(dict.fromkeys(filter(None, (each.status() for each in self.all))))

@@ -90,7 +90,7 @@ class Loop:
         if reply.was_cut_off:
             self.session.bus.emit(Notice("The reply stopped at the model's output limit.", warning=True))
             return Ending(reply.text, "length")
-        return None if await self._follow_up() else Ending(reply.text, "done")
+        return None if await self._follow_up() else Ending(self.lineup.final_answer(reply.text), "done")
 
     async def run_typed_block(self, turn: Turn, invocation: Invocation, approved: bool) -> Ending:
         """The user runs a block, and the model only sees it later."""

@@ -49,7 +49,7 @@ class TestAFinishedPlan:
         assert finished.steps == ["wash", "stone", "Boil"]
 
     def test_answers_with_the_last_steps_result(self, finished):
-        assert finished.answer.startswith("Jam.")
+        assert finished.answer == "Jam."
 
     def test_showed_the_goal_to_each_step(self, finished):
         assert "Goal: Make jam." in finished.last_message
@@ -197,6 +197,4 @@ def test_done_said_of_something_else_does_not_finish_a_failed_step(agent):
 
 
 def test_a_bare_done_gives_way_to_the_results(agent):
-    turn(agent, PLAN, "Washed 9.\nDONE", "DONE", "DONE")
-    (interpreter,) = [each for each in agent.interpreters if isinstance(each, PlanInterpreter)]
-    assert "wash => Washed 9." in interpreter.final_answer("DONE")
+    assert "wash => Washed 9." in turn(agent, PLAN, "Washed 9.\nDONE", "DONE", "DONE").text
