@@ -1,4 +1,4 @@
-"""Collects an action's output: masked, shown live, and bounded however much of it there is."""
+"""Collects an action's output: masked, shown live, rendered as by a terminal, and bounded however long it is."""
 
 import io
 import sys
@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from generalagent.common.masking import Secrets
 from generalagent.common.text import well_formed
 from generalagent.messages import Image
+from generalagent.runtime.screen import Screen
 
 RESULT_LIMIT = 16_000  # characters that the model gets
 SAVED_LIMIT = 10_000_000  # characters that go to the file, before its tail
@@ -24,12 +25,35 @@ _CATCH_UP = 2000  # characters that are shown of what had to be skipped
 _current: ContextVar["Capture | None"] = ContextVar("capture", default=None)
 
 
-class Capture:
-    def __init__(self, secrets: Secrets, show: Callable[[str], None], new_file: Callable[[], Path]) -> None:
+class _StreamMasker:
+    """Masks keys in text that comes in pieces."""
+
+    def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
+        self._held = ""  # might be the start of a key
+
+    def feed(self, text: str) -> str:
+        text = self._secrets.mask(self._held + text)
+        cut = len(text) - self._secrets.unfinished(text)
+        self._held = text[cut:]
+        return text[:cut]
+
+    def flush(self) -> str:
+        held = self._held
+        self._held = ""
+        return held
+
+
+class Capture:
+    """What is shown live keeps its redraws and colours. The result has only what they leave on the screen."""
+
+    def __init__(self, secrets: Secrets, show: Callable[[str], None], new_file: Callable[[], Path]) -> None:
         self._show = show
         self._new_file = new_file
-        self._held = ""  # might be the start of a key
+        self._raw_masker = _StreamMasker(secrets)
+        self._screen = Screen()
+        self._result_masker = _StreamMasker(secrets)  # rendering can join the parts of a key
+        self._raw_tail = ""
         self._head = ""
         self._tail = ""
         self._length = 0
@@ -42,24 +66,23 @@ class Capture:
         self.pictures: list[Image] = []
 
     def write(self, text: str) -> None:
-        text = self._secrets.mask(self._held + well_formed(text))
-        cut = len(text) - self._secrets.unfinished(text)
-        self._held = text[cut:]
-        self._take(text[:cut])
+        self._take_raw(self._raw_masker.feed(well_formed(text)))
 
     def write_line(self, text: str) -> None:
         """Add text that starts on a line of its own."""
         if not text:
             return
-        written = self._tail + self._held
-        if written and not written.endswith("\n"):
-            text = "\n" + text
+        self._take_raw(self._raw_masker.flush())
+        self._screen.start_line()
+        if self._raw_tail and not self._raw_tail.endswith("\n"):
+            self._show_rationed("\n")
         self.write(text)
 
     def close(self) -> str:
         """Return the result: everything, or else the head, the tail and where the rest is."""
-        self._take(self._held)
-        self._held = ""
+        self._take_raw(self._raw_masker.flush())
+        self._take(self._result_masker.feed(self._screen.finish()))
+        self._take(self._result_masker.flush())
         self.closed = True
         if self._unshown:
             self._catch_up()
@@ -82,6 +105,14 @@ class Capture:
             return False
         return True
 
+    def _take_raw(self, text: str) -> None:
+        if not text:
+            return
+        settled = self._screen.feed(text)
+        if settled:
+            self._take(self._result_masker.feed(settled))
+        self._show_rationed(text)
+
     def _take(self, text: str) -> None:
         if not text:
             return
@@ -90,9 +121,9 @@ class Capture:
         self._head += text[: RESULT_LIMIT - len(self._head)]
         self._tail = (self._tail + text[-_HALF:])[-_HALF:]
         self._length += len(text)
-        self._show_rationed(text)
 
     def _show_rationed(self, text: str) -> None:
+        self._raw_tail = (self._raw_tail + text[-_CATCH_UP:])[-_CATCH_UP:]
         now = time.monotonic()
         earned = (now - self._shown_at) * _LIVE_PER_SECOND
         self._allowance = min(self._allowance + earned, _LIVE_BURST)
@@ -108,7 +139,7 @@ class Capture:
             self._show(shown)
 
     def _catch_up(self) -> None:
-        latest = self._tail[-min(self._unshown, _CATCH_UP) :]
+        latest = self._raw_tail[-min(self._unshown, _CATCH_UP) :]
         skipped = self._unshown - len(latest)
         self._allowance -= len(latest)
         self._unshown = 0
