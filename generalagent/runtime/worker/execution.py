@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import getpass
 import hashlib
-import importlib.util
 import inspect
 import linecache
 import os
@@ -14,6 +14,9 @@ import sys
 import traceback
 from types import CodeType
 from typing import Any
+
+from . import magics
+from .display import display
 
 _HERE = os.path.dirname(__file__)
 BLOCK_FILE = "<block"  # how the name of a block's source begins
@@ -26,6 +29,12 @@ def remember_source(filename: str, source: str) -> None:
 
 def compile_block(source: str) -> list[CodeType]:
     """The block's statements, then its last expression if it ends with one."""
+    with contextlib.suppress(SyntaxError):
+        return _compile(source)
+    return _compile(magics.as_python(source))
+
+
+def _compile(source: str) -> list[CodeType]:
     filename = f"{BLOCK_FILE} {hashlib.sha256(source.encode()).hexdigest()[:6]}>"
     remember_source(filename, source)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -44,7 +53,7 @@ def run_block(codes: list[CodeType], namespace: dict[str, Any]) -> None:
         if code.co_flags & inspect.CO_COROUTINE:
             value = wait_for(value)
     if value is not None:
-        print(repr(value))
+        display(value)
 
 
 def wait_for(coroutine: Any) -> Any:
@@ -75,6 +84,8 @@ def has_background_work() -> bool:
 
 def format_error(error: BaseException) -> str:
     """The traceback, without the worker's own frames."""
+    if isinstance(error, magics.NotPythonError):
+        return str(error)
     report = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in report.stack if not frame.filename.startswith(_HERE)]
     in_blocks = [index for index, frame in enumerate(frames) if frame.filename.startswith(BLOCK_FILE)]
@@ -83,7 +94,10 @@ def format_error(error: BaseException) -> str:
     elif isinstance(error, SyntaxError):  # the block never ran, and the frames are the compiler's
         frames = []
     report.stack[:] = frames
-    return "".join(report.format())
+    text = "".join(report.format())
+    if isinstance(error, ModuleNotFoundError) and error.name == "IPython":
+        text += "This is plain Python, where display() needs no import.\n"
+    return text
 
 
 def refuse_input() -> None:
@@ -93,43 +107,3 @@ def refuse_input() -> None:
     builtins.input = no_input
     getpass.getpass = no_input
     sys.breakpointhook = lambda *arguments, **keywords: no_input("(Pdb)")
-
-
-class FigureSaver:
-    """An import hook: once pyplot is loaded, showing a figure saves it as a PNG and prints its path."""
-
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
-        if name != "matplotlib.pyplot":
-            return None
-        sys.meta_path.remove(self)
-        spec: Any = importlib.util.find_spec(name)
-        load = spec.loader.exec_module
-
-        def load_and_patch(pyplot: Any) -> None:
-            load(pyplot)
-
-            def show(*arguments: object, **keywords: object) -> None:
-                for number in pyplot.get_fignums():
-                    self._save(pyplot.figure(number))
-                pyplot.close("all")
-
-            pyplot.show = show
-            pyplot.Figure.show = lambda figure, warn=True: self._save(figure)
-
-        spec.loader.exec_module = load_and_patch
-        return spec
-
-    def _path(self, number: int) -> str:
-        return os.path.join(self._folder, f"figure-{number}.png")
-
-    def _save(self, figure: Any) -> None:
-        os.makedirs(self._folder, exist_ok=True)
-        number = len(os.listdir(self._folder)) + 1
-        while os.path.exists(self._path(number)):
-            number += 1
-        path = self._path(number)
-        figure.savefig(path, dpi=120, bbox_inches="tight")
-        print(f"Figure saved as {path}")

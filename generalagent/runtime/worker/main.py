@@ -13,8 +13,9 @@ import sys
 import types
 from typing import Any, Iterator
 
-from . import execution
+from . import display, execution, spawning
 from .link import Link
+from .reimport import Reimporter
 from .state.chunks import ChunkStore
 from .state.code import PYTHON
 from .state.namespace import Namespace
@@ -32,12 +33,17 @@ class Worker:
         if setup["hides_hash_seed"]:  # it is for this process, and not for those that blocks start
             os.environ.pop("PYTHONHASHSEED", None)
         sys.path[:] = ["", *sys.path, *setup["paths"]]
-        sys.meta_path.insert(0, execution.FigureSaver(setup["figures"]))
+        display.install(setup["figures"])
+        self._sender = spawning.Sender()
+        self._sender.install()
+        reimporter = Reimporter()
+        reimporter.install()
         execution.refuse_input()
         self._variables = vars(sys.modules["__main__"])
         self._variables["__builtins__"] = builtins
         self._variables.update({name: link.tool(name, doc) for name, doc in setup["tools"].items()})
         self._namespace = Namespace(self._variables, ChunkStore(setup["blobs"]))
+        reimporter.namespace = self._namespace
         self._reset_streams()
 
     def handle(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -59,6 +65,7 @@ class Worker:
         self._link.stop_serving()
         with contextlib.suppress(OSError):
             reply["cwd"] = os.getcwd()
+        reply["figures"] = display.figures.take()
         reply["notes"] = self._namespace.take_notes()
         return reply
 
@@ -84,7 +91,9 @@ class Worker:
         codes = execution.compile_block(code)
         self._namespace.before_block(codes)
         self._link.serving = True
-        execution.run_block(codes, self._variables)
+        self._sender.begin_block()
+        with display.figures.showing():
+            execution.run_block(codes, self._variables)
         return {}
 
     def save(self, key_ends: list[str]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from .calls import Reduced
 PYTHON = f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]}"
 COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>")
 WORD = re.compile(r"[^\W\d]\w*")
+_LOADS_GLOBAL = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _SETS_ATTRIBUTE = (opcode.opmap["STORE_ATTR"], opcode.opmap["DELETE_ATTR"])
 
 # The code of every function that a block defined and that something still holds.
@@ -80,6 +81,14 @@ def _read_mentions(code: types.CodeType) -> Mentions:
             elif operation == opcode.opmap["IMPORT_FROM"]:  # which may name a submodule
                 imports.add(f"{module}.{inner.co_names[argument]}")
     return Mentions(frozenset(names), frozenset(words), frozenset(imports), frozenset(targets))
+
+
+def globals_used_by(code: types.CodeType) -> list[str]:
+    """Unlike `mentions_of`, this leaves out the names of attributes."""
+    import dis
+
+    steps = (step for inner in nested(code) for step in dis.get_instructions(inner))
+    return [step.argval for step in steps if step.opname in _LOADS_GLOBAL]
 
 
 def _strings(constants: Any) -> Iterator[str]:

@@ -164,7 +164,7 @@ def is_loose(module: types.ModuleType) -> bool:
     if id(names) in module_of_globals:
         return False
     is_listed = sys.modules.get(names.get("__name__", "")) is module
-    return not (is_listed and _is_installed(str(names.get("__file__"))))
+    return not (is_listed and is_installed(str(names.get("__file__"))))
 
 
 def package_of(thing: Any) -> str:
@@ -178,14 +178,14 @@ def _file_of(name: str) -> str | None:
     return file if isinstance(file, str) else None
 
 
-def _is_installed(file: str) -> bool:
+def is_installed(file: str) -> bool:
     return file.startswith(_STANDARD_LIBRARY) or any(folder in file for folder in _INSTALL_FOLDERS)
 
 
 def is_projects(name: str) -> bool:
     """Whether a module is the user's own source code, as opposed to an installed library."""
     file = _file_of(name)
-    return file is not None and file.endswith(".py") and not name.startswith(WORKER) and not _is_installed(file)
+    return file is not None and file.endswith(".py") and not name.startswith(WORKER) and not is_installed(file)
 
 
 def is_users(thing: Any) -> bool:

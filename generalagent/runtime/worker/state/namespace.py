@@ -45,6 +45,24 @@ class Namespace:
         imported.give({name: value for name, value in self._variables.items() if name not in _MODULE_OWN})
         self._surroundings.take_as_given()
 
+    def forget_modules(self, names: list[str]) -> None:
+        """They are about to run again. Any value may hold something of theirs that was saved by its address."""
+        for name in names:
+            self._modules.projects.forget(name)
+        self._reach.is_everything = True
+
+    def renew_given(self, old: dict[str, Any], new: dict[str, Any]) -> None:
+        """Given a module's globals before and after it ran again, update the code that `import_code` took from it."""
+        successors = {id(value): new[key] for key, value in old.items() if key in new and callable(value)}
+        for name, value in list(imported.given.items()):
+            if id(value) in successors:
+                imported.given[name] = successors[id(value)]
+                if self._variables.get(name) is value:
+                    self._variables[name] = successors[id(value)]
+
+    def tell(self, note: str) -> None:
+        self._notes.append(note)
+
     def take_notes(self) -> list[str]:
         notes = list(self._notes)
         self._notes.clear()

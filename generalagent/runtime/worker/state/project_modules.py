@@ -26,6 +26,12 @@ class ProjectModules:
             if imported.is_projects(record.name):
                 self._projects[record.name] = ProjectModule(record)
 
+    def forget(self, name: str) -> None:
+        """From now on, what importing the module made is saved whole."""
+        if name in self._projects:
+            self._projects.pop(name).release()
+        imported.forget(name)
+
     def origins(self) -> dict[str, dict[str, str]]:
         """For each module, a digest of its source, and the folders that importing it took."""
         return {name: project.origin for name, project in self._projects.items()}
@@ -34,8 +40,7 @@ class ProjectModules:
         for name, project in list(self._projects.items()):
             module = project.record.module
             if sys.modules.get(name) is not module:
-                self._projects.pop(name).release()
-                imported.forget(name)
+                self.forget(name)
             elif vars(module).get("__spec__") is not project.record.as_imported.get("__spec__"):  # it was reloaded
                 self.take_in(imported.register([name]))
         found = collections.defaultdict(list)
