@@ -19,6 +19,7 @@ from generalagent.messages import Message
 from generalagent.runtime import inline
 from generalagent.runtime.activation import activated
 from generalagent.runtime.capture import write_output
+from generalagent.runtime.figures import add_figures
 from generalagent.runtime.worker_client import FromWorker, WorkerClient, WorkerDiedError, WorkerMessage
 from generalagent.tools.tool import Tools
 
@@ -179,6 +180,7 @@ class PythonInterpreter(CodeInterpreter):
             cwd = worker.last_reply.get("cwd")
             if cwd and cwd != os.path.realpath(self.session.cwd):
                 self.session.cwd = Path(cwd)
+            add_figures(worker.last_reply)
             for note in worker.last_reply.get("notes", ()):
                 self.session.tell(note)
         if reply.get("error"):
