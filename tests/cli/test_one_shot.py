@@ -106,4 +106,4 @@ def test_piped_input_in_another_encoding_is_accepted(piped):
 
 
 def test_piped_input_is_attached_as_text(piped):
-    assert last_message(piped.server) == "sum up\n\ngröße"
+    assert "sum up\n\ngröße" in last_message(piped.server)

@@ -183,7 +183,7 @@ class TestARecord:
             asyncio.run(opened().undo())
 
     def test_without_the_root_the_state_is_still_back(self):
-        overwrite('{"root":".."}')
+        overwrite('{"root":"..",')
         assert act(opened(), shell("echo $fruit")) == "the-last-value-of-fruit"
 
 
