@@ -91,6 +91,7 @@ class Message:
     images: tuple[Image, ...] = ()
     later_names: tuple[str, ...] = ()  # for a reply with several blocks: the interpreters after `name`
     marked_by: str = ""  # for a reply with a marked block: the model that wrote it
+    surroundings: str = ""  # where the agent works; only the model gets it
 
     @property
     def block_names(self) -> tuple[str, ...]:
@@ -105,6 +106,11 @@ class Message:
     @cached_property
     def text(self) -> str:
         """What the model reads."""
+        return f"{self.surroundings}\n\n{self.own_text}" if self.surroundings else self.own_text
+
+    @property
+    def own_text(self) -> str:
+        """The same, without the surroundings."""
         if self.kind == "result" and self.role == "user":
             outcome = "result" if self.status == "done" else self.status
             return f"[{self.name} {outcome}]\n{self.content}"

@@ -153,7 +153,9 @@ class ContextWindow:
         whole_messages = [entry.message for entry in old]
         summary = await summarise(model, whole_messages, self._bus, whole_room, length=min(room // 8, _LONGEST_SUMMARY))
         self._summaries_usage += summary.usage
-        message = Message("user", self._with_what_carries_over(summary.text, kept, room), "summary")
+        text = self._with_what_carries_over(summary.text, kept, room)
+        surroundings = next((each.surroundings for each in whole_messages if each.surroundings), "")
+        message = Message("user", text, "summary", surroundings=shortened(surroundings, room // 8))
         self._start_with([self._workspace.append(message, keeps=kept[0].id), *kept])
         unread = " The oldest were too many to include." if self._has_unread_entries else ""
         self._bus.emit(Notice(f"Summarised {counted(len(old), 'earlier message')}; the log keeps them all.{unread}"))

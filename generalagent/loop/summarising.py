@@ -65,12 +65,12 @@ def shortened_message(message: Message, tokens: int) -> Message:
     while images and _tokens_of(images) > tokens * 3 // 4:
         images = images[:-1]
     share = (tokens - _tokens_of(images)) // (len(message.calls) + 1)
-    text = shortened(f"{message.content}\n\n{message.attached}".strip(), share)
+    text = shortened("\n\n".join(filter(None, [message.surroundings, message.content, message.attached])), share)
     left_out = len(message.images) - len(images)
     if left_out:
         text += f"\n[{counted(left_out, 'picture')} did not fit the context.]"
     calls = tuple(_shortened_call(call, share) for call in message.calls)
-    return replace(message, content=text, attached="", images=images, calls=calls, native=None)
+    return replace(message, content=text, attached="", surroundings="", images=images, calls=calls, native=None)
 
 
 def _tokens_of(images: tuple[Image, ...]) -> int:
@@ -86,7 +86,7 @@ def _shortened_call(call: ToolCall, tokens: int) -> ToolCall:
 def _as_line(message: Message) -> str:
     calls = "".join(f"\n{call.name}({call.arguments})" for call in message.calls)
     pictures = "\n[picture]" * len(message.images)
-    return f"{message.role}: {message.text}{pictures}{calls}"
+    return f"{message.role}: {message.own_text}{pictures}{calls}"
 
 
 def _excerpts(lines: list[str], tokens: int) -> str:

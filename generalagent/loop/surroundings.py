@@ -1,4 +1,4 @@
-"""Tells the model where it is, with the first message that it gets, and again once that has left its context."""
+"""Tells the model where it is, with the first message that it gets or the first in a history that lacks them."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,10 @@ from generalagent.events.bus import resolved
 from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.session import Session
-from generalagent.messages import Message
 from generalagent.workspace.log import Log
 from generalagent.workspace.workspace import Workspace
 
-_HEADING = "[surroundings, as they were when this message was sent]"
+_HEADING = "[surroundings, as first seen]"
 
 
 @dataclass
@@ -35,7 +34,7 @@ async def surroundings_to_give(lineup: Lineup, session: Session, workspace: Work
         folder = [] if session.settings.cache else describe_folder(session.cwd, session.root, workspace.directory)
         lines = [*folder, *lines, describe_limits(session)]
     different = dict.fromkeys(line for text in lines if text for line in text.split("\n"))
-    return "\n".join([_HEADING, *different]) if different else ""
+    return "\n".join([_HEADING, *different, "[end of surroundings]"]) if different else ""
 
 
 def _are_in_context(log: Log, told: _Told) -> bool:
@@ -45,13 +44,9 @@ def _are_in_context(log: Log, told: _Told) -> bool:
     while entry and entry.id >= (oldest_kept or 0):
         is_replaced = entry.is_summary and oldest_kept is not None
         was_seen = entry.id == told.at and oldest_kept is None
-        if was_seen or (_has_surroundings(entry.message) and not is_replaced):
+        if was_seen or (bool(entry.message.surroundings) and not is_replaced):
             told.at = head.id if head else None
             return True
         oldest_kept = oldest_kept or entry.keeps
         entry = log.entry(entry.parent)
     return False
-
-
-def _has_surroundings(message: Message) -> bool:
-    return _HEADING in message.attached

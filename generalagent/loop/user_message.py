@@ -69,8 +69,7 @@ def _with_results(message: Message, pieces: Sequence[Piece], outcomes: Sequence[
 async def _attach_context(message: Message, surroundings: str, lineup: Lineup, workspace: Workspace) -> None:
     """Add what the interpreters have for the stored message, such as passages of documents."""
     found = [await resolved(interpreter.context(message.content)) for interpreter in lineup.all]
-    found.append(surroundings)
     entry = workspace.log.head
-    if any(found) and entry:
+    if (any(found) or surroundings) and entry:
         texts = dict.fromkeys(filter(None, [message.attached, *found]))
-        workspace.amend(entry, replace(message, attached="\n\n".join(texts)))
+        workspace.amend(entry, replace(message, attached="\n\n".join(texts), surroundings=surroundings))

@@ -143,7 +143,7 @@ class Compiler:
 def _transcript(messages: Sequence[Message]) -> str:
     paragraphs = []
     for message in messages:
-        lines = [f"{message.role}: {clip(message.text, 6000)}"]
+        lines = [f"{message.role}: {clip(message.own_text, 6000)}"]
         lines += [f"{call.name}({call.arguments})" for call in message.calls]
         paragraphs.append("\n".join(lines))
     return clip("\n\n".join(paragraphs), 60_000)

@@ -57,6 +57,7 @@ def _as_row(entry: Entry, is_undone: bool) -> dict[str, Any]:
         row["undone"] = True
     row |= entry.message.to_dict()
     row.pop("native", None)
+    row.pop("surroundings", None)
     return row
 
 

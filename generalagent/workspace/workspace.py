@@ -293,6 +293,7 @@ class Workspace:
             return self.secrets.mask(well_formed(text))
 
         calls = tuple(ToolCall(call.id, clean(call.name), clean(call.arguments)) for call in message.calls)
-        texts: dict[str, Any] = {name: clean(getattr(message, name)) for name in ("content", "attached", "action")}
+        names = ("content", "attached", "action", "surroundings")
+        texts: dict[str, Any] = {name: clean(getattr(message, name)) for name in names}
         is_clean = calls == message.calls and all(text == getattr(message, name) for name, text in texts.items())
         return message if is_clean else replace(message, calls=calls, **texts)

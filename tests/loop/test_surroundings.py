@@ -11,6 +11,7 @@ from generalagent import Agent
 from generalagent.interpreter import FileInterpreter, Interpreter, PythonInterpreter, RoleInterpreter
 from generalagent.messages import Message
 from generalagent.testing import ScriptedModel
+from generalagent.workspace import transcript
 from tests.support import make_agent, sent, turn
 
 MARK = "[surroundings"
@@ -144,6 +145,21 @@ def test_it_outlasts_a_summary(agent):
     for _ in range(2):
         turn(agent, "ok")
     assert sent(agent).count(MARK) == 1
+
+
+def test_the_summary_carries_it(agent, project):
+    for _ in range(3):
+        turn(agent, "ok")
+    agent.model.replies = ["A summary."]
+    asyncio.run(agent.compact([].append))
+    turn(agent, "ok")
+    assert str(project) in agent.model.requests[-1].messages[0].text
+
+
+@pytest.mark.parametrize("render", [transcript.as_markdown, transcript.as_json, transcript.as_notebook])
+def test_the_log_leaves_it_out(agent, render):
+    turn(agent, "ok")
+    assert MARK not in render(agent.workspace.log.all())
 
 
 class Custom(Interpreter):

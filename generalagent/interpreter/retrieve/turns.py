@@ -33,6 +33,6 @@ def _excerpts(messages: Sequence[Message]) -> Iterator[Excerpt]:
         if holds_the_question or message.kind == "summary":
             continue
         author = message.name if message.status else message.role
-        lines = enumerate(message.text.split("\n"), 1)
+        lines = enumerate(message.own_text.split("\n"), 1)
         for passage in passages(Document("line", lines)):
             yield Excerpt(f"message {number} ({author})", passage.text)
