@@ -1,0 +1,10 @@
+"""Agent: all that a program or a front end can do, with a file for each subject. The work itself is done in `loop/`."""
+
+from generalagent.agent.facts import Facts
+from generalagent.agent.going_back import GoingBack
+from generalagent.agent.permissions import Permissions
+from generalagent.agent.turns import Turns
+
+
+class Agent(Turns, GoingBack, Facts, Permissions):
+    """A conversation with a model that acts through interpreters and tools. `docs/library.md` has the options."""

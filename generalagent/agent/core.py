@@ -1,0 +1,153 @@
+"""How an agent is put together, and closed."""
+
+import os
+import weakref
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from generalagent.approval import Approver, Gate
+from generalagent.approval.tty import TerminalApprover
+from generalagent.errors import AgentError
+from generalagent.events.callbacks import listeners_for
+from generalagent.interpreter import Interpreter, defaults
+from generalagent.interpreter.native import NativeTools
+from generalagent.llm import Model
+from generalagent.llm.choice import ModelChoice
+from generalagent.loop.assembly import assemble
+from generalagent.loop.one_at_a_time import OneAtATime
+from generalagent.messages import Message
+from generalagent.settings import Settings
+from generalagent.tools import Tools
+from generalagent.workspace.history import History
+
+if TYPE_CHECKING:
+    pass
+
+StrPath = str | os.PathLike[str]
+
+
+class Core:
+    def __init__(
+        self,
+        workspace: StrPath | None = None,
+        *,
+        input_interpreters: Iterable[Interpreter] | None = None,
+        output_interpreters: Iterable[Interpreter] | None = None,
+        tools: Iterable[Any] | None = None,
+        model: Model | str | None = None,
+        system_prompt: str | None = None,
+        auto_run: bool | None = None,
+        approve: Approver | None = None,
+        callbacks: object = None,
+        max_steps: int = 50,
+        trust: bool = False,
+        settings: Settings | None = None,
+        watch_files: bool = True,
+        cwd: StrPath | None = None,
+        messages: Iterable[Message] = (),
+    ) -> None:
+        if isinstance(auto_run, str) or isinstance(trust, str):  # "n" would count as true
+            raise TypeError("auto_run and trust take True or False, not a string.")
+        self.settings = settings or Settings.load()
+        self.tools = Tools(tools or ())
+        if auto_run is None:  # AUTO_RUN speaks for the terminal's question, and does not overrule `approve`
+            auto_run = self.settings.auto_run and approve is None
+        self._gate = Gate(approve or TerminalApprover(), auto_run)
+        self._lineup = defaults.lineup_of(input_interpreters or (), output_interpreters or (), system_prompt)
+        self._models = ModelChoice(self.settings, model)
+        # Nothing that is closed refers back to the Agent, so dropping it closes them at once and frees the lock.
+        closing = ExitStack()
+        self._close = weakref.finalize(self, _close, closing, os.getpid())
+        try:
+            parts = assemble(
+                closing,
+                directory=None if workspace is None else absolute(workspace),
+                cwd=_existing_folder(cwd),
+                settings=self.settings,
+                secrets=self._models.secrets,
+                embedder=self._models.embed,
+                lineup=self._lineup,
+                tools=NativeTools(self.tools, defaults.tools_for_blocks(self._lineup)),
+                gate=self._gate,
+                max_steps=max_steps,
+                watch_files=watch_files,
+            )
+            self._loop = parts.loop
+            self._going_back = parts.going_back
+            self.workspace = self._loop.workspace
+            self.session = self._loop.session
+            self.history = History(self.workspace)
+            self._work = OneAtATime(self.session.bus, listeners_for(callbacks))
+            if trust:
+                self.workspace.trust()
+            self._loop.checkpoint.recover()
+            self.workspace.begin_with(messages)
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def empty(cls, workspace: StrPath | None = None, **options: Any) -> Self:
+        """A plain chatbot: Role and memory."""
+        return cls(workspace, **options)
+
+    @classmethod
+    def default(cls, workspace: StrPath | None = None, **options: Any) -> Self:
+        """An agent with every built-in interpreter and tool. Yours come first, and replace those of their class."""
+        options["settings"] = options.get("settings") or Settings.load()
+        inputs, outputs = defaults.built_in(options["settings"])
+        options["input_interpreters"] = defaults.after(options.get("input_interpreters") or (), inputs)
+        options["output_interpreters"] = defaults.after(options.get("output_interpreters") or (), outputs)
+        return cls(workspace, **options)
+
+    @property
+    def model(self) -> Model:
+        """Chosen at first use, so that `undo` and `fork` need no key. It can be set between turns."""
+        return self._models.model
+
+    @model.setter
+    def model(self, model: Model | str) -> None:
+        self._models.choose(model)
+        self._loop.window.reset()
+
+    def interrupt(self) -> None:
+        """Stop the turn that is under way. It ends with `stop_reason == "interrupted"`."""
+        self._work.interrupt()
+
+    def close(self) -> None:
+        """End the child processes and release the workspace."""
+        self._close()
+
+    async def aclose(self) -> None:
+        """Stop the turn that is under way, if there is one, let its state be saved, and close."""
+        try:
+            self.interrupt()
+            await self._work.wait()
+            if self._close.alive:
+                await self._loop.checkpoint.flush()
+        finally:
+            self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+
+def absolute(path: StrPath) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def _existing_folder(cwd: StrPath | None) -> Path:
+    folder = Path.cwd() if cwd is None else absolute(cwd)
+    if not folder.is_dir():
+        raise AgentError(f"cwd must be a folder that exists, and {folder} is not.")
+    return folder
+
+
+def _close(closing: ExitStack, pid: int) -> None:
+    if os.getpid() == pid:  # a fork of the host must leave the parent's children alone
+        closing.close()

@@ -1,0 +1,73 @@
+"""What an agent can say of itself."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from generalagent.agent.core import Core
+from generalagent.events import Event
+from generalagent.interpreter import Interpreter, defaults
+from generalagent.loop.context_window import ContextUse
+from generalagent.messages import Message
+
+if TYPE_CHECKING:
+    pass
+
+
+class Facts(Core):
+    @property
+    def directory(self) -> Path | None:
+        """The workspace's folder. None if the workspace is temporary."""
+        return self.workspace.directory
+
+    @property
+    def project(self) -> Path:
+        """The folder where the conversation began, even while that is gone."""
+        return self.workspace.home or self.workspace.root
+
+    @property
+    def cwd(self) -> Path:
+        """The working directory, which blocks can move."""
+        return self.session.cwd
+
+    @property
+    def interpreters(self) -> list[Interpreter]:
+        return self._lineup.all
+
+    @property
+    def messages(self) -> list[Message]:
+        """The whole conversation."""
+        return [message for turn in self.history.turns() for message in turn.messages]
+
+    def held_tags(self) -> set[str]:
+        """The tags of the blocks that a front end should hold back while they stream."""
+        return {tag for interpreter in self._lineup.outputs for tag in interpreter.held_tags}
+
+    def statuses(self) -> list[str]:
+        """What is live here, a line for each interpreter that has something."""
+        return self._lineup.statuses()
+
+    def variables(self) -> list[str]:
+        """The live variables, as lines for the user."""
+        return self._lineup.variable_lines()
+
+    def plan(self) -> str | None:
+        """The plan and how far it has come, if there is one."""
+        return defaults.plan_of(self._lineup)
+
+    def context_use(self) -> ContextUse:
+        """As far as it is known without asking the provider."""
+        return self._loop.window.use()
+
+    async def measure_context(self) -> ContextUse:
+        self._loop.window.load(self.model)
+        use = self.context_use()
+        return replace(use, limit=use.limit or await self.model.context_limit())
+
+    def take_notices(self) -> list[Event]:
+        """The events from between turns, such as what a resume could not restore. The next turn has any not taken."""
+        return self.session.bus.take_early()
+
+    def mask(self, text: str) -> str:
+        """The text without the agent's keys."""
+        return self.session.secrets.mask(text)
