@@ -1,6 +1,9 @@
 """Keeps the agent's own keys out of results, requests, the workspace and child processes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+
+from generalagent.common.masking import private_keys, shapes
+from generalagent.common.masking.variables import is_credential
 
 MASK = "[masked-api-key]"
 # Anything shorter is a dummy such as "ollama", and masking it would mangle ordinary text.
@@ -48,3 +51,15 @@ class Secrets:
             for name, value in environment.items()
             if name not in self._variables and not self.found_in(value)
         }
+
+    def without_any(self, environment: Mapping[str, str], keep: Collection[str] = ()) -> dict[str, str]:
+        """An environment with nobody's secrets, except other programs' that are named in `keep`."""
+        return {
+            name: value
+            for name, value in self.scrub(environment).items()
+            if name in keep or not (is_credential(name, value) or _shows_a_secret(value))
+        }
+
+
+def _shows_a_secret(value: str) -> bool:
+    return shapes.has_login(value) or any(shapes.spans(value)) or any(private_keys.spans(value))

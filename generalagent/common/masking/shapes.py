@@ -1,0 +1,130 @@
+"""Finds the secrets that show what they are: well-known tokens, passwords in URLs, and `API_TOKEN=…`."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from generalagent.common.masking.variables import Naming, is_distinctive, is_placeholder
+
+Span = tuple[int, int]
+
+_LETTERS = "[A-Za-z0-9]"
+_URL_SAFE = "[A-Za-z0-9_-]"
+# How each kind of token starts, and what follows.
+_TOKENS = {
+    "gh": rf"[pousr]_{_LETTERS}{{30,}}+",
+    "github_pat_": r"[A-Za-z0-9_]{30,}+",
+    "glpat-": rf"{_URL_SAFE}{{20,}}+",
+    "sk-": rf"{_URL_SAFE}{{20,}}+",
+    "sk_": rf"(?:live|test)_{_LETTERS}{{16,}}+",
+    "rk_live_": rf"{_LETTERS}{{16,}}+",
+    "whsec_": rf"{_LETTERS}{{24,}}+",
+    "gsk_": rf"{_LETTERS}{{40,}}+",
+    "hf_": rf"{_LETTERS}{{30,}}+",
+    "npm_": rf"{_LETTERS}{{30,}}+",
+    "dop_v1_": r"[0-9a-f]{64}",
+    "shpat_": r"[0-9a-f]{32}",
+    "pypi-AgE": rf"{_URL_SAFE}{{40,}}+",
+    "xox": r"[abeprs]-[0-9][A-Za-z0-9-]{15,}+",
+    "xapp-": r"[0-9][A-Za-z0-9-]{20,}+",
+    "AKIA": r"[A-Z0-9]{16}(?![A-Za-z0-9+/])",
+    "ASIA": r"(?=[A-Z]{0,15}[0-9])[A-Z0-9]{16}(?![A-Za-z0-9+/])",
+    "AIza": rf"{_URL_SAFE}{{35,}}+",
+    "ya29.": rf"{_URL_SAFE}{{30,}}+",
+    "GOCSPX-": rf"{_URL_SAFE}{{24,}}+",
+    "SG.": rf"{_URL_SAFE}{{22}}\.{_URL_SAFE}{{40,}}+",
+    "AGE-SECRET-KEY-1": r"[A-Z0-9]{50,}+",
+    "eyJ": rf"{_URL_SAFE}{{8,2000}}+\.eyJ{_URL_SAFE}{{8,}}+\.{_URL_SAFE}{{16,}}+",
+    "hooks.slack.com/services/": r"T[A-Za-z0-9/]{30,}+",
+}
+_IN_LOGIN = r"""[^\s/"'`<>\\]"""
+_URL_PASSWORD = rf"""://[^\s/:"'`<>\\\[]{{0,200}}+:({_IN_LOGIN}{{1,2000}})@(?=[\w\[$%{{/])"""
+_NAME_ENDS = ("TOKEN=", "SECRET=", "PASSWORD=", "API_KEY=", "SECRET_KEY=", "ACCESS_KEY=")
+_IN_VALUE = r"[A-Za-z0-9_+/=.~!@#%^*-]"
+_ASSIGNED = rf"""["']?({_IN_VALUE}{{12,}}+)"""
+_ESCAPE = r"(?:\\[nrt]|\x1b\[[0-9;]*m|%[0-9A-F]{2})\Z"  # ends in a letter or a digit, but is no part of a word
+LONGEST = 8_000  # characters of one secret that a stream waits for
+
+
+def _with_rare_character(starts: tuple[str, ...]) -> list[tuple[str, str]]:
+    """A text is searched far faster for one character than for several, and often that rules a start out."""
+    return [(next((rare for rare in "=_-J.Ax" if rare in start), "_"), start) for start in starts]
+
+
+_TOKEN_STARTS = _with_rare_character(tuple(_TOKENS))
+
+
+def spans(text: str) -> Iterator[Span]:
+    for rare, start in _TOKEN_STARTS:
+        if rare in text and start in text:
+            yield from _tokens(text, start)
+    if "@" in text:
+        yield from url_passwords(text)
+    if "=" in text:
+        yield from _assigned_values(text)
+
+
+def _tokens(text: str, start: str) -> Iterator[Span]:
+    for found in re.finditer(re.escape(start) + _TOKENS[start], text):
+        if _starts_word(text, found.start()) and _could_be_random(found[0].removeprefix(start)):
+            yield found.span()
+
+
+def _starts_word(text: str, place: int) -> bool:
+    before = text[max(place - 20, 0) : place]
+    return not re.search(r"[A-Za-z0-9]\Z", before) or bool(re.search(_ESCAPE, before))
+
+
+def _could_be_random(rest: str) -> bool:
+    """Not so `sk-toggleable-label-2`, which is a name, nor an example such as `ghp_xxxx…`."""
+    longest_part = max(re.split(r"[-_]", rest), key=len)
+    is_in_words = len(longest_part) < 16 and not re.search(r"[0-9][A-Za-z]|[a-z][A-Z]{2}|[0-9]{8}", rest)
+    return not is_in_words and set(longest_part.lower()) != {"x"}
+
+
+def url_passwords(text: str) -> Iterator[Span]:
+    for found in re.finditer(_URL_PASSWORD, text):
+        is_port = re.match(r"\d+[,;?#|)\]]", found[1])
+        is_code = re.search(r"^[\[({:]|\(\?|\{[\w.\[\]()]*+\}", found[1])
+        if not (is_port or is_code or is_placeholder(found[1])):
+            yield found.span(1)
+
+
+def has_login(text: str) -> bool:
+    """Whether it has a URL with any password, even one too common to mask."""
+    return "@" in text and bool(re.search(_URL_PASSWORD, text))
+
+
+def _assigned_values(text: str) -> Iterator[Span]:
+    """Only a value that looks generated counts, since source code assigns to such names too."""
+    for name_end in _NAME_ENDS:
+        if name_end not in text:
+            continue
+        for found in re.finditer(name_end + _ASSIGNED, text):
+            value = found[1]
+            is_code = text.startswith(("(", "["), found.end()) or re.fullmatch(r"[a-z_]\w*+(\.[a-z_]\w*+)++", value)
+            is_mixed = re.search(r"[0-9][A-Za-z]|[A-Za-z][0-9]{3}", value)
+            if is_mixed and not is_code and is_distinctive(value, Naming.TOKEN):
+                yield found.span(1)
+
+
+def undecided_from(text: str) -> int:
+    """Where a stream's text ends in what more text could make into one of these. Its length, if it does not."""
+    last_word = "" if text[-1:].isspace() else "".join(text[-LONGEST:].rsplit(maxsplit=1)[-1:])
+    if not last_word:
+        return len(text)
+    found = _unfinished().search(last_word)
+    return len(text) - len(found[0]) if found else len(text)
+
+
+@cache
+def _unfinished() -> re.Pattern[str]:
+    def beginnings(starts: list[str]) -> str:
+        return "|".join(sorted({re.escape(start[:length]) for start in starts for length in range(1, len(start))}))
+
+    starts = "|".join(map(re.escape, _TOKENS))
+    word_start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m)|(?<=%[0-9A-F]{2}))"
+    token = rf"{word_start}(?:(?:{starts})[A-Za-z0-9_./-]*+|{beginnings(list(_TOKENS))})"
+    login = rf"://{_IN_LOGIN}*+|:/?"
+    assignment = rf"""(?:{"|".join(_NAME_ENDS)})["']?{_IN_VALUE}*+|{beginnings(list(_NAME_ENDS))}"""
+    return re.compile(rf"(?:{token}|{login}|{assignment})\Z")
