@@ -68,3 +68,8 @@ class ActionError(AgentError):
 
 class NobodyToAskError(AgentError):
     """An action needs approval and there is no terminal to ask on."""
+
+
+class SandboxError(AgentError):
+    def __init__(self, why: str) -> None:
+        super().__init__(f"The sandbox cannot start: {why}.")

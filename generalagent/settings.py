@@ -68,6 +68,13 @@ def _one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def _names(text: str) -> tuple[str, ...]:
+    """They are parted by commas. One that holds a comma is put in double quotes."""
+    import csv
+
+    return tuple(name.strip() for row in csv.reader([text], skipinitialspace=True) for name in row if name.strip())
+
+
 def _key(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("plain ASCII on one line; paste the key again")
@@ -143,6 +150,10 @@ class Settings:
     cache_path: str | None = _setting("LLM_CACHE_PATH")
     embedding_model: str | None = _setting("EMBEDDING_MODEL")
     auto_run: bool = _setting("AUTO_RUN", default=False, parse=_yes_or_no)
+    sandbox: bool | None = _setting("GENERALAGENT_SANDBOX", parse=_yes_or_no)
+    allow_hosts: tuple[str, ...] = _setting("GENERALAGENT_ALLOW_HOSTS", default=(), parse=_names)
+    allow_write: tuple[str, ...] = _setting("GENERALAGENT_ALLOW_WRITE", default=(), parse=_names)
+    allow_env: tuple[str, ...] = _setting("GENERALAGENT_ALLOW_ENV", default=(), parse=_names)
     uses_mark: bool | None = _setting("GENERALAGENT_RUN_MARK", parse=_yes_or_no)
     timeout: float = _setting("GENERALAGENT_TIMEOUT", default=_USUAL_TIMEOUT, parse=_number(float, 0.01))
     python: str | None = _setting("PYTHON_CMD")

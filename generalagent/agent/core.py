@@ -46,10 +46,11 @@ class Core:
         settings: Settings | None = None,
         watch_files: bool = True,
         cwd: StrPath | None = None,
+        sandbox: bool | None = None,
         messages: Iterable[Message] = (),
     ) -> None:
-        if isinstance(auto_run, str) or isinstance(trust, str):  # "n" would count as true
-            raise TypeError("auto_run and trust take True or False, not a string.")
+        if any(isinstance(switch, str) for switch in (auto_run, trust, sandbox)):  # "n" would count as true
+            raise TypeError("auto_run, trust and sandbox take True or False, not a string.")
         self.settings = settings or Settings.load()
         self.tools = Tools(tools or ())
         if auto_run is None:  # AUTO_RUN speaks for the terminal's question, and does not overrule `approve`
@@ -76,12 +77,15 @@ class Core:
             )
             self._loop = parts.loop
             self._going_back = parts.going_back
+            self._confinement = parts.confinement
             self.workspace = self._loop.workspace
             self.session = self._loop.session
             self.history = History(self.workspace)
             self._work = OneAtATime(self.session.bus, listeners_for(callbacks))
             if trust:
                 self.workspace.trust()
+            self._wants_sandbox = self.settings.sandbox if sandbox is None else sandbox
+            self._confinement.begin(self._wants_sandbox)
             self._loop.checkpoint.recover()
             self.workspace.begin_with(messages)
         except BaseException:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Self
 
 from generalagent.agent.core import Core
 from generalagent.approval import Approver
+from generalagent.runtime.sandbox.allowances import Allowances
 
 if TYPE_CHECKING:
     pass
@@ -21,7 +22,34 @@ class Permissions(Core):
     def take_choices_from(self, other: Self) -> None:
         """Go on with another agent's model, and with what the user has always allowed there."""
         self.model = other.model
-        self._gate.allowed = other._gate.allowed
+        if self.session.root == other.session.root:  # "in the project" means another place otherwise
+            self._gate.allowed = other._gate.allowed
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return self.session.sandbox is not None
+
+    async def enter_sandbox(self) -> None:
+        """Turn the sandbox on between turns. If it cannot start, `take_notices` says why."""
+        await self._work.wait()
+        await self._confinement.enter()
+
+    def permissions(self) -> list[str]:
+        """What runs unasked because the user has said so: each "always", and what the sandbox is allowed."""
+        return [*map(str, self._gate.allowed), *(allowance.label for allowance in self._allowances().each())]
+
+    def revoke(self, permission: str) -> None:
+        """Take back one of `permissions()`."""
+        self._gate.allowed[:] = [each for each in self._gate.allowed if str(each) != permission]
+        kept = Allowances()
+        for allowance in self._allowances().each():
+            if allowance.label != permission:
+                kept |= allowance
+        if self.is_sandboxed:
+            self._confinement.allow(kept)
+
+    def _allowances(self) -> Allowances:
+        return self.session.sandbox.allowances if self.session.sandbox else Allowances()
 
     @property
     def is_trusted(self) -> bool:
@@ -31,4 +59,5 @@ class Permissions(Core):
         """Load the saved state of someone else's workspace. Doing so can run their code."""
         self.workspace.trust()
         self.session.bus.take_early()
+        self._confinement.begin(self._wants_sandbox)
         self._loop.checkpoint.recover()

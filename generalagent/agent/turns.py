@@ -53,7 +53,7 @@ class Turns(Core):
 
     async def run_example(self, listener: Listener) -> Result:
         """`run_block`, for the last example that the model gave. The user is asked even after "always"."""
-        block = self._lineup.last_example(self.messages)
+        block = self._lineup.last_example(self.workspace.log.messages())
         invocation = Invocation(self._lineup.runner_of(block), block, may_be_example=True)
         return await self._run_typed(invocation, listener, said=f"I am running your example:\n{block}")
 

@@ -21,6 +21,7 @@ from generalagent.common.text import one_line, visible
 from generalagent.errors import NobodyToAskError
 
 _SUFFIXES = {"python": ".py", "bash": ".sh", "json": ".json"}
+_QUALIFIED_YES = re.compile(r"yes|(?:y|yeah|yep|ok|okay|sure)\b", re.IGNORECASE)
 _LONGEST_TITLE = 72
 _LOCAL_MODES = 3  # their place in the list that termios gives
 _ESCAPE_SEQUENCE = r"\x1b\[[0-9;]*[A-Za-z~]"
@@ -80,6 +81,8 @@ class TerminalApprover:
         self._one_by_one: dict[str, str] = {}  # by id: the line that names an action whose group was taken apart
 
     async def __call__(self, action: Action) -> Decision:
+        if action.question:
+            return await _ask_in_passing(action)
         if action.following and action.id not in self._one_by_one:
             decision = await self._ask_about_all([action, *action.following])
             if decision:
@@ -91,10 +94,8 @@ class TerminalApprover:
         """None means that the user wants to answer for each."""
         titles = [f"{number}. {_title(action)}\n" for number, action in enumerate(actions, 1)]
         introduction = self._previews(actions) + "".join(titles) + _caution(actions)
-        question = f"Run all {len(actions)}? [y]es, [n]o, [o]ne by one, [a]lways, or say why not: "
-        answer = await ask_line(introduction + question)
-        while answer == "":
-            answer = await ask_line(question)
+        question = f"Run all {len(actions)}? [y]es, [n]o, [o]ne by one, {_other_answers(actions)}or say why not: "
+        answer = await _clear_answer(introduction, question)
         if answer and answer.lower() in ("o", "one", "one by one", "e", "edit"):
             self._one_by_one = {action.id: title for action, title in zip(actions, titles, strict=True)}
             return None
@@ -113,23 +114,47 @@ def _title(action: Action) -> str:
 
 
 def _caution(actions: list[Action]) -> str:
-    is_in_doubt = any(action.may_be_example for action in actions)
-    return "The model did not mark its code to be run, so it may be only an example.\n" if is_in_doubt else ""
+    lines = []
+    if any(action.may_be_example for action in actions):
+        lines.append("The model did not mark its code to be run, so it may be only an example.\n")
+    if any(action.always_asks for action in actions):
+        lines.append("A block marked `outside` runs outside the sandbox, with all your rights.\n")
+    return "".join(lines)
+
+
+def _other_answers(actions: list[Action]) -> str:
+    always = "" if all(action.always_asks for action in actions) else "[a]lways, "
+    return always + ("[s]andbox, " if actions[0].offers_sandbox else "")
+
+
+async def _clear_answer(introduction: str, question: str) -> str | None:
+    """An empty line is no answer. Nor is a yes with more words, which may be a condition. None means Ctrl-D."""
+    answer = await ask_line(introduction + question)
+    while answer == "" or (answer and _QUALIFIED_YES.match(answer) and not Decision.of(answer).approved):
+        hint = "Only a plain yes approves. To ask for a change, leave out the yes.\n" if answer else ""
+        answer = await ask_line(hint + question)
+    return answer
+
+
+async def _ask_in_passing(action: Action) -> Decision:
+    always = "" if action.always_asks else "[a]lways, "
+    return Decision.of(await _clear_answer("", f"{visible(action.question)} [y]es, [n]o, {always}or say why not: "))
 
 
 async def _ask_about_one(action: Action, introduction: str) -> Decision:
-    question = f"Run {visible(action.scope or action.name)}? [y]es, [n]o, [e]dit, [a]lways, or say why not: "
+    question = (
+        f"Run {visible(action.scope or action.name)}? [y]es, [n]o, [e]dit, {_other_answers([action])}or say why not: "
+    )
     introduction += _caution([action])
     text = action.text
     while True:
-        answer = await ask_line(introduction + question)
-        introduction = ""
+        answer = await _clear_answer(introduction, question)
         if answer is None:
             return Decision(False)
         if answer.lower() in ("e", "edit"):
             text = _edit(text, _SUFFIXES.get(action.language, ".txt"))
             introduction = f"\n{visible(text)}\n"
-        elif answer:
+        else:
             edited = None if text == action.text else text
             return replace(Decision.of(answer), edited=edited)
 

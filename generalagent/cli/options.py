@@ -32,6 +32,18 @@ debug_option = click.option("--debug", is_flag=True, help="Show tracebacks, and 
 timeout_option = click.option(
     "--timeout", type=click.FloatRange(min=0.01), metavar="SECONDS", help="The time limit for one action (300)."
 )
+sandbox_options = together(
+    click.option("--sandbox/--no-sandbox", default=None, help="Run code unasked, confined to this folder."),
+    click.option("--allow-host", multiple=True, metavar="HOST", help="Let the sandbox reach this host."),
+    click.option(
+        "--allow-write",
+        multiple=True,
+        type=click.Path(exists=True, file_okay=False, resolve_path=True),
+        metavar="DIR",
+        help="Let the sandbox write in this folder.",
+    ),
+    click.option("--allow-env", multiple=True, metavar="NAME", help="Pass this secret into the sandbox."),
+)
 model_options = together(
     click.option(
         "--provider",
@@ -48,6 +60,11 @@ _FLAGS = {
     "context_tokens": "GENERALAGENT_CONTEXT_TOKENS",
     "timeout": "GENERALAGENT_TIMEOUT",
     "auto_run": "AUTO_RUN",
+}
+_LIST_FLAGS = {
+    "allow_host": "GENERALAGENT_ALLOW_HOSTS",
+    "allow_write": "GENERALAGENT_ALLOW_WRITE",
+    "allow_env": "GENERALAGENT_ALLOW_ENV",
 }
 
 
@@ -75,6 +92,10 @@ def load_settings(options: Mapping[str, Any], review: bool = True) -> "Settings"
     if review:
         _review_local_env(env_file)
     flags = {variable: str(options[name]) for name, variable in _FLAGS.items() if options.get(name)}
+    for name, variable in _LIST_FLAGS.items():
+        flags[variable] = ",".join('"' + value.replace('"', '""') + '"' for value in options.get(name, ()))
+    if options.get("sandbox") is not None:
+        flags["GENERALAGENT_SANDBOX"] = str(options["sandbox"])
     return Settings.load(flags, env_file)
 
 

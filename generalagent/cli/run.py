@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from generalagent.cli.options import FILE, model_options, timeout_option, trust_option, workspace_option
+from generalagent.cli.options import (
+    FILE,
+    model_options,
+    sandbox_options,
+    timeout_option,
+    trust_option,
+    workspace_option,
+)
 
 
 @click.command()
@@ -16,6 +23,7 @@ from generalagent.cli.options import FILE, model_options, timeout_option, trust_
 @click.option("--no-save", is_flag=True, help="Leave nothing on disk.")
 @trust_option
 @click.option("-y", "--auto-run", is_flag=True, help="Run actions without asking.")
+@sandbox_options
 @model_options
 @click.option("--max-steps", type=click.IntRange(min=1), default=50, metavar="N", help="Replies in one turn (50).")
 @timeout_option

@@ -19,6 +19,10 @@ class RunOptions:
     context_tokens: int | None
     timeout: float | None
     auto_run: bool
+    sandbox: bool | None
+    allow_host: tuple[str, ...]
+    allow_write: tuple[str, ...]
+    allow_env: tuple[str, ...]
     env_file: Path | None
     debug: bool
     # What the agent is made of

@@ -34,8 +34,20 @@ _CREDENTIAL_STORES = (
     "/Application Support/Google",
 )
 _SYSTEM_CREDENTIALS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
+_NAMING_A_STORE = ("GNUPGHOME", "AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "NETRC")
 # Only an entry with one of these names can be a credential store. Most entries are spared the longer check.
 CREDENTIAL_NAMES = frozenset(os.path.basename(path) for path in (*_CREDENTIAL_STORES, *_SYSTEM_CREDENTIALS, ".npmrc"))
+
+
+def usual_credential_stores() -> list[str]:
+    """Where they would be for this user. Few of them exist."""
+    home = os.path.expanduser("~")
+    config = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    folders = (home, config, f"{home}/.cache")
+    moved = [config + store.removeprefix("/.config") for store in _CREDENTIAL_STORES if store.startswith("/.config/")]
+    named = [os.environ.get(name, "") for name in _NAMING_A_STORE]
+    stores = [folder + store for folder in folders for store in _CREDENTIAL_STORES]
+    return [*stores, *moved, *filter(None, named), *_SYSTEM_CREDENTIALS, f"{home}/.npmrc"]
 
 
 def is_credential_store(path: str) -> bool:

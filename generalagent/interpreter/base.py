@@ -2,13 +2,16 @@
 
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from generalagent.blocks.fences import Marking
 from generalagent.events import Display
 from generalagent.interpreter.session import Session
 from generalagent.messages import Message
 from generalagent.settings import Settings
+
+# "outside" is a way out that the model has asked for, which nothing but a yes allows.
+Confined = Literal["inside", "host", "outside"]
 
 
 class Interpreter:
@@ -43,6 +46,14 @@ class Interpreter:
     def scope(self, string: str) -> str:
         """A name for the milder kind of action that this is, if "always" should allow only that kind."""
         return ""
+
+    def place(self, string: str) -> str:
+        """Where this action acts, such as "in the project", if "always" should allow it only there."""
+        return ""
+
+    def confinement(self, string: str) -> Confined:
+        """Where this action would run if the sandbox were on. Only what stays inside runs unasked there."""
+        return "host"
 
     def preview(self, string: str) -> Any:
         """What the user approves: text, or (text, language). Sync or async. ActionError refuses without asking."""

@@ -55,7 +55,7 @@ class Lineup:
         """Whether the user's text is the whole system prompt."""
         return getattr(self.all[0], "whole", False)
 
-    def system_prompt(self, messages: Sequence[Message]) -> str:
+    def system_prompt(self, messages: Sequence[Message], is_confined: bool = False) -> str:
         role, *others = self.all
         parts = [role.prompt(messages)]
         if not self.has_own_prompt:
@@ -65,6 +65,8 @@ class Lineup:
             if marked:
                 parts.append(prompts.plain("mark", opening=marked[0].opening))
             parts += [each.prompt(messages) for each in others]
+            if is_confined and marked:
+                parts.append(prompts.plain("sandbox"))
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
     def final_answer(self, reply: str) -> str:

@@ -13,6 +13,7 @@ from generalagent import prompts
 from generalagent.blocks.fences import PYTHON_TAGS, Block
 from generalagent.common.text import listed
 from generalagent.errors import ActionError, WorkspaceError
+from generalagent.interpreter.base import Confined
 from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.interpreter.one_python import chosen_python, describe_python, how_to_install
 from generalagent.messages import Message
@@ -60,6 +61,10 @@ class PythonInterpreter(CodeInterpreter):
 
     def surroundings(self) -> str:
         return f"{describe_python(self.session)}\nTo add a package: {how_to_install(self.session)}"
+
+    def confinement(self, string: str) -> Confined:
+        """A subclass's own `parse` runs in the host."""
+        return "inside" if type(self).parse is PythonInterpreter.parse else "host"
 
     async def parse(self, string: str) -> tuple[str, bool]:
         self._worker = self._worker or WorkerClient(self.session.family)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import AgentError
@@ -14,6 +14,9 @@ from generalagent.events.bus import Bus
 from generalagent.messages import Message
 from generalagent.runtime.processes import Family
 from generalagent.settings import Settings
+
+if TYPE_CHECKING:
+    from generalagent.runtime.sandbox.sandbox import Sandbox
 
 T = TypeVar("T")
 
@@ -111,6 +114,11 @@ class Session:
     def root(self) -> Path:
         """The folder where the conversation began."""
         return self._owner.root
+
+    @property
+    def sandbox(self) -> "Sandbox | None":
+        """None while it is off."""
+        return self.family.sandbox
 
     def folder(self, name: str) -> Path:
         """A private place for files, which lasts as long as the workspace. It may not exist yet."""

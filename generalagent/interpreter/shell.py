@@ -9,6 +9,7 @@ from generalagent import prompts
 from generalagent.blocks.fences import SHELL_TAGS, Block
 from generalagent.common.text import listed
 from generalagent.errors import ActionError
+from generalagent.interpreter.base import Confined
 from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.interpreter.one_python import chosen_python, describe_python
 from generalagent.messages import Message
@@ -39,6 +40,10 @@ class ShellInterpreter(CodeInterpreter):
 
     def surroundings(self) -> str:
         return f"{describe_python(self.session)}\nIn the shell, `python` and `pip` are this Python's."
+
+    def confinement(self, string: str) -> Confined:
+        """A subclass's own `parse` runs in the host."""
+        return "inside" if type(self).parse is ShellInterpreter.parse else "host"
 
     async def parse(self, string: str) -> tuple[str, bool]:
         code = Block.parse(string).body

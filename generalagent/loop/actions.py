@@ -17,6 +17,7 @@ from generalagent.events import ActionFinished, ActionStarted, Output, UsedTool
 from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.session import Session
 from generalagent.loop.checkpoint import Checkpoint
+from generalagent.loop.confining import Confinement
 from generalagent.loop.invocation import Invocation, Outcome
 from generalagent.loop.proposals import Proposals
 from generalagent.loop.turn import Turn
@@ -40,10 +41,11 @@ class Actions:
     session: Session
     checkpoint: Checkpoint
     gate: Gate
+    confinement: Confinement
     watch_files: bool
 
     def proposals(self, invocations: Sequence[Invocation]) -> Proposals:
-        return Proposals(self.session, self.gate, invocations)
+        return Proposals(self.session, self.gate, self.confinement, invocations)
 
     async def perform(
         self,
@@ -58,7 +60,7 @@ class Actions:
         self.session.check_cwd()
         try:
             action = await proposals.describe(invocation)
-            must_ask = not approved and interpreter.asks(invocation.text)
+            must_ask = not approved and invocation.asks
             seconds = self._time_limit(invocation)
         except Exception as error:
             return self.record_as_not_run(turn, invocation, Outcome(_error_text(error), "failed"))
@@ -149,6 +151,10 @@ class Actions:
             gate_answer.reset(token)
         capture.write_line(outcome.output)
         output = capture.close()
+        advice = await self.confinement.after_action(output) if invocation.is_confined else ""
+        if advice:
+            bus.emit(Output(f"\n{advice}", invocation.id))
+            output = f"{output}\n{advice}"
         elapsed = time.monotonic() - began
         recording.finished = ActionFinished(name, given, output, outcome.status, elapsed, invocation.id)
         turn.used_tools.append(UsedTool(name, given, output, outcome.status))
@@ -159,6 +165,8 @@ class Actions:
         limit = asyncio.timeout(None)  # for the `except`, if the real one is never reached
         try:
             await self.session.bus.drain()
+            if invocation.is_confined:
+                await self.confinement.before_action()
             with capturing(capture):
                 async with asyncio.timeout(seconds) as limit:
                     inline.deadline.set(limit.when())

@@ -17,6 +17,7 @@ from generalagent.interpreter.session import Session
 from generalagent.llm.base import Model, Request
 from generalagent.llm.tokens import message_tokens
 from generalagent.loop.context_window import ContextWindow
+from generalagent.loop.invocation import Invocation
 from generalagent.loop.marks import Marks
 from generalagent.loop.notes import Notes
 from generalagent.loop.reply import Reply, get_reply
@@ -60,7 +61,7 @@ class Asker:
         matchers = self.lineup.for_replies()
 
         def is_asked_about(match: Match) -> bool:
-            return not self.gate.auto_run and matchers.interpreters[match.rule].asks(match.text)
+            return not self.gate.auto_run and Invocation(matchers.interpreters[match.rule], match.text).asks
 
         uses_mark = partial(self.marks.are_used_by, model)
         return Conventions(matchers.rules, uses_mark, is_asked_about, has_tools=self.tools.are_there)
@@ -82,7 +83,8 @@ class Asker:
             changes_left -= 1
 
     async def _request(self, model: Model) -> Request:
-        system = self.session.secrets.mask(well_formed(self.lineup.system_prompt(self.window.messages)))
+        prompt = self.lineup.system_prompt(self.window.messages, is_confined=self.session.sandbox is not None)
+        system = self.session.secrets.mask(well_formed(prompt))
         request = await self.window.fit(model, Request(system, (), self.tools.schemas(model)))
         return replace(request, messages=_calls_answered_first(request.messages))
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from generalagent.approval import Gate
 from generalagent.common.masking import Secrets
+from generalagent.errors import AgentError
+from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Resources, Session
@@ -13,6 +15,7 @@ from generalagent.loop.acting import Actor
 from generalagent.loop.actions import Actions
 from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
+from generalagent.loop.confining import Confinement
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.going_back import GoingBack
 from generalagent.loop.live_state import LiveState
@@ -25,11 +28,14 @@ from generalagent.workspace.database import FOLDER
 from generalagent.workspace.files.changes import Storage
 from generalagent.workspace.workspace import Workspace
 
+_claimed: set[int] = set()  # the ids of interpreters; each is kept alive by its agent's `closing`
+
 
 @dataclass(frozen=True)
 class Assembled:
     loop: Loop
     going_back: GoingBack
+    confinement: Confinement
 
 
 def assemble(
@@ -47,6 +53,7 @@ def assemble(
     watch_files: bool,
 ) -> Assembled:
     """Open the workspace in `directory`, and build what works on it. `closing` gets all that must be closed."""
+    _claim(lineup, closing)
     resources = Resources(secrets, directory / FOLDER if directory else None)
     closing.callback(resources.family.close)
     storage = Storage(
@@ -72,7 +79,19 @@ def assemble(
     window = ContextWindow(workspace, resources.bus, lineup.statuses)
     marks = Marks(workspace.log, lineup, settings.uses_mark)
     asker = Asker(workspace, session, lineup, tools, window, notes, marks, gate)
-    actions = Actions(workspace, session, checkpoint, gate, watch_files)
+    confinement = Confinement(workspace, session, gate, live, checkpoint, watch_files)
+    actions = Actions(workspace, session, checkpoint, gate, confinement, watch_files)
     actor = Actor(workspace, session, lineup, tools, window, actions)
     loop = Loop(workspace, session, lineup, window, asker, actor, actions, checkpoint, max_steps)
-    return Assembled(loop, GoingBack(workspace, session, checkpoint, live, window, notes))
+    return Assembled(loop, GoingBack(workspace, session, checkpoint, live, window, notes), confinement)
+
+
+def _claim(lineup: Lineup, closing: ExitStack) -> None:
+    """An interpreter's state is one agent's, so it serves no other until that closes."""
+    holders = [each for each in lineup.all if type(each).save_state is not Interpreter.save_state]
+    for interpreter in holders:
+        if id(interpreter) in _claimed:
+            kind = type(interpreter).__name__
+            raise AgentError(f"This {kind} belongs to another agent. Give each agent its own, or close that one.")
+    _claimed.update(map(id, holders))
+    closing.callback(_claimed.difference_update, list(map(id, holders)))

@@ -41,6 +41,16 @@ class Invocation:
             return self.interpreter.only_looks(self.text)
         return False
 
+    @property
+    def is_confined(self) -> bool:
+        """Whether the sandbox is on, and this stays inside it."""
+        return self.interpreter.confinement(self.text) == "inside" and self.interpreter.session.sandbox is not None
+
+    @property
+    def asks(self) -> bool:
+        is_way_out = self.interpreter.confinement(self.text) == "outside"
+        return is_way_out or (not self.is_confined and self.interpreter.asks(self.text))
+
     def empty_result(self) -> Message:
         role: Role = "tool" if self.call_id else "user"
         return Message(role, content="", kind="result", name=self.name, action=self.text, call_id=self.call_id)

@@ -8,6 +8,7 @@ from generalagent.approval.gate import Action, Decision, Gate
 from generalagent.events import ActionProposed
 from generalagent.events.bus import resolved
 from generalagent.interpreter.session import Session
+from generalagent.loop.confining import Confinement
 from generalagent.loop.invocation import Invocation
 
 
@@ -18,9 +19,12 @@ class Proposals:
     time comes, and an answer holds only for exactly what was shown.
     """
 
-    def __init__(self, session: Session, gate: Gate, invocations: Sequence[Invocation]) -> None:
+    def __init__(
+        self, session: Session, gate: Gate, confinement: Confinement, invocations: Sequence[Invocation]
+    ) -> None:
         self._session = session
         self._gate = gate
+        self._confinement = confinement
         self._invocations = list(invocations)
         self._shown: dict[str, Action] = {}  # by id, as are the answers
         self._answers: dict[str, Decision] = {}
@@ -39,7 +43,10 @@ class Proposals:
             language,
             interpreter.scope(invocation.text),
             invocation.id,
+            place=interpreter.place(invocation.text),
+            is_tool=bool(invocation.call_id),
             may_be_example=invocation.may_be_example,
+            always_asks=self._session.sandbox is not None and interpreter.confinement(invocation.text) == "outside",
         )
 
     def show(self, invocation: Invocation, action: Action) -> None:
@@ -62,12 +69,23 @@ class Proposals:
             return Decision(True)
         following = await self._show_following(invocation)
         await self._session.bus.drain()
-        decision = await self._gate.decide(replace(action, following=following))
+        offers_sandbox = self._session.sandbox is None
+        decision = await self._gate.decide(replace(action, following=following, offers_sandbox=offers_sandbox))
+        if decision.sandbox:
+            return await self._decide_in_sandbox(invocation, action)
         if decision.for_all:
             for each in following:
                 self._answers[each.id] = replace(decision, edited=None)
                 self._gate.remember(each, decision)
         return decision
+
+    async def _decide_in_sandbox(self, invocation: Invocation, action: Action) -> Decision:
+        """If the sandbox does not take the action, the user is asked again. A second "s" is a no."""
+        await self._confinement.enter()
+        await self._session.bus.drain()
+        if not invocation.asks:
+            return Decision(True)
+        return await self._gate.decide(action)
 
     async def _show_following(self, invocation: Invocation) -> tuple[Action, ...]:
         """The later actions that would be asked about. One that cannot be described yet waits for its time."""
@@ -86,7 +104,7 @@ class Proposals:
 
     async def _described_if_asked(self, invocation: Invocation, earlier: Sequence[Invocation]) -> Action | None:
         with suppress(Exception):
-            if invocation.id not in self._answers and invocation.interpreter.asks(invocation.text):
+            if invocation.id not in self._answers and invocation.asks:
                 action = await self.describe(invocation, earlier)
                 return None if self._gate.allows(action) else action
         return None

@@ -13,7 +13,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import ActionError
@@ -91,7 +90,7 @@ class Bash:
         bash = shutil.which("bash")
         if bash is None:
             raise ActionError("bash is not installed, or is not on PATH.")
-        self._folder = self._family.scratch / f"shell-{id(self):x}"
+        self._folder = self._family.exchange / f"shell-{id(self):x}"
         self._folder.mkdir(parents=True, exist_ok=True)
         self._python = self._choose_python()
         write_launchers(self._python, self._launchers)
@@ -99,8 +98,8 @@ class Bash:
         channel = Channel()
         self._channel = channel
         environment = activated(self._secrets.scrub(os.environ), self._python, self._launchers)
-        streams: dict[str, Any] = {"stdin": channel.theirs, "stdout": channel.theirs, "stderr": output.writer}
-        channel.connect(self._family.spawn([bash, "--noprofile", "--norc"], environment, cwd=cwd, **streams))
+        streams = (channel.theirs.fileno(), channel.theirs.fileno(), output.writer)
+        channel.connect(self._family.spawn_for_blocks([bash, "--noprofile", "--norc"], environment, cwd, streams))
         self.cwd = None
         try:
             await self._source(DEFINE_DUMP.format(names=self._quoted("names"), state=self._quoted("state")), cwd)

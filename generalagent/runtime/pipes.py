@@ -6,12 +6,14 @@ import json
 import os
 import select
 import socket
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from generalagent.runtime.processes import Child
 
 _BACKLOG = 8000  # bytes of background jobs' output that are kept for the next block
 
@@ -101,9 +103,9 @@ class Channel:
         self._socket, self.theirs = socket.socketpair()
         self._socket.setblocking(False)
         self._buffer = bytearray()
-        self.child: subprocess.Popen[bytes]
+        self.child: Child
 
-    def connect(self, child: subprocess.Popen[bytes]) -> None:
+    def connect(self, child: "Child") -> None:
         self.child = child
         self.theirs.close()
 

@@ -11,7 +11,13 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from generalagent.runtime.sandbox.box import ConfinedChild
+    from generalagent.runtime.sandbox.sandbox import Sandbox
+
+    Child = subprocess.Popen[bytes] | ConfinedChild
 
 # The guardian sleeps on a pipe that only the agent writes to, and runs the reaper when that pipe breaks.
 _GUARDIAN = 'while read -r leader; do set -- "$@" "$leader"; done; exec "$@"'
@@ -38,10 +44,11 @@ class Family:
     def __init__(self) -> None:
         self._marker = f"GENERALAGENT_FAMILY_{secrets.token_hex(8)}"
         self._leaders: dict[int, float] = {}  # when each child was started, by its id
-        self._children: list[subprocess.Popen[bytes]] = []
+        self._children: list[Child] = []
         self._guardian: subprocess.Popen[bytes] | None = None
         self._scratch: Path | None = None
         self._spawned = False
+        self.sandbox: Sandbox | None = None
 
     @property
     def scratch(self) -> Path:
@@ -80,15 +87,42 @@ class Family:
         child: subprocess.Popen[bytes] = subprocess.Popen(
             command, env={**environment, **_UNATTENDED, **self.marker()}, start_new_session=True, **options
         )
-        if brief:
-            return child
+        if not brief:
+            self._adopt(child)
+        return child
+
+    def spawn_for_blocks(
+        self, command: Sequence[str], environment: Mapping[str, str], cwd: Path, streams: tuple[int, int, int]
+    ) -> "Child":
+        """Start a child that runs the model's code: in the sandbox, if that is on."""
+        if self.sandbox is None:
+            stdin, stdout, stderr = streams
+            return self.spawn(command, environment, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
+        child = self.sandbox.spawn(command, {**environment, **_UNATTENDED, **self.marker()}, cwd, streams)
+        if child.pid:
+            self._adopt(child)
+        return child
+
+    def signal(self, pid: int, number: int) -> None:
+        """`pid` is what a child of `spawn_for_blocks` has said, and so counts only where that child runs."""
+        with suppress(OSError):
+            if self.sandbox:
+                self.sandbox.box.signal(pid, number)
+            else:
+                os.kill(pid, number)
+
+    @property
+    def exchange(self) -> Path:
+        """A folder that the children of `spawn_for_blocks` can write too."""
+        return self.sandbox.exchange if self.sandbox else self.scratch
+
+    def _adopt(self, child: "Child") -> None:
         self._children.append(child)
         started = time.time()
         self._leaders[child.pid] = started
         if self._guardian and self._guardian.stdin:
             with suppress(BrokenPipeError):
                 self._guardian.stdin.write(f"{child.pid}:{started}\n".encode())
-        return child
 
     def marker(self) -> dict[str, str]:
         """Put this in the environment of a process that a library starts, and it belongs to the family too."""
@@ -97,7 +131,7 @@ class Family:
         self._spawned = True
         return {self._marker: "1"}
 
-    def end_group(self, child: subprocess.Popen[bytes]) -> None:
+    def end_group(self, child: "Child") -> None:
         with suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
 
@@ -130,13 +164,21 @@ class Family:
 
         reaper.end(find)
 
-    def close(self) -> None:
+    def end_all(self) -> None:
+        """End every child, with all that it has started."""
         for child in self._children:
             child.kill()
         if self._spawned:
             from generalagent.runtime import reaper
 
             reaper.end(lambda: reaper.members(self._marker, self._leaders))
+        for child in self._children:
+            child.wait()
+
+    def close(self) -> None:
+        self.end_all()
+        if self.sandbox:
+            self.sandbox.close()
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
         if self._guardian:

@@ -17,6 +17,11 @@ _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}|\][^\x07\x1b\n]{0,2000
 _LONGEST_CODE = 2010
 
 
+def spelled_out(text: str) -> str:
+    """For a file's content, none of which may be hidden: the characters that a screen obeys, written as escapes."""
+    return text.replace("\r", r"\r").replace("\b", r"\x08").replace("\x1b", r"\x1b")
+
+
 class Screen:
     """A terminal with no edges. Clearing it, or jumping to a row, starts a new line, so that no output is lost."""
 

@@ -70,9 +70,9 @@ class WorkerClient:
         command = [*python, "-u", str(Path(__file__).with_name("worker") / "__main__.py")]
         command.append(str(Path(cloudpickle.origin).with_name("cloudpickle.py")))
         # The channel travels as stdin, since a wrapper such as `uv run` may close other descriptors.
-        streams: dict[str, Any] = {"stdin": channel.theirs, "stdout": self.output.writer, "stderr": self.output.writer}
+        streams = (channel.theirs.fileno(), self.output.writer, self.output.writer)
         try:
-            channel.connect(self._family.spawn(command, environment, cwd=cwd, **streams))
+            channel.connect(self._family.spawn_for_blocks(command, environment, cwd, streams))
         except OSError as error:
             raise ActionError(f"Cannot start {shlex.join(python)}: {cause(error)}. Check PYTHON_CMD.") from error
         self._channel = channel
@@ -139,8 +139,7 @@ class WorkerClient:
 
     async def _interrupt(self, channel: Channel, census: frozenset[int]) -> None:
         try:
-            with suppress(ProcessLookupError):
-                os.kill(self._pid, signal.SIGUSR2)  # not SIGINT, which is ignored during os.system()
+            self._family.signal(self._pid, signal.SIGUSR2)  # not SIGINT, which is ignored during os.system()
             self._family.end_since(census)
             with suppress(ChildGoneError, TimeoutError):
                 async with asyncio.timeout(_GRACE):

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from generalagent import prompts
 from generalagent.agent import Agent
-from generalagent.blocks.fences import PYTHON_TAGS, Block, template_for
+from generalagent.blocks.fences import PYTHON_TAGS, Block
 from generalagent.common.masking import MASK
 from generalagent.common.text import clip, listed
 from generalagent.errors import ActionError
 from generalagent.events.bus import Listener
 from generalagent.interpreter import Interpreter, RoleInterpreter
+from generalagent.interpreter.code import code_template
 from generalagent.interpreter.retrieve.sources import files_of
 from generalagent.llm import Model
 from generalagent.messages import Message
@@ -56,7 +57,7 @@ class Checker(Interpreter):
     """Takes the first Python block that passes the checks, and sends the faults of the others back to the model."""
 
     name = "check"
-    match_template = template_for("|".join(PYTHON_TAGS))
+    match_template = code_template(PYTHON_TAGS)
     needs_approval = False
     changes_files = False
 

@@ -15,6 +15,7 @@ from generalagent.terminal import undoing
 from generalagent.terminal.code import Highlighter
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.paths import short
+from generalagent.terminal.permissions import review_permissions
 from generalagent.terminal.picker import pick_workspace
 from generalagent.workspace import registry
 from generalagent.workspace.history import ExportFormat
@@ -115,6 +116,12 @@ async def restore(chat: Conversation, argument: str) -> None:
 async def run(chat: Conversation, argument: str) -> None:
     """Run the model's last example, after asking"""
     await chat.watch(chat.agent.run_example)
+
+
+@command
+async def permissions(chat: Conversation, argument: str) -> None:
+    """[N]: List what you have allowed, and take back one or all"""
+    await review_permissions(chat, argument)
 
 
 @command

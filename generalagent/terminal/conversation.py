@@ -67,6 +67,8 @@ class Conversation:
         """Go to another workspace. If it cannot be opened, this one stays."""
         other = await self.launcher.open(directory)
         other.take_choices_from(self.agent)
+        if self.agent.is_sandboxed and other.history.last_turn() is None:
+            await other.enter_sandbox()
         await self.leave()
         self.agent = other
         self.greet()
@@ -126,4 +128,9 @@ class Conversation:
         parts.append(f"{about}{self.usage.total_tokens:,} tokens")
         if self.agent.auto_run:
             parts.append("auto-run")
+        if self.agent.is_sandboxed:
+            parts.append("sandbox")
+        permissions = self.agent.permissions()
+        if permissions:
+            parts.append(f"always: {', '.join(permissions)}")
         return one_line(" · ".join(parts), self.page.width - 1)

@@ -9,6 +9,7 @@ from generalagent.workspace.database import Database
 from generalagent.workspace.files.identity import identity_of
 from generalagent.workspace.records import Records
 
+_CHOICES = ("python", "sandbox")  # what the record holds besides the place. No undo takes these back
 GONE = "The project's folder {folder} is gone, so nothing was changed. If it was moved, try again from inside it."
 
 
@@ -19,17 +20,16 @@ def describe(home: Path, directory: Path | None) -> dict[str, Any]:
     return {"root": str(home), "identity": identity_of(home)}
 
 
-def store(database: Database, records: Records, home: Path, python: dict[str, Any] | None = None) -> None:
-    """Without `python`, the one in the present record stays."""
-    if python is None:
-        present = records.get("root", database.get("root"))
-        python = _stored_python(present) if present else None
+def store(database: Database, records: Records, home: Path, **choices: object) -> None:
+    """The `choices` replace those of the same name in the present record, and the others stay."""
+    present = records.get("root", database.get("root")) or {"python": None}
+    kept = {key: value for key, value in present.items() if key in _CHOICES}
     with database.transaction():
-        database.put("root", records.add("root", {**describe(home, database.directory), "python": python}))
+        database.put("root", records.add("root", {**describe(home, database.directory), **kept, **choices}))
 
 
 def describes(record: dict[str, Any], home: Path, directory: Path | None) -> bool:
-    place = {key: value for key, value in record.items() if key != "python"}
+    place = {key: value for key, value in record.items() if key not in _CHOICES}
     return place == describe(home, directory)
 
 
@@ -43,16 +43,11 @@ def python_to_store(python: dict[str, Any], home: Path) -> dict[str, Any]:
 
 def python_of(record: dict[str, Any], home: Path) -> dict[str, Any] | None:
     """None if there is none yet, and empty for a conversation that began in format 1."""
-    python = _stored_python(record)
+    python: dict[str, Any] | None = record.get("python", {})
     if not python:
         return python
     program, *arguments = python["command"]
     return {**python, "command": [str(home / program), *arguments]}
-
-
-def _stored_python(record: dict[str, Any]) -> dict[str, Any] | None:
-    python: dict[str, Any] | None = record.get("python", {})
-    return python
 
 
 def locate(record: dict[str, Any], directory: Path | None, start: Path) -> Path:

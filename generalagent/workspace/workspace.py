@@ -101,10 +101,18 @@ class Workspace:
 
     def keep_python(self, python: dict[str, Any]) -> None:
         if self.home and self.home == self.root:
-            self._store_origin(self.home, home.python_to_store(python, self.home))
+            self.keep_choice("python", home.python_to_store(python, self.home))
 
-    def _store_origin(self, folder: Path, python: dict[str, Any] | None = None) -> None:
-        home.store(self.database, self.records, folder, python)
+    def choice(self, name: str) -> Any:
+        """None if it was never made, or the workspace is someone else's."""
+        return self._origin.get(name) if self._origin else None
+
+    def keep_choice(self, name: str, value: object) -> None:
+        if self.home and self.choice(name) != value:
+            self._store_origin(self.home, **{name: value})
+
+    def _store_origin(self, folder: Path, **choices: object) -> None:
+        home.store(self.database, self.records, folder, **choices)
         self._origin = self.records.get("root", self.database.get("root"))
 
     def _has_root(self) -> bool:

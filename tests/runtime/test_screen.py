@@ -93,3 +93,9 @@ def test_live_output_keeps_the_redraws(agent):
     events = []
     act(agent, shell(r"printf '1\r2'"), events=events)
     assert "".join(event.text for event in events if isinstance(event, Output)) == "1\r2"
+
+
+@pytest.mark.parametrize("block", ["```file read log.txt\n```", "```file search\nfirst\n```"], ids=["read", "search"])
+def test_a_files_own_redraws_hide_none_of_it(agent, project, block):
+    (project / "log.txt").write_bytes(b"first\rsecond\x1b[2K\n")
+    assert r"first\rsecond\x1b[2K" in act(agent, block)

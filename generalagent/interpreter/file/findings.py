@@ -7,6 +7,7 @@ from typing import Any
 
 from generalagent.common.masking import Secrets
 from generalagent.common.text import counted, visible
+from generalagent.runtime.screen import spelled_out
 
 _MOST_LINES = 200
 _MOST_CHARACTERS = 12_000
@@ -58,7 +59,10 @@ class Report:
 
     def _matches(self) -> list[str]:
         by_file = [
-            [f"{self._label(name)}:{number}:{self._excerpt(before, rest)}" for number, before, rest in matches]
+            [
+                f"{self._label(name)}:{number}:{spelled_out(self._excerpt(before, rest))}"
+                for number, before, rest in matches
+            ]
             for name, matches in self.answer["files"]
         ]
         shown: list[str] = []

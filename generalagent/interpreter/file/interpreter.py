@@ -17,6 +17,7 @@ from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.file import edits, finding, reading
 from generalagent.interpreter.file.changes import Forecast, new_text
 from generalagent.interpreter.file.command import FINDING, LOOKING, FileCommand, verb_of
+from generalagent.interpreter.file.places import place_of
 from generalagent.interpreter.file.textfile import PartlyWrittenError, TextFile, replace_content
 from generalagent.messages import Message
 
@@ -47,6 +48,12 @@ class FileInterpreter(Interpreter):
 
     def scope(self, string: str) -> str:
         return "file read" if self._command(string).verb in LOOKING else ""
+
+    def place(self, string: str) -> str:
+        command = self._command(string)
+        path = finding.start_of(command) if command.verb in FINDING else command.path
+        real = path.parent.resolve() / path.name if command.verb == "delete" else path.resolve()
+        return place_of(real, self.session.root)
 
     def only_looks(self, string: str) -> bool:
         return verb_of(string) in LOOKING

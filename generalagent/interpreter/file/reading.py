@@ -10,6 +10,7 @@ from generalagent.interpreter.file.command import FileCommand
 from generalagent.interpreter.file.edits import lines_of
 from generalagent.interpreter.file.textfile import LARGEST, TextFile
 from generalagent.runtime.capture import add_picture
+from generalagent.runtime.screen import spelled_out
 
 _MOST_LINES = 500
 _MOST_CHARACTERS = 14_000
@@ -72,7 +73,7 @@ def _numbered(lines: list[str], first: int, last: int) -> list[str]:
     shown: list[str] = []
     size = 0
     for number in range(first, last + 1):
-        line = lines[number - 1].rstrip("\r\n")
+        line = spelled_out(lines[number - 1].rstrip("\r\n"))
         if len(line) > _LONGEST_LINE:
             line = f"{line[:_LONGEST_LINE]}[... {len(line) - _LONGEST_LINE:,} more characters]"
         size += len(line) + _NUMBER_WIDTH

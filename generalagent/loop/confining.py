@@ -1,0 +1,121 @@
+"""Turns an agent's sandbox on, has the workspace remember it, and guards each action that runs there."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from generalagent.approval.gate import Action, Gate
+from generalagent.errors import NobodyToAskError, SandboxError
+from generalagent.events import Notice
+from generalagent.interpreter.one_python import chosen_python
+from generalagent.interpreter.session import Session
+from generalagent.loop.checkpoint import Checkpoint
+from generalagent.loop.live_state import LiveState
+from generalagent.runtime.sandbox.allowances import Allowances
+from generalagent.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from generalagent.runtime.sandbox.sandbox import Sandbox
+
+
+class Confinement:
+    def __init__(
+        self,
+        workspace: Workspace,
+        session: Session,
+        gate: Gate,
+        live: LiveState,
+        checkpoint: Checkpoint,
+        watch_files: bool,
+    ) -> None:
+        self._workspace = workspace
+        self._session = session
+        self._gate = gate
+        self._live = live
+        self._checkpoint = checkpoint
+        self._watch_files = watch_files
+        settings = session.settings
+        folders = tuple(os.path.abspath(os.path.expanduser(folder)) for folder in settings.allow_write)
+        self._given = Allowances(settings.allow_hosts, folders, settings.allow_env)
+
+    @property
+    def sandbox(self) -> "Sandbox | None":
+        return self._session.sandbox
+
+    def begin(self, wanted: bool | None) -> None:
+        """As the agent opens. None leaves it to the workspace. If it cannot start, each action is asked about."""
+        if wanted is False and self._workspace.choice("sandbox") is not None:
+            self._workspace.keep_choice("sandbox", None)
+        if self.sandbox is None and (wanted or self._workspace.choice("sandbox") is not None):
+            self._gate.distrusts_auto_run = True
+            self._turn_on()
+
+    async def enter(self) -> None:
+        """Move the saved state into the sandbox, between two actions."""
+        await self._checkpoint.wait()
+        if self.sandbox is None and self._turn_on():
+            self._gate.distrusts_auto_run = True
+            self._session.family.end_all()
+            self._live.restore(files_changed=True)
+            self._session.tell("The sandbox is on. Saved variables came along; background jobs did not.", warning=False)
+
+    def allow(self, allowances: Allowances) -> None:
+        """Put these in the place of the sandbox's allowances, and have the workspace remember them."""
+        assert self.sandbox
+        self.sandbox.allowances = allowances
+        self._workspace.keep_choice("sandbox", allowances.to_dict())
+
+    async def before_action(self) -> None:
+        """Call it once undo has begun to watch an action that runs inside."""
+        assert self.sandbox
+        self.sandbox.prepare({})
+
+    async def after_action(self, output: str) -> str:
+        """What to add to the result of an action that has run inside."""
+        from generalagent.runtime.sandbox.denials import advice_on
+
+        assert self.sandbox
+        return advice_on(output, self.sandbox)
+
+    def _turn_on(self) -> bool:
+        try:
+            self._session.family.sandbox = self._new_sandbox()
+        except SandboxError as error:
+            self._session.bus.emit(Notice(f"{error} Each action is asked about instead.", warning=True))
+            return False
+        assert self.sandbox
+        self.allow(self.sandbox.allowances)
+        return True
+
+    def _new_sandbox(self) -> "Sandbox":
+        from generalagent.runtime.sandbox.sandbox import Sandbox, Setting
+
+        session = self._session
+        if not self._watch_files:
+            raise SandboxError("it rests on undo, which watch_files=False turns off")
+        missing = [folder for folder in self._given.folders if not os.path.isdir(folder)]
+        if missing:
+            raise SandboxError(f"--allow-write takes a folder that exists, and {missing[0]} is none")
+        setting = Setting(
+            project=Path(os.path.realpath(session.root)),
+            python=chosen_python(session),
+            scratch=session.family.scratch,
+            secrets=session.secrets,
+            ask_for_host=self._ask_for_host,
+            tell=partial(session.tell, warning=False),
+            hidden=[session.folder("")],
+            visible=[session.folder("outputs"), session.folder("figures")],
+        )
+        remembered = Allowances.from_dict(self._workspace.choice("sandbox") or {})
+        return Sandbox(setting, remembered | self._given)
+
+    async def _ask_for_host(self, host: str) -> bool:
+        question = f"Let the sandbox reach {host}?"
+        try:
+            decision = await self._gate.decide(Action("network", host, host, question=question, always_asks=True))
+        except NobodyToAskError:
+            return False
+        if decision.approved and self.sandbox:
+            self.allow(self.sandbox.allowances | Allowances(hosts=(host,)))
+        return decision.approved

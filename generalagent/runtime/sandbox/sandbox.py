@@ -1,0 +1,147 @@
+"""An agent's sandbox: it keeps a box running with the right bounds, and starts processes in it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from generalagent.common.masking import Secrets
+from generalagent.errors import SandboxError
+from generalagent.runtime.pythons import Python
+from generalagent.runtime.sandbox import bubblewrap, places
+from generalagent.runtime.sandbox.allowances import Allowances
+from generalagent.runtime.sandbox.bounds import Access, Bounds, Covers
+from generalagent.runtime.sandbox.box import Box, BoxGoneError, ConfinedChild
+from generalagent.runtime.sandbox.launcher import can_block_sockets
+
+# These name the host's sockets and folders, which cannot be reached.
+_USELESS_VARIABLES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a sandbox is made for."""
+
+    project: Path
+    python: Python
+    scratch: Path  # the agent's temporary folder
+    secrets: Secrets
+    ask_for_host: Callable[[str], Awaitable[bool]]  # asks the user, and remembers a yes in `Sandbox.allowances`
+    tell: Callable[[str], None]  # says something to the user and the model
+    hidden: Sequence[Path] = ()  # such as the workspace
+    visible: Sequence[Path] = ()  # such as the workspace's folder of long outputs
+
+
+class Sandbox:
+    """Raises SandboxError if it cannot start. Nothing ever runs unconfined in its place."""
+
+    def __init__(self, setting: Setting, allowances: Allowances) -> None:
+        self.setting = setting
+        self.allowances = allowances
+        if Path.home().resolve().is_relative_to(setting.project):
+            raise SandboxError(f"undo cannot cover all of {setting.project}. Start in a project's folder")
+        self._program = bubblewrap.find_program(setting.project)
+        self._blocks_sockets = can_block_sockets()
+        self._folder = Path(os.path.realpath(setting.scratch)) / "sandbox"
+        self._wanted: Covers = {}
+        self._covered: dict[tuple[Path, str], int] = {}  # the inode that each cover lies on
+        self._box: Box | None = None
+        self.bounds = self._bounds()
+        self._start()
+
+    @property
+    def exchange(self) -> Path:
+        """A folder that both sides can write. The host must take all that is in it for a trap."""
+        return self._folder / "exchange"
+
+    @property
+    def offered(self) -> Path:
+        """A folder that the host writes, and that can be read inside."""
+        return self._folder / "offered"
+
+    @property
+    def box(self) -> Box:
+        if self._box is None or not self._box.is_running:
+            return self._start()
+        return self._box
+
+    def access(self, path: Path) -> Access:
+        return self.bounds.access(path, self._wanted)
+
+    def prepare(self, covers: Covers) -> None:
+        """Call it before each action, with what to cover in the project. A file that is replaced loses its cover."""
+        self._wanted = covers
+        bounds = self._bounds()
+        is_outdated = bounds != self.bounds or _inode(bounds.project) != self._project_inode
+        self.bounds = bounds
+        covers = self._all_covers()
+        new = [(path, how) for path, how in covers.items() if self._covered.get((path, how)) != _inode(path)]
+        if not is_outdated and (not new or self.box.cover([(str(path), how) for path, how in new])):
+            self._note_covered(covers)
+            return
+        self._start()
+        self.setting.tell("The sandbox was started again, with new bounds. Its background jobs have ended.")
+
+    def spawn(
+        self, command: Sequence[str], environment: Mapping[str, str], cwd: Path, streams: Sequence[int]
+    ) -> ConfinedChild:
+        variables = self.setting.secrets.without_any(environment, keep=self.allowances.variables)
+        variables = {name: value for name, value in variables.items() if name not in _USELESS_VARIABLES}
+        variables |= {"TMPDIR": "/tmp", "GENERALAGENT_SANDBOXED": "1"}
+        return self.box.spawn(command, variables, cwd, streams)
+
+    def close(self) -> None:
+        if self._box:
+            self._box.close()
+        self._box = None
+
+    def _bounds(self) -> Bounds:
+        setting = self.setting
+        for folder in (self.exchange, self.offered, *setting.visible):
+            folder.mkdir(parents=True, exist_ok=True)
+        return Bounds(
+            setting.project,
+            writable=places.real([self.exchange, *self.allowances.folders]),
+            hidden=places.real([*places.hidden_folders(), *setting.hidden, setting.scratch]),
+            visible=places.real([self.offered, *setting.visible, *places.needed_folders(setting.python)]),
+        )
+
+    def _all_covers(self) -> Covers:
+        """Outer paths come first. What is hidden already needs no cover, and must not be shown by one."""
+        secret = [*places.credential_stores(), *([] if self._blocks_sockets else places.hosts_sockets())]
+        wanted: Covers = {**self._wanted, **dict.fromkeys(secret, "hidden")}
+        covers: Covers = {}
+        for path, how in sorted(wanted.items()):
+            access = self.bounds.access_by_rules(path, covers)
+            is_needed = access == "writable" or (how == "hidden" and access == "read-only")
+            if is_needed and os.path.lexists(path) and os.path.realpath(path) == str(path):
+                covers[path] = how
+        return covers
+
+    def _note_covered(self, covers: Covers) -> None:
+        self._covered = {(path, how): _inode(path) for path, how in covers.items()}
+
+    def _start(self) -> Box:
+        self.close()
+        for old in self._folder.glob("tmp-*"):  # links in it could lead bubblewrap astray, so each start has its own
+            shutil.rmtree(old, ignore_errors=True)
+        temporary = Path(tempfile.mkdtemp(prefix="tmp-", dir=self._folder))
+        covers = self._all_covers()
+        self._note_covered(covers)
+        self._project_inode = _inode(self.bounds.project)
+        try:
+            self._box = Box(bubblewrap.command(self._program, self.bounds, covers, temporary), self._blocks_sockets)
+        except BoxGoneError as error:
+            raise bubblewrap.explained(str(error)) from error
+        except OSError as error:
+            raise SandboxError(f"{self._program} cannot be run ({error.strerror})") from error
+        return self._box
+
+
+def _inode(path: Path) -> int:
+    with suppress(OSError):
+        return path.lstat().st_ino
+    return 0
