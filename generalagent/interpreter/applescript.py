@@ -1,14 +1,11 @@
 """AppleScript: blocks that run through `osascript`."""
 
-import asyncio
 import os
 import re
 import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
 from functools import cached_property
-from typing import IO
 
 from generalagent import prompts
 from generalagent.blocks.fences import Block
@@ -16,7 +13,7 @@ from generalagent.errors import ActionError
 from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.messages import Message
 from generalagent.runtime.capture import Tail
-from generalagent.runtime.pipes import OutputPipe
+from generalagent.runtime.once import run_once
 from generalagent.runtime.processes import describe_exit
 
 # The text of osascript's errors is localised, so they are known by number.
@@ -41,38 +38,15 @@ class AppleScriptInterpreter(CodeInterpreter):
 
     async def parse(self, string: str) -> tuple[str, bool]:
         tail = Tail()
-        with (
-            tempfile.TemporaryFile() as script,
-            closing(OutputPipe(lasting=False)) as output,
-            output.streaming(tail.write),
-        ):
+        session = self.session
+        with tempfile.TemporaryFile() as script:
             script.write(Block.parse(string).body.encode())
             script.seek(0)
-            status = await self._run(script, output)
+            environment = session.secrets.scrub(os.environ)
+            status = await run_once(session.family, ["osascript", "-"], environment, session.cwd, script, tail.write)
         if status:
             raise ActionError(f"osascript {describe_exit(status)}.{_advice(tail.text)}")
         return "", False
-
-    async def _run(self, script: IO[bytes], output: OutputPipe) -> int:
-        """Give osascript's exit status. If this is cancelled, end it and what it has started."""
-        family = self.session.family
-        census = family.census()
-        child = family.spawn(
-            ["osascript", "-"],
-            self.session.secrets.scrub(os.environ),
-            cwd=self.session.cwd,
-            stdin=script,
-            stdout=output.writer,
-            stderr=output.writer,
-        )
-        try:
-            while child.poll() is None:
-                await asyncio.sleep(0.01)
-        except asyncio.CancelledError:
-            child.kill()
-            family.end_since(census)
-            raise
-        return child.returncode
 
 
 def _advice(output: str) -> str:

@@ -18,6 +18,7 @@ class CodeInterpreter(Interpreter):
 
     tags: tuple[str, ...]  # the first is the one that the prompt teaches
     language: str  # for highlighting
+    flags: tuple[str, ...] = ()  # words that may follow the mark
 
     @property
     def takes_mark(self) -> bool:
@@ -34,17 +35,18 @@ class CodeInterpreter(Interpreter):
         return "marked" if Block.parse(string).words[1:] else "plain"
 
     def preview(self, string: str) -> tuple[str, str]:
-        for option in self._options(string):
-            if not _TIME_LIMIT.fullmatch(option):
-                raise ActionError(f"'{option}' is not known after {self.opening}. Only timeout=SECONDS can follow.")
+        for option in self.options_of(string):
+            if not (_TIME_LIMIT.fullmatch(option) or option in self.flags):
+                known = " and ".join(["timeout=SECONDS", *self.flags])
+                raise ActionError(f"'{option}' is not known after {self.opening}. Only {known} can follow.")
         return Block.parse(string).body.rstrip("\n"), self.language
 
     def time_limit(self, string: str) -> float | None:
-        for option in self._options(string):
+        for option in self.options_of(string):
             asked = _TIME_LIMIT.fullmatch(option)
             if asked:
                 return int(asked["seconds"])
         return None
 
-    def _options(self, string: str) -> list[str]:
+    def options_of(self, string: str) -> list[str]:
         return Block.parse(string).words[2:] if self.takes_mark else []

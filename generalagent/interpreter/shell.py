@@ -29,6 +29,7 @@ class ShellInterpreter(CodeInterpreter):
     tags = SHELL_TAGS
     language = "bash"
     match_template = code_template(tags)
+    flags = ("outside",)
     works_in_folder = True
 
     @cached_property
@@ -43,10 +44,18 @@ class ShellInterpreter(CodeInterpreter):
 
     def confinement(self, string: str) -> Confined:
         """A subclass's own `parse` runs in the host."""
+        if self._goes_outside(string):
+            return "outside"
         return "inside" if type(self).parse is ShellInterpreter.parse else "host"
 
     async def parse(self, string: str) -> tuple[str, bool]:
         code = Block.parse(string).body
+        if self._goes_outside(string):
+            from generalagent.runtime.sandbox.outside import run_outside
+
+            assert self.session.sandbox
+            await run_outside(code, self.session.cwd, self.session.family, self.session.sandbox)
+            return "", False
         bash = self._bash
         tail = Tail()
         withheld = list(bash.withheld)
@@ -62,6 +71,10 @@ class ShellInterpreter(CodeInterpreter):
         if result.status:
             raise ActionError(report)
         return report, False
+
+    def _goes_outside(self, string: str) -> bool:
+        """With no sandbox, it is a block like any other."""
+        return "outside" in self.options_of(string) and self.session.sandbox is not None
 
     def _report_new_losses(self, withheld: list[str], jobs: list[str]) -> None:
         new = [name for name in self._bash.withheld if name not in withheld]

@@ -10,10 +10,30 @@ Only ordinary files are read: a FIFO or a device is refused.
 import io
 import marshal
 import os
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+
+# Takes a path, and whether to make it as a folder. Gives a name for that very file, whatever links are changed later.
+Reach = Callable[[Path, bool], AbstractContextManager[Path]]
+_reach: ContextVar[Reach | None] = ContextVar("reach", default=None)
+
+
+@contextmanager
+def through(reach: Reach | None) -> Iterator[None]:
+    """Meanwhile, look up each path as a sandbox does."""
+    token = _reach.set(reach)
+    try:
+        yield
+    finally:
+        _reach.reset(token)
+
+
+def reached(path: Path, make: bool = False) -> AbstractContextManager[Path]:
+    reach = _reach.get()
+    return reach(path, make) if reach else nullcontext(path)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -47,7 +67,8 @@ def overwrite(path: Path, content: bytes) -> None:
     """Run `rewriting.overwrite` in a child."""
     from generalagent.common.access import connection
 
-    connection.complete("overwrite", path, content)
+    with reached(path) as name:
+        connection.complete("overwrite", name, content)
 
 
 def _chunks(path: Path) -> Generator[bytes, None, None]:
@@ -55,7 +76,14 @@ def _chunks(path: Path) -> Generator[bytes, None, None]:
     from generalagent.common.access import child, connection
 
     child.require_ordinary(status, str(path))
-    return connection.exchange("read", path)
+    return _chunks_reached(path) if _reach.get() else connection.exchange("read", path)
+
+
+def _chunks_reached(path: Path) -> Generator[bytes, None, None]:
+    from generalagent.common.access import connection
+
+    with reached(path) as name:
+        yield from connection.exchange("read", name)
 
 
 class _Stream(io.RawIOBase):

@@ -40,6 +40,9 @@ class Forecast:
 
     def before(self, command: FileCommand) -> TextFile:
         """The file that a command will find. Raises OSError, or ValueError with the cause."""
+        entry = self.target(command)
+        if entry.is_symlink() and entry not in self._deleted:  # a delete takes it, and not what it leads to
+            return TextFile.of(f"a link to {entry.readlink()}\n".encode(errors="replace"))
         path = self._resolved(command.path)
         is_absent = path in self._deleted or not path.exists()
         file = TextFile() if is_absent else TextFile.read(path)

@@ -4,10 +4,10 @@ import asyncio
 import json
 import os
 import re
-import subprocess
 import sys
 import warnings
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from generalagent.errors import ActionError
@@ -19,6 +19,7 @@ from generalagent.runtime.processes import describe_exit
 _START = "import sys; sys.path += sys.argv[1:]; from generalagent.common.finder.main import main; main()"
 # What Python needs to start and to spell names as we do, and git to find the user's ignore rules.
 _PASSED_ON = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG", "LANG", "LC_", "PYTHONHOME", "LD_", "DYLD_")
+_LONGEST_ANSWER = 20_000_000  # bytes; far more than the finder gives
 _MAGIC = re.compile(r"[*?\[{]")
 
 
@@ -54,7 +55,8 @@ def regex_of(command: FileCommand) -> str:
 
 async def find(command: FileCommand, session: Session) -> str:
     start = start_of(command)
-    start.stat()  # so that a missing one is an error
+    if session.sandbox is None:  # whose /tmp is another than ours
+        start.stat()  # so that a missing one is an error
     regex = regex_of(command) if command.verb == "search" else None
     request = {
         "start": os.path.realpath(start),
@@ -80,22 +82,22 @@ def _glob(command: FileCommand, start: Path) -> str:
 async def _ask_finder(request: dict[str, Any], session: Session) -> dict[str, Any]:
     ours = str(Path(__file__).parents[3])
     libraries = [path for path in sys.path if os.path.isabs(path) and path != str(session.root)]
-    child = session.family.spawn(
-        [sys.executable, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, ours, *libraries],
-        {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)},
-        brief=True,
-        cwd="/",
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
-    try:
-        output, errors = await asyncio.to_thread(child.communicate, json.dumps(request).encode())
-    finally:
-        child.kill()
-        child.wait()
+    command = [sys.executable, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, ours, *libraries]
+    environment = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+    with TemporaryFile() as given, TemporaryFile() as answer, TemporaryFile() as complaints:
+        os.pwrite(given.fileno(), json.dumps(request).encode(), 0)
+        streams = (given.fileno(), answer.fileno(), complaints.fileno())
+        child = session.family.spawn_for_blocks(command, environment, Path("/"), streams)
+        try:
+            while child.poll() is None:
+                await asyncio.sleep(0.005)
+        finally:
+            child.kill()
+            status = child.wait()
+        output = os.pread(answer.fileno(), _LONGEST_ANSWER, 0)
+        errors = os.pread(complaints.fileno(), _LONGEST_ANSWER, 0)
     try:
         return dict(json.loads(output))
     except ValueError:
         last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ActionError(f"The process that looks {describe_exit(child.returncode)}. {last_words}") from None
+        raise ActionError(f"The process that looks {describe_exit(status)}. {last_words}") from None

@@ -1,19 +1,20 @@
 """File: read, search, list, write, append, edit and delete."""
 
 from collections.abc import Awaitable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from generalagent import prompts
 from generalagent.blocks.fences import template_for
+from generalagent.common import access
 from generalagent.common.credentials import is_in_credential_store
 from generalagent.common.fileio import cause
 from generalagent.common.ignore import is_ordinary
 from generalagent.common.text import counted
 from generalagent.errors import ActionError
 from generalagent.events import Display
-from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.base import Confined, Interpreter
 from generalagent.interpreter.file import edits, finding, reading
 from generalagent.interpreter.file.changes import Forecast, new_text
 from generalagent.interpreter.file.command import FINDING, LOOKING, FileCommand, verb_of
@@ -49,6 +50,10 @@ class FileInterpreter(Interpreter):
     def scope(self, string: str) -> str:
         return "file read" if self._command(string).verb in LOOKING else ""
 
+    def confinement(self, string: str) -> Confined:
+        """A subclass's own `parse` could do anything."""
+        return "inside" if type(self).parse is FileInterpreter.parse else "host"
+
     def place(self, string: str) -> str:
         command = self._command(string)
         path = finding.start_of(command) if command.verb in FINDING else command.path
@@ -73,7 +78,7 @@ class FileInterpreter(Interpreter):
             return self.preview(string)
         forecast = Forecast()
         for block in earlier:
-            with suppress(ActionError, OSError):  # one that fails changes nothing
+            with suppress(ActionError, OSError), self._looking_up():  # one that fails changes nothing
                 forecast.add(self._command(block))
         preview, _ = self._preview(self._command(string), forecast)
         return preview
@@ -82,7 +87,7 @@ class FileInterpreter(Interpreter):
         command = self._command(string)
         if command.verb in FINDING:
             return self._find(command)
-        with _explaining(command):
+        with _explaining(command), self._looking_up():
             if command.verb == "read":
                 return reading.read(command, self.session.secrets), False
             if command.verb == "delete":
@@ -103,7 +108,7 @@ class FileInterpreter(Interpreter):
         if command.verb in LOOKING:
             return (f"{command.verb} {label}", "text"), None
         try:
-            with _explaining(command):
+            with _explaining(command), self._looking_up():
                 old = forecast.before(command)
                 new = None if command.verb == "delete" else new_text(command, old)
                 if new is not None:
@@ -117,7 +122,24 @@ class FileInterpreter(Interpreter):
         return (diff + self._undo_warning(target, old), "diff"), old
 
     def _command(self, string: str) -> FileCommand:
-        return FileCommand.parse(string, self.session.cwd)
+        command = FileCommand.parse(string, self.session.cwd)
+        if self.session.sandbox is None:
+            return command
+        from generalagent.interpreter.file.confined import within_bounds
+
+        return within_bounds(command, self.session.sandbox)
+
+    def _looking_up(self) -> AbstractContextManager[None]:
+        if self.session.sandbox is None:
+            return nullcontext()
+        from generalagent.interpreter.file.confined import looking_up_inside
+
+        return looking_up_inside(self.session.sandbox)
+
+    def _protect(self, path: Path) -> None:
+        sandbox = self.session.sandbox
+        if not (sandbox and path.is_relative_to(sandbox.temporary)):
+            self.session.protect(path)
 
     def _label(self, path: Path) -> str:
         cwd = self.session.cwd
@@ -137,8 +159,9 @@ class FileInterpreter(Interpreter):
             raise ValueError("it is a folder")
         if self._previewed and self._previewed.block == block:
             self._require_as_previewed(block, disk.before(command))
-        self.session.protect(path)
-        path.unlink()
+        self._protect(path)
+        with access.reached(path.parent) as folder:
+            (folder / path.name).unlink()
         return f"Deleted {command.name}."
 
     def _require_as_previewed(self, block: str, file: TextFile) -> None:
@@ -153,7 +176,7 @@ class FileInterpreter(Interpreter):
         self._require_as_previewed(block, old)
         new = new_text(command, old)
         target = disk.target(command)
-        self.session.protect(target)
+        self._protect(target)
         replace_content(target, old.encode(new))
         verb = "Changed" if old.exists else "Created"
         length = counted(len(edits.lines_of(new)), "line")

@@ -68,15 +68,17 @@ class TextFile:
 def replace_content(path: Path, data: bytes) -> None:
     """Write a file atomically, unless that would cut the file off from its other hard links."""
     if not path.exists():
-        write_atomically(path, data)
+        with access.reached(path.parent, make=True) as folder:
+            write_atomically(folder / path.name, data)
         return
     status = path.stat()
     if not os.access(path, os.W_OK) or not status.st_mode & 0o222:
         raise ActionError(f"{path} is read-only.")
     if status.st_nlink > 1:
         _overwrite(path, data)
-    else:
-        replace_file(path, io.BytesIO(data), stat.S_IMODE(status.st_mode))
+        return
+    with access.reached(path.parent) as folder:
+        replace_file(folder / path.name, io.BytesIO(data), stat.S_IMODE(status.st_mode))
 
 
 def _overwrite(path: Path, data: bytes) -> None:

@@ -9,8 +9,8 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +120,18 @@ class Box:
         """A TCP socket on the sandbox's own loopback, with which the host can listen or connect there."""
         (descriptor,) = self._ask("socket", family=family)
         return socket.socket(fileno=descriptor)
+
+    @contextmanager
+    def reach(self, path: Path, make: bool) -> Iterator[Path]:
+        """Look a path up inside, and give a name by which the host and its children can use what was found.
+
+        The descriptor only points at the file, so closing it drops none of the host's locks.
+        """
+        (descriptor,) = self._ask("reach", path=str(path), make=make)
+        try:
+            yield Path(f"/proc/{os.getpid()}/fd/{descriptor}")
+        finally:
+            os.close(descriptor)
 
     def cover(self, covers: Sequence[tuple[str, str]]) -> bool:
         """Have `mounter.py` cover more paths. False if the system does not allow that."""

@@ -83,6 +83,12 @@ class Launcher:
         """A socket belongs for good to the network in which it was made."""
         return {}, [socket.socket(family).detach()]
 
+    def reach(self, descriptors: list[int], path: str, make: bool) -> Answer:
+        """What is done through this descriptor meets the sandbox's mounts, whoever does it."""
+        if make:
+            os.makedirs(path, exist_ok=True)
+        return {}, [os.open(path, os.O_PATH)]
+
     def mounts(self, descriptors: list[int]) -> Answer:
         return {}, [os.open("/proc/self/ns/mnt", os.O_RDONLY)]
 

@@ -128,12 +128,14 @@ class Sandbox:
         self.close()
         for old in self._folder.glob("tmp-*"):  # links in it could lead bubblewrap astray, so each start has its own
             shutil.rmtree(old, ignore_errors=True)
-        temporary = Path(tempfile.mkdtemp(prefix="tmp-", dir=self._folder))
+        self.temporary = Path(tempfile.mkdtemp(prefix="tmp-", dir=self._folder))
         covers = self._all_covers()
         self._note_covered(covers)
         self._project_inode = _inode(self.bounds.project)
         try:
-            self._box = Box(bubblewrap.command(self._program, self.bounds, covers, temporary), self._blocks_sockets)
+            self._box = Box(
+                bubblewrap.command(self._program, self.bounds, covers, self.temporary), self._blocks_sockets
+            )
         except BoxGoneError as error:
             raise bubblewrap.explained(str(error)) from error
         except OSError as error:
