@@ -5,7 +5,7 @@ import io
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ import platformdirs
 from generalagent.common import access
 from generalagent.common.fileio import cause, decode, read_input
 from generalagent.common.masking import Secrets
+from generalagent.common.masking.env_files import variables_in
 from generalagent.errors import SettingsError
 
 PROVIDERS = ("openai", "azure", "anthropic", "ollama", "local")
+ENDPOINTS = {"openai": "openai_base", "azure": "azure_endpoint", "anthropic": "anthropic_base", "ollama": "ollama_host"}
 _USUAL_TIMEOUT = 300  # seconds
 _LONGEST_TIMEOUT = 7200  # that a block may ask for, where the user has set none
 Layer = tuple[str, Mapping[str, str]]  # where the values came from, and the values
@@ -165,6 +167,7 @@ class Settings:
 
     sources: Mapping[str, str] = field(default_factory=dict, repr=False)  # by field name, for those that were set
     keys: tuple[str, ...] = field(default=(), repr=False)  # overridden ones too: they are still the user's keys
+    unaccepted: tuple[str, ...] = field(default=(), repr=False)  # the endpoints that an ignored `./.env` would have set
 
     @property
     def longest_timeout(self) -> float:
@@ -187,7 +190,22 @@ class Settings:
         if config_file().is_file():
             files.append(config_file())
         layers += [(str(path), read_env_file(path)) for path in files]
-        return cls.from_layers(layers)
+        settings = cls.from_layers(layers)
+        if local is None or local.is_usable(env_file):
+            return settings
+        overruling = ("flag", "environment", str(env_file))
+        unaccepted = [name for name in local.endpoints() if settings.sources.get(name, "") not in overruling]
+        return replace(settings, unaccepted=tuple(unaccepted))
+
+    def require_accepted(self, *names: str) -> None:
+        """Raise if a request would go to another place than `./.env` gives for one of these fields."""
+        for name in names:
+            if name in self.unaccepted:
+                raise SettingsError(
+                    f"./.env sets {VARIABLES[name][0]}, but you have not accepted that file, so nothing was sent. "
+                    "Run generalagent in this folder once to accept it, set the variable in the environment, "
+                    'or pass settings=Settings.load(env_file=Path(".env")).'
+                )
 
     @classmethod
     def from_layers(cls, layers: Sequence[Layer]) -> "Settings":
@@ -231,9 +249,9 @@ class LocalEnv:
     receipt: Path
 
     @classmethod
-    def find(cls) -> "LocalEnv | None":
+    def find(cls, folder: Path = Path()) -> "LocalEnv | None":
         try:
-            path = Path(".env").absolute()
+            path = (folder / ".env").absolute()
             content = access.read_bytes(path) if path.is_file() else None
         except OSError:
             return None
@@ -246,10 +264,25 @@ class LocalEnv:
     def accepted(self) -> bool:
         return self.receipt.exists()
 
+    def is_usable(self, env_file: Path | None) -> bool:
+        """Whether the user has accepted it, or has named it as `env_file`."""
+        return self.accepted or bool(env_file and env_file.exists() and env_file.samefile(self.path))
+
+    def variables(self) -> dict[str, str]:
+        return read_env_file(self.path)
+
+    def endpoints(self) -> list[str]:
+        """The fields that it sets, of those that say where requests go. An unreadable file sets none."""
+        try:
+            names = {name for name, _ in variables_in(decode(access.read_bytes(self.path)).text)}
+        except (OSError, ValueError):
+            return []
+        return [each for each in ("provider", *ENDPOINTS.values()) if names.intersection(VARIABLES[each])]
+
     def ours(self) -> dict[str, str]:
         """The settings of ours that it holds. Another program's `.env` has none, and needs no question."""
         known = {name for names in VARIABLES.values() for name in names}
-        return {name: value for name, value in read_env_file(self.path).items() if name in known and value}
+        return {name: value for name, value in self.variables().items() if name in known and value}
 
     def accept(self) -> None:
         self.receipt.parent.mkdir(parents=True, exist_ok=True)

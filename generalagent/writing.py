@@ -4,13 +4,16 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from generalagent import prompts
+from generalagent.common.masking.masks import MASK, masks_in
 from generalagent.common.text import one_line, well_formed
 from generalagent.errors import ContextOverflowError, ModelError
 from generalagent.events.bus import Bus
-from generalagent.llm import Model, Request, choose_model
+from generalagent.llm import Model, Request
+from generalagent.llm.choice import ModelChoice
 from generalagent.llm.tokens import estimate_tokens
 from generalagent.loop.reply import get_reply
 from generalagent.messages import Message
@@ -41,7 +44,7 @@ async def summarize(text: str, length: int | str = "medium", model: Model | str 
         raise ValueError(f"length must be a number of words or one of {', '.join(_WORDS)}, not {length!r}.")
     if not text.strip():
         return ""
-    chosen = choose_model(Settings.load(), model)
+    chosen, text = _model_and_masked(model, text)
     room = await _room(chosen, text)
     while True:
         try:
@@ -57,6 +60,14 @@ async def summarize(text: str, length: int | str = "medium", model: Model | str 
         if len(shorter) > 0.9 * len(text):
             raise ModelError(f"{chosen.name} does not make the text shorter. Try another model.")
         text = shorter
+
+
+def _model_and_masked(model: Model | str | None, text: str) -> tuple[Model, str]:
+    """The text is masked whole, since a secret could lie across two of its parts."""
+    choice = ModelChoice(Settings.load(), model)
+    chosen = choice.model
+    choice.secrets.watch(Path())
+    return chosen, choice.secrets.mask(text)
 
 
 async def _summarize_parts(model: Model, parts: list[str], words: int, room: int) -> str:
@@ -78,10 +89,10 @@ async def writing_suggestions(
         raise ValueError(f"types must be among {', '.join(TYPES)}, and max_suggestions must not be negative.")
     if not text.strip() or not max_suggestions:
         return []
-    chosen = choose_model(Settings.load(), model)
+    chosen, masked = _model_and_masked(model, text)
     system = prompts.render("suggestions", types=wanted, most=max_suggestions)
     found: dict[str, Suggestion] = {}
-    for part in _parts(text, await _room(chosen, text)):
+    for part in _parts(masked, await _room(chosen, masked)):
         for item in await _ask_for_list(chosen, system, part):
             suggestion = _suggestion(item, text, wanted)
             if suggestion:
@@ -98,7 +109,8 @@ def _suggestion(item: dict[str, Any], text: str, wanted: list[str]) -> Suggestio
     if not isinstance(original, str) or not isinstance(better, str):
         return None
     is_in_text = bool(original.strip()) and original in text
-    if item.get("type") not in wanted or not is_in_text or original == better:
+    has_mask = MASK in better or bool(masks_in(better))
+    if item.get("type") not in wanted or not is_in_text or original == better or has_mask:
         return None
     explanation = str(item.get("explanation") or "")
     return Suggestion(item["type"], original, better, explanation, _place(original, text))

@@ -70,4 +70,5 @@ class Facts(Core):
 
     def mask(self, text: str) -> str:
         """The text without the agent's keys."""
+        self.session.secrets.refresh(self.session.cwd)
         return self.session.secrets.mask(text)

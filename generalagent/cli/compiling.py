@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from generalagent.cli.options import say
+from generalagent.cli.options import accepts_env, say
 from generalagent.cli.projects import open_project, with_model
 from generalagent.cli.task_running import execute, reporting_errors, run_options
 from generalagent.cli.tasks import may_overwrite, yes_option
@@ -154,9 +154,10 @@ def adhoc(description: tuple[str, ...], **options: Any) -> None:
 
     with reporting_errors("adhoc", options["error"]):
         compiler = _compiler(options)
+        loads_env = accepts_env(compiler.project.folder, options.get("env_file"))
         code = asyncio.run(compiler.adhoc(" ".join(description)))
         approved = _approved(code.source, compiler.settings.auto_run)
-        execute(compiler.project, compiler.settings, "adhoc", approved, {}, options)
+        execute(compiler.project, compiler.settings, "adhoc", approved, {}, options, loads_env)
 
 
 def _approved(source: str, auto_run: bool) -> "TaskCode":

@@ -1,5 +1,7 @@
 """Options that several commands share, and the settings that they stand for."""
 
+import os
+import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,7 +12,7 @@ import click
 from generalagent.common.text import printable
 
 if TYPE_CHECKING:
-    from generalagent.settings import Settings
+    from generalagent.settings import LocalEnv, Settings
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -84,6 +86,8 @@ async def confirm(question: str) -> bool:
 
 def load_settings(options: Mapping[str, Any], review: bool = True) -> "Settings":
     """`options` are a command's own, whichever it has. With `review`, the user is asked about a new `./.env`."""
+    from dataclasses import replace
+
     from generalagent.settings import Settings
 
     env_file = options.get("env_file")
@@ -96,7 +100,7 @@ def load_settings(options: Mapping[str, Any], review: bool = True) -> "Settings"
         flags[variable] = ",".join('"' + value.replace('"', '""') + '"' for value in options.get(name, ()))
     if options.get("sandbox") is not None:
         flags["GENERALAGENT_SANDBOX"] = str(options["sandbox"])
-    return Settings.load(flags, env_file)
+    return replace(Settings.load(flags, env_file), unaccepted=())  # the user has been told, or has declined
 
 
 def _log_to_stderr() -> None:
@@ -108,26 +112,47 @@ def _log_to_stderr() -> None:
 
 
 def _review_local_env(env_file: Path | None) -> None:
+    from generalagent.settings import LocalEnv
+
+    local = LocalEnv.find()
+    if local and not local.is_usable(env_file) and local.ours():
+        _ask_to_accept(local)
+
+
+def accepts_env(folder: Path, env_file: Path | None) -> bool:
+    """Whether generated code may get the variables of a project's `.env`, which can make it run other code."""
+    from generalagent.settings import LocalEnv
+
+    local = LocalEnv.find(folder)
+    if local is None:
+        return False
+    if local.is_usable(env_file):
+        return True
+    was_reviewed = local == LocalEnv.find() and local.ours()  # as the settings were loaded
+    if local.variables() and not was_reviewed:
+        _ask_to_accept(local)
+    return local.accepted
+
+
+def _ask_to_accept(local: "LocalEnv") -> None:
     import asyncio
 
     from generalagent.approval.tty import has_terminal
-    from generalagent.settings import KEY_VARIABLES, LocalEnv
+    from generalagent.common.masking.masks import replaced
+    from generalagent.common.masking.shapes import url_passwords
+    from generalagent.common.masking.variables import is_credential
+    from generalagent.settings import KEY_VARIABLES
 
-    local = LocalEnv.find()
-    if local is None or local.accepted:
-        return
-    if env_file and env_file.samefile(local.path):
-        return
-    values = local.ours()
-    if not values:
-        return
     if not has_terminal():
-        say("Ignoring ./.env, which you have not accepted. To use it, pass --env-file .env")
+        path = os.path.relpath(local.path)
+        say(f"Ignoring ./{path}, which you have not accepted. To use it, pass --env-file {path}")
         return
     lines = [f"{local.path} sets:"]
-    for name, value in values.items():
-        shown = "(a key)" if name in KEY_VARIABLES else repr(value)
-        lines.append(f"  {name}={shown}")
+    for name, value in local.variables().items():
+        is_secret = name in KEY_VARIABLES or is_credential(name, value)
+        is_one_word = not re.search(r"[\s$`;|&]", value)  # so that no mask hides a command
+        masked = replaced(value, url_passwords(value)) if is_one_word else value
+        lines.append(f"  {name}={'(a key)' if is_secret else repr(masked)}")
     lines.append("Use these settings, for as long as the file is unchanged?")
     if asyncio.run(confirm("\n".join(lines))):
         local.accept()

@@ -52,6 +52,7 @@ def execute(
     code: "TaskCode",
     arguments: dict[str, Any],
     options: dict[str, Any],
+    loads_env: bool = True,
 ) -> None:
     """Run a task. Its progress goes to stderr, and its result to stdout or `--output`."""
     import asyncio
@@ -63,7 +64,7 @@ def execute(
 
     files = options["files"]
     cwd = files or Path.cwd()
-    with closing(Runner(project, settings)) as runner:
+    with closing(Runner(project, settings, loads_env)) as runner:
         run = runner.run(name, code, arguments, report, cwd=cwd, files=files, timeout=options["timeout"])
         result = asyncio.run(run)
     if options["output"]:

@@ -52,9 +52,12 @@ def _with_agent(workspace: Path | None, trust: bool, work: "Callable[[Agent], Aw
 @debug_option
 def log(workspace: Path | None, kind: str, as_json: bool, with_undone: bool, debug: bool) -> None:
     """Print a workspace's conversation."""
+    from generalagent.common.masking import Secrets
     from generalagent.workspace import transcript
 
-    text = transcript.of_workspace(_existing(workspace), in_json=as_json or kind == "json", with_undone=with_undone)
+    secrets = Secrets()
+    secrets.watch(Path())
+    text = transcript.of_workspace(_existing(workspace), as_json or kind == "json", with_undone, secrets)
     click.echo(printable(text) if sys.stdout.isatty() else text, nl=False)
 
 

@@ -3,6 +3,7 @@
 import re
 
 from generalagent.blocks.fences import MARK, Block, Marking, template_for
+from generalagent.common.masking.masks import masks_in
 from generalagent.errors import ActionError
 from generalagent.interpreter.base import Interpreter
 
@@ -39,7 +40,14 @@ class CodeInterpreter(Interpreter):
             if not (_TIME_LIMIT.fullmatch(option) or option in self.flags):
                 known = " and ".join(["timeout=SECONDS", *self.flags])
                 raise ActionError(f"'{option}' is not known after {self.opening}. Only {known} can follow.")
-        return Block.parse(string).body.rstrip("\n"), self.language
+        code = Block.parse(string).body
+        masks = masks_in(code)
+        if masks:
+            raise ActionError(
+                f"{masks[0]} stands for a secret that you cannot see, and would run as that very text. "
+                "Have the code take the secret from its variable or its file."
+            )
+        return code.rstrip("\n"), self.language
 
     def time_limit(self, string: str) -> float | None:
         for option in self.options_of(string):

@@ -199,12 +199,12 @@ class PythonInterpreter(CodeInterpreter):
             arguments, keywords = FromWorker(io.BytesIO(base64.b64decode(call["arguments"]))).load()
             value = await inline.call(tool.execute, *arguments, **keywords)
             if isinstance(value, str):
-                value = self.session.secrets.mask(value)
+                value = self.session.secrets.mask_keys(value)
             return {"value": base64.b64encode(self._worker.pickled(value, tool.execute)).decode()}
         except Exception as error:
             kind = type(error)
             label = "" if kind.__module__ == "builtins" or kind is ActionError else f"{kind.__name__}: "
-            return {"error": self.session.secrets.mask(f"{label}{error}"), "kind": kind.__name__}
+            return {"error": self.session.secrets.mask_keys(f"{label}{error}"), "kind": kind.__name__}
 
 
 def _with_reasons(lost: dict[str, str]) -> str:

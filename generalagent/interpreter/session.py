@@ -101,6 +101,7 @@ class Session:
         self.family = resources.family
         self.bus = resources.bus
         self.cwd = owner.root
+        self.secrets.watch(owner.root)
         self.turn = TurnFacts()
         self._resources = resources
         self._owner = owner
@@ -154,7 +155,7 @@ class Session:
         self.bus.emit_aside(Notice(text, warning))
 
     def progress(self, text: str) -> None:
-        self.bus.emit_aside(Progress(text))
+        self.bus.emit_aside(Progress(self.secrets.mask(text)))
 
     def check_cwd(self) -> None:
         """Fall back to a folder that exists, if the working directory has been removed."""

@@ -44,6 +44,7 @@ class AnthropicModel(SseModel):
     ) -> None:
         if base_url is None:
             settings = Settings.load()
+            settings.require_accepted("anthropic_base")
             api_key = api_key or settings.anthropic_key
             base_url = settings.anthropic_base
         root = (base_url or ANTHROPIC_URL).rstrip("/").removesuffix("/v1")

@@ -25,6 +25,7 @@ class AzureModel(OpenAIModel):
     ) -> None:
         if base_url is None:
             settings = Settings.load()
+            settings.require_accepted("azure_endpoint")
             api_key = api_key or settings.azure_key
             base_url = settings.azure_endpoint
             api_version = api_version or settings.azure_version

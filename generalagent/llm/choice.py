@@ -9,7 +9,7 @@ from generalagent.llm.azure import AzureModel
 from generalagent.llm.base import Model
 from generalagent.llm.cache import Cache
 from generalagent.llm.ollama import OllamaModel
-from generalagent.settings import Settings, config_file
+from generalagent.settings import ENDPOINTS, Settings, config_file
 
 
 def choose_model(settings: Settings, model: Model | str | None = None) -> Model:
@@ -41,7 +41,7 @@ class ModelChoice:
         return self._model
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
-        return await self.model.embed(texts, model)
+        return await self.model.embed([self.secrets.mask(text) for text in texts], model)
 
 
 def _build(settings: Settings, name: str | None) -> Model:
@@ -52,7 +52,7 @@ def _build(settings: Settings, name: str | None) -> Model:
         "context_tokens": settings.context_tokens,
         "stream": settings.stream,
     }
-    match settings.provider or _guess_provider(settings, name):
+    match _provider(settings, name):
         case "openai":
             return openai.OpenAIModel(
                 name or settings.openai_model or openai.DEFAULT_MODEL,
@@ -89,6 +89,18 @@ def _build(settings: Settings, name: str | None) -> Model:
             )
         case _:
             return local.LocalModel(name or settings.local_model or local.DEFAULT_MODEL, **options)
+
+
+def _provider(settings: Settings, name: str | None) -> str:
+    """Name the provider, unless an unaccepted `./.env` means the requests for another place."""
+    settings.require_accepted("provider")
+    has_own_endpoint = settings.openai_base or settings.azure_endpoint or settings.anthropic_base
+    if not settings.provider and not has_own_endpoint:
+        settings.require_accepted(*ENDPOINTS.values())
+    provider = settings.provider or _guess_provider(settings, name)
+    if provider in ENDPOINTS:
+        settings.require_accepted(ENDPOINTS[provider])
+    return provider
 
 
 def _guess_provider(settings: Settings, name: str | None) -> str:

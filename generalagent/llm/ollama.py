@@ -32,6 +32,7 @@ class OllamaModel(HostedModel):
     def __init__(self, model: str | None = None, *, base_url: str | None = None, **options: Any) -> None:
         if base_url is None:
             settings = Settings.load()
+            settings.require_accepted("ollama_host")
             base_url = settings.ollama_host
             options.setdefault("api_key", settings.ollama_key)
         options.setdefault("api_key", None)

@@ -47,6 +47,7 @@ class OpenAIModel(SseModel):
     ) -> None:
         if base_url is None:
             settings = Settings.load()
+            settings.require_accepted("openai_base")
             api_key = api_key or settings.openai_key
             base_url = settings.openai_base
         super().__init__(model, api_key=api_key, base_url=base_url or OPENAI_URL, **options)

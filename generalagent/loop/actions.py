@@ -141,6 +141,7 @@ class Actions:
         bus = self.session.bus
         name = invocation.name
         given = invocation.input
+        self.session.secrets.refresh(self.session.cwd)
         capture = Capture(self.session.secrets, lambda text: bus.emit(Output(text, invocation.id)), self._output_file)
         bus.emit(ActionStarted(name, given, invocation.id, invocation.display))
         began = time.monotonic()
@@ -149,6 +150,7 @@ class Actions:
             outcome = await self._call_parse(invocation, capture, seconds)
         finally:
             gate_answer.reset(token)
+        self.session.secrets.refresh(self.session.cwd)
         capture.write_line(outcome.output)
         output = capture.close()
         advice = await self.confinement.after_action(output) if invocation.is_confined else ""

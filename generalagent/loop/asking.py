@@ -85,7 +85,8 @@ class Asker:
     async def _request(self, model: Model) -> Request:
         prompt = self.lineup.system_prompt(self.window.messages, is_confined=self.session.sandbox is not None)
         system = self.session.secrets.mask(well_formed(prompt))
-        request = await self.window.fit(model, Request(system, (), self.tools.schemas(model)))
+        tools = self.session.secrets.mask_json(self.tools.schemas(model))
+        request = await self.window.fit(model, Request(system, (), tools))
         return replace(request, messages=_calls_answered_first(request.messages))
 
     async def _send(self, turn: Turn, model: Model, request: Request, conventions: Conventions) -> Reply:
@@ -97,7 +98,7 @@ class Asker:
             bus.emit(event)
 
         bus.emit(ModelStarted(model.name, self.window.tokens, self.window.limit))
-        return await get_reply(model, request, bus, conventions, show, before_retry=turn.reply_so_far.clear)
+        return await get_reply(model, request, bus, conventions, show, turn.reply_so_far.clear, self.session.secrets)
 
     def _estimated_usage(self, reply: Reply) -> Usage:
         said = Message("assistant", reply.text, calls=reply.finish.calls)

@@ -14,6 +14,7 @@ from generalagent.llm.tokens import estimate_tokens, message_tokens
 from generalagent.loop import old_results
 from generalagent.loop.summarising import shortened, shortened_message, summarise
 from generalagent.messages import Message, Usage
+from generalagent.workspace.cleaning import cleaned_entry
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
 
@@ -278,6 +279,7 @@ class ContextWindow:
     def _add(self, entry: Entry) -> None:
         if old_results.is_batch_note(entry.message):
             return
+        entry = cleaned_entry(entry, self._workspace.secrets)
         message = self._workspace.images.loaded(self._departed.what_remains_of(entry))
         self._entries.append(entry)
         self._messages.append(message)

@@ -39,7 +39,7 @@ class Proposals:
         return Action(
             invocation.name,
             invocation.text,
-            self._session.secrets.mask(shown),
+            self._session.secrets.mask_for_approval(shown, invocation.text),
             language,
             interpreter.scope(invocation.text),
             invocation.id,

@@ -10,6 +10,7 @@ from typing import Any
 from generalagent.blocks.reading import Conventions, Found, Problem, Reading, Shown
 from generalagent.blocks.rules import Rule
 from generalagent.blocks.scanner import Scanner
+from generalagent.common.masking import Secrets
 from generalagent.errors import ModelError, TransientError
 from generalagent.events import Retrying
 from generalagent.events.bus import Bus
@@ -71,8 +72,9 @@ async def get_reply(
     conventions: Conventions = _ALL_IS_ANSWER,
     show: Callable[[Shown], None] = lambda event: None,
     before_retry: Callable[[], None] = lambda: None,
+    secrets: Secrets | None = None,
 ) -> Reply:
-    """The reply comes from the model's cache, if it has one and that knows the request."""
+    """The reply comes from the model's cache, if it has one and that knows the request. No secret goes into it."""
     cache = model.cache
     key = _cache_key(model, request, conventions.rules) if cache else None
     stored = cache.get(key)[0] if cache else None
@@ -87,7 +89,9 @@ async def get_reply(
             await _wait_before_retry(error, attempt, bus)
             continue
         if cache and not stored and _is_worth_storing(reply):
-            cache.put((key, {"text": reply.raw_text, **asdict(reply.finish)}))
+            value = {"text": reply.raw_text, **asdict(reply.finish)}
+            if not (secrets or Secrets(model.keys)).any_in(value):  # masked, its blocks would not run as written
+                cache.put((key, value))
         return reply
 
 

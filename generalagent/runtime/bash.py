@@ -17,7 +17,15 @@ from pathlib import Path
 from generalagent.common.masking import Secrets
 from generalagent.errors import ActionError
 from generalagent.runtime.activation import activated, path_front, write_launchers
-from generalagent.runtime.bash_state import DEFINE_DUMP, Dump, ShellState, changes_since, script_to_restore, with_front
+from generalagent.runtime.bash_state import (
+    DEFINE_DUMP,
+    Dump,
+    ShellState,
+    changes_since,
+    script_to_restore,
+    string_variables,
+    with_front,
+)
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family
 from generalagent.runtime.pythons import Python
@@ -60,6 +68,7 @@ class Bash:
         if state != self.state:
             self._stop()
             self.state = state
+            self._secrets.learn(string_variables(state))
 
     async def run(self, code: str, cwd: Path, write: Callable[[str], None]) -> BashResult:
         self._output = self._output or OutputPipe()
@@ -187,4 +196,5 @@ class Bash:
                 else:
                     self.state.setdefault(section, {})[name] = command
         self.state = with_front(self.state, self._path_front)
+        self._secrets.learn(string_variables(self.state))
         return True

@@ -28,6 +28,7 @@ _BASH_OWN = re.compile(
     r"BASH(_(?!ENV)\w+|PID|OPTS)?|_|__ga_\w+|PWD|OLDPWD|PIPESTATUS|S?RANDOM|SECONDS|LINENO|EPOCH\w+|FUNCNAME|SHELLOPTS"
     r"|DIRSTACK|GROUPS|HISTCMD|COMP_WORDBREAKS|SHLVL"
 )
+_STRING_VARIABLE = re.compile(r"""declare -\S+ \w+=(".{0,20000}"|\$'.{0,20000}')""", re.DOTALL)
 _REPLACE_FRONT = "if [[ ${name} == *{old}* ]]; then {name}=${{{name}%%{old}*}}{new}${{{name}#*{old}}}; fi"
 # Defines the function that writes the dump: the directory and each section, with a NUL after each, and then "end".
 DEFINE_DUMP = r"""
@@ -91,6 +92,18 @@ def changes_since(baseline: ShellState, now: ShellState) -> ShellState:
         removed = {name: f"{_REMOVERS[section]} {shlex.quote(name)}" for name in before if name not in entries}
         changes[section] = changed | removed
     return changes
+
+
+def string_variables(state: ShellState) -> list[tuple[str, str]]:
+    """The names and values of the variables that `declare -p` wrote as one string."""
+    found = [(name, _STRING_VARIABLE.fullmatch(command)) for name, command in state.get("variables", {}).items()]
+    return [(name, _unquoted(string[1])) for name, string in found if string]
+
+
+def _unquoted(word: str) -> str:
+    if word.startswith("$"):
+        return word[2:-1].replace("\\n", "\n")
+    return re.sub(r"""\\(["$`\\])""", r"\1", word[1:-1])
 
 
 def with_front(changes: ShellState, front: str) -> ShellState:

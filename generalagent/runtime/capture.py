@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TextIO
 
-from generalagent.common.masking import Secrets
+from generalagent.common.masking import Secrets, StreamMasker
 from generalagent.common.text import well_formed
 from generalagent.messages import Image
 from generalagent.runtime.screen import Screen
@@ -21,38 +21,24 @@ _HALF = RESULT_LIMIT // 2  # a longer result keeps this much of each end
 _LIVE_BURST = 64_000
 _LIVE_PER_SECOND = 16_000
 _CATCH_UP = 2000  # characters that are shown of what had to be skipped
+# What the host program logs is for its developer, and no part of a result. A handler keeps the stream that it was made
+# with, so only the caller tells a log from a print.
+_LOGGING_MODULES = ("logging", "warnings", "_py_warnings")
 
 _current: ContextVar["Capture | None"] = ContextVar("capture", default=None)
-
-
-class _StreamMasker:
-    """Masks keys in text that comes in pieces."""
-
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
-        self._held = ""  # might be the start of a key
-
-    def feed(self, text: str) -> str:
-        text = self._secrets.mask(self._held + text)
-        cut = len(text) - self._secrets.unfinished(text)
-        self._held = text[cut:]
-        return text[:cut]
-
-    def flush(self) -> str:
-        held = self._held
-        self._held = ""
-        return held
 
 
 class Capture:
     """What is shown live keeps its redraws and colours. The result has only what they leave on the screen."""
 
     def __init__(self, secrets: Secrets, show: Callable[[str], None], new_file: Callable[[], Path]) -> None:
+        self.secrets = secrets
+        self._secrets_at_start = secrets.count
         self._show = show
         self._new_file = new_file
-        self._raw_masker = _StreamMasker(secrets)
+        self._raw_masker = StreamMasker(secrets)
         self._screen = Screen()
-        self._result_masker = _StreamMasker(secrets)  # rendering can join the parts of a key
+        self._result_masker = StreamMasker(secrets)  # rendering can join the parts of a key
         self._raw_tail = ""
         self._head = ""
         self._tail = ""
@@ -86,11 +72,21 @@ class Capture:
         self.closed = True
         if self._unshown:
             self._catch_up()
+        # The action itself may have made a secret known, by exporting it or writing it to `.env`.
+        head = self._masked_anew(self._head)
         if self._length <= RESULT_LIMIT:
-            return self._head
+            return head
+        tail = self._masked_anew(self._tail)[-_HALF:]
         left_out = self._length - 2 * _HALF
         where = f"the text is saved in {self._path}" if self._finish_file() else "they could not be saved"
-        return f"{self._head[:_HALF]}\n[... {left_out:,} characters left out; {where} ...]\n{self._tail}"
+        return f"{head[:_HALF]}\n[... {left_out:,} characters left out; {where} ...]\n{tail}"
+
+    def _masked_anew(self, text: str) -> str:
+        return self.secrets.mask(text) if self._has_learnt_secrets else text
+
+    @property
+    def _has_learnt_secrets(self) -> bool:
+        return self.secrets.count > self._secrets_at_start
 
     def _finish_file(self) -> bool:
         """Close the file that holds a long output. Return whether it was written."""
@@ -101,6 +97,8 @@ class Capture:
                 if self._length > SAVED_LIMIT:
                     file.write(f"\n[... cut at {SAVED_LIMIT:,} characters; the end follows ...]\n{self._tail}")
                 file.flush()
+            if self._path and self._has_learnt_secrets:
+                self._path.write_bytes(self.secrets.mask(self._path.read_bytes().decode()).encode())
         except OSError:
             return False
         return True
@@ -119,7 +117,7 @@ class Capture:
         if self._length + len(text) > RESULT_LIMIT:
             self._save(text)
         self._head += text[: RESULT_LIMIT - len(self._head)]
-        self._tail = (self._tail + text[-_HALF:])[-_HALF:]
+        self._tail = (self._tail + text[-RESULT_LIMIT:])[-RESULT_LIMIT:]
         self._length += len(text)
 
     def _show_rationed(self, text: str) -> None:
@@ -196,10 +194,12 @@ class _Switch:
 
     def write(self, text: str) -> int:
         capture = _current.get()
-        if capture and not capture.closed:
-            capture.write(text)
-        else:
+        if not capture or capture.closed:
             self.stream.write(text)
+        elif sys._getframe(1).f_globals.get("__name__") in _LOGGING_MODULES:
+            self.stream.write(capture.secrets.mask(text))
+        else:
+            capture.write(text)
         return len(text)
 
     writelines = io.IOBase.writelines

@@ -14,6 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from generalagent.common.fileio import cause
+from generalagent.common.masking import Secrets
 from generalagent.errors import AgentError
 from generalagent.server import openai_api, openapi
 from generalagent.server.bodies import RunAdhoc, RunTask, read_body
@@ -38,13 +39,13 @@ async def run_task(service: Service, request: Request) -> Response:
     async def work(send: Send) -> dict[str, Any]:
         return {"result": await service.run(name, code, arguments, _as_progress(send))}
 
-    return await as_accepted(request, work)
+    return await as_accepted(request, work, service.secrets)
 
 
 async def run_adhoc(service: Service, request: Request) -> Response:
     body = await read_body(request, RunAdhoc)
     service.require_auto_run()
-    return await as_accepted(request, lambda send: service.adhoc(body.input, _as_progress(send)))
+    return await as_accepted(request, lambda send: service.adhoc(body.input, _as_progress(send)), service.secrets)
 
 
 def _as_progress(send: Send) -> Report:
@@ -60,7 +61,8 @@ async def _health(request: Request) -> Response:
 
 
 async def _unrouted(request: Request, error: Any) -> Response:
-    return as_failure(HttpError(error.status_code, f"{error.detail}. GET /openapi.json lists the endpoints."))
+    message = f"{error.detail}. GET /openapi.json lists the endpoints."
+    return as_failure(HttpError(error.status_code, message), Secrets())
 
 
 def _has_token(request: Request, token: str) -> bool:
@@ -72,13 +74,15 @@ def application(service: Service, token: str) -> Starlette:
     def guarded(path: str, method: str, endpoint: Endpoint) -> Route:
         async def handle(request: Request) -> Response:
             if not _has_token(request, token):
-                return as_failure(HttpError(401, "Send the server's token as: Authorization: Bearer TOKEN"))
+                return as_failure(
+                    HttpError(401, "Send the server's token as: Authorization: Bearer TOKEN"), service.secrets
+                )
             try:
                 return await endpoint(service, request)
             except (ClientDisconnect, asyncio.CancelledError):  # the client has left, or the server is stopping
-                return as_failure(HttpError(503, "The request was stopped."))
+                return as_failure(HttpError(503, "The request was stopped."), service.secrets)
             except Exception as error:
-                return as_failure(error)
+                return as_failure(error, service.secrets)
 
         return Route(path, handle, methods=[method])
 

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from generalagent import events
+from generalagent.common.masking import Secrets
 from generalagent.events.bus import Listener
 from generalagent.messages import Message
 from generalagent.server.bodies import Completion, read_body
@@ -21,7 +22,7 @@ async def completions(service: Service, request: Request) -> Response:
     conversation(body)  # a bad one is refused here, before a stream has begun
 
     async def work(send: Send) -> dict[str, Any]:
-        turn = await service.complete(body, _forwarder(send, body.include_tool_messages))
+        turn = await service.complete(body, _forwarder(send, body.include_tool_messages, service.secrets))
         result = turn.result
         messages = []
         if body.include_tool_messages:
@@ -34,10 +35,10 @@ async def completions(service: Service, request: Request) -> Response:
             "usage": asdict(result.usage),
         }
 
-    return await as_accepted(request, work)
+    return await as_accepted(request, work, service.secrets)
 
 
-def _forwarder(send: Send, with_tools: bool) -> Listener:
+def _forwarder(send: Send, with_tools: bool, secrets: Secrets) -> Listener:
     """Make a listener that sends on the events which a client gets."""
     wanted = (events.Text, *_TOOL_EVENTS) if with_tools else (events.Text,)
 
@@ -45,7 +46,7 @@ def _forwarder(send: Send, with_tools: bool) -> Listener:
         if isinstance(event, events.Retrying):
             send(event.type, {"type": event.type})
         elif isinstance(event, wanted):
-            send(event.type, event.to_dict())
+            send(event.type, secrets.mask_json(event.to_dict()))
 
     return forward
 

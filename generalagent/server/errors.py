@@ -1,9 +1,11 @@
 """Turns an error into the status and the message that a client gets."""
 
 import logging
+import traceback
 from dataclasses import dataclass
 from typing import Any
 
+from generalagent.common.masking import Secrets
 from generalagent.errors import AgentError, ModelError, SettingsError
 from generalagent.tasks.errors import ArgumentError, CompileError, NoSuchTaskError, TaskTimeoutError
 
@@ -38,14 +40,14 @@ class PublicError:
         return {"error": {"message": self.message, "type": self.kind, "code": self.status}}
 
 
-def for_client(error: Exception) -> PublicError:
+def for_client(error: Exception, secrets: Secrets) -> PublicError:
     """Describe an error to a client, and log what the client may not see."""
     if not isinstance(error, AgentError):
-        _log.error("A request failed", exc_info=error)
+        _log.error("A request failed\n%s", secrets.mask("".join(traceback.format_exception(error)).rstrip()))
         error = HttpError(500, "The server had a fault. Its log has the details.")
-    message = str(error)
+    message = secrets.mask(str(error))
     if isinstance(error, SettingsError | ModelError):  # these can name the server's own files and endpoints
-        _log.error("%s", error)
+        _log.error("%s", message)
         message = "The server's model is not set up or gave no reply. Its log has the details."
     return PublicError(_status_of(error), message, type(error).__name__)
 

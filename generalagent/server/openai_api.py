@@ -27,7 +27,7 @@ async def chat_completions(service: Service, request: Request) -> Response:
     body.max_tokens = body.max_completion_tokens or body.max_tokens
     conversation(body)  # a bad one is refused here, before a stream has begun
     if body.stream:
-        return as_events(lambda send: _stream(service, body, send))
+        return as_events(lambda send: _stream(service, body, send), service.secrets)
     return as_json(await while_connected(request, _whole(service, body)))
 
 

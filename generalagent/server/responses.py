@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from generalagent.common.masking import Secrets
 from generalagent.server.errors import for_client
 
 _MOST_UNSENT = 10_000  # events; past that, a client that does not read loses progress, never the result
@@ -20,22 +21,24 @@ def as_json(value: Any, status: int = 200, headers: dict[str, str] | None = None
     return Response(json.dumps(value), status, headers, "application/json")
 
 
-def as_failure(error: Exception) -> Response:
-    public = for_client(error)
+def as_failure(error: Exception, secrets: Secrets) -> Response:
+    public = for_client(error, secrets)
     headers = {"x-should-retry": "false"}  # OpenAI's clients would otherwise retry a 5xx, and run the tasks again
     if public.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     return as_json(public.body, public.status, headers)
 
 
-async def as_accepted(request: Request, work: Callable[[Send], Awaitable[dict[str, Any]]]) -> Response:
+async def as_accepted(
+    request: Request, work: Callable[[Send], Awaitable[dict[str, Any]]], secrets: Secrets
+) -> Response:
     """Stream the work's events and then its result, if the client accepts events. Otherwise give the result alone."""
 
     async def stream(send: Send) -> None:
         send("result", await work(send))
 
     if "text/event-stream" in request.headers.get("accept", ""):
-        return as_events(stream)
+        return as_events(stream, secrets)
     result = await while_connected(request, work(lambda name, data: None))
     return as_json(result)
 
@@ -51,12 +54,14 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
         leaving.cancel()
 
 
-def as_events(work: Callable[[Send], Awaitable[None]]) -> Response:
+def as_events(work: Callable[[Send], Awaitable[None]], secrets: Secrets) -> Response:
     """Stream what `work` sends, and then [DONE]."""
-    return StreamingResponse(_events_of(work), media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
+    return StreamingResponse(
+        _events_of(work, secrets), media_type="text/event-stream", headers={"Cache-Control": "no-cache"}
+    )
 
 
-async def _events_of(work: Callable[[Send], Awaitable[None]]) -> AsyncIterator[str]:
+async def _events_of(work: Callable[[Send], Awaitable[None]], secrets: Secrets) -> AsyncIterator[str]:
     queue: asyncio.Queue[str | None] = asyncio.Queue()  # None marks the end
 
     def send(name: str, data: Any) -> None:
@@ -70,7 +75,7 @@ async def _events_of(work: Callable[[Send], Awaitable[None]]) -> AsyncIterator[s
         try:
             await work(send)
         except Exception as error:
-            send("error", for_client(error).body)
+            send("error", for_client(error, secrets).body)
         queue.put_nowait(None)
 
     task = asyncio.create_task(run())

@@ -44,6 +44,7 @@ class Service:
 
     def __init__(self, runner: Runner, settings: Settings, new_model: Callable[[], Model], auto_run: bool) -> None:
         self.project: Project = runner.project
+        self.secrets = runner.secrets
         self._runner = runner
         self._settings = settings
         self._new_model = new_model
@@ -89,6 +90,7 @@ class Service:
                 cwd=folder,
                 messages=map(_stored, earlier),
             ) as agent:
+                agent.session.secrets.watch(self.project.folder)
                 result = await agent.listen(last.text, listener)
                 return ServedTurn(result, added=agent.messages[len(earlier) + 1 :])
 

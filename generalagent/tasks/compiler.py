@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from generalagent import prompts
 from generalagent.agent import Agent
 from generalagent.blocks.fences import PYTHON_TAGS, Block
-from generalagent.common.masking import MASK
+from generalagent.common.masking import Secrets
+from generalagent.common.masking.masks import MASK, masks_in
 from generalagent.common.text import clip, listed
 from generalagent.errors import ActionError
 from generalagent.events.bus import Listener
@@ -70,8 +71,9 @@ class Checker(Interpreter):
     def parse(self, string: str) -> tuple[str, bool]:
         source = Block.parse(string).body
         faults = checks.faults(source, self._functions, self._modules, self._once)
-        if MASK in source:
-            faults.append(f"{MASK} stands for a key. Leave keys to the functions.")
+        masks = [MASK] if MASK in source else masks_in(source)
+        if masks:
+            faults.append(f"{masks[0]} stands for a key. Leave keys to the functions.")
         if faults:
             raise ActionError("\n".join(faults))
         self.accepted = source
@@ -99,10 +101,15 @@ class Compiler:
 
     async def from_conversation(self, messages: Sequence[Message], description: str = "") -> NewTask:
         """Turn what worked in a conversation into a task."""
-        source = await self._ask(_Assignment(description, conversation=_transcript(messages)))
+        source = await self._ask(_Assignment(description, conversation=_transcript(messages, self._secrets())))
         asked = [message.content for message in messages if message.role == "user" and message.kind == "message"]
         docstring = ast.get_docstring(TaskCode(source).run)
         return NewTask(description or docstring or asked[-1], source)
+
+    def _secrets(self) -> Secrets:
+        secrets = self.settings.secrets()
+        secrets.watch(self.project.folder)
+        return secrets
 
     async def _ask(self, assignment: _Assignment) -> str:
         from generalagent.tasks.modules import Modules  # slow to import, and a server may never compile
@@ -118,6 +125,7 @@ class Compiler:
             settings=self.settings,
             max_steps=repairs + 1,
         ) as agent:
+            agent.session.secrets.watch(self.project.folder)
             result = await agent.listen(assignment.prompt(), self._listener)
         if checker.accepted is not None:
             return checker.accepted
@@ -141,10 +149,10 @@ class Compiler:
         )
 
 
-def _transcript(messages: Sequence[Message]) -> str:
+def _transcript(messages: Sequence[Message], secrets: Secrets) -> str:
     paragraphs = []
     for message in messages:
-        lines = [f"{message.role}: {clip(message.own_text, 6000)}"]
-        lines += [f"{call.name}({call.arguments})" for call in message.calls]
+        lines = [f"{message.role}: {clip(secrets.mask(message.own_text), 6000)}"]
+        lines += [f"{call.name}({secrets.mask(call.arguments)})" for call in message.calls]
         paragraphs.append("\n".join(lines))
     return clip("\n\n".join(paragraphs), 60_000)

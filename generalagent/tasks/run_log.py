@@ -10,9 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.common.masking import Secrets
+from generalagent.common.masking.variables import Naming, naming
 from generalagent.common.text import clip
 
 LARGEST_LOG = 10_000_000
+_LONGEST_VALUE = 2000  # characters, as are the next two
+_LONGEST_ERROR = 4000
+_MOST_MASKED = 200_000
 
 
 class _RunsFile(RotatingFileHandler):
@@ -39,13 +43,18 @@ class RunLog:
         entry = {
             "time": datetime.datetime.fromtimestamp(began).astimezone().isoformat(timespec="seconds"),
             "task": name,
-            "arguments": clip(json.dumps(arguments, default=str), 2000),
-            **ending,
+            "arguments": self._shown(json.dumps(_without_passwords(arguments), default=str), "arguments"),
+            **{field: self._shown(text, field) for field, text in ending.items()},
             "seconds": round(time.time() - began, 3),
         }
-        line = self._secrets.mask(json.dumps(entry))
+        line = json.dumps(entry)
         with suppress(OSError):  # a read-only project can still run
             self._append(line)
+
+    def _shown(self, text: str, field: str) -> str:
+        """It is masked before its last cut, since half of a secret would not be recognised."""
+        limit = _LONGEST_ERROR if field == "error" else _LONGEST_VALUE
+        return clip(self._secrets.mask(clip(text, _MOST_MASKED)), limit)
 
     def _append(self, line: str) -> None:
         """Open the file anew for each line, since another process may have rotated it."""
@@ -54,3 +63,15 @@ class RunLog:
         largest = LARGEST_LOG if self._path.is_file() else 0
         with closing(_RunsFile(self._path, maxBytes=largest, backupCount=1, encoding="utf-8")) as file:
             file.emit(logging.makeLogRecord({"msg": line}))
+
+
+def _without_passwords(value: Any) -> Any:
+    """What is named like a password or a token is left out, however short or common it is."""
+    if isinstance(value, list | tuple):
+        return [_without_passwords(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: "[masked]" if naming(str(name)) >= Naming.TOKEN else _without_passwords(item)
+        for name, item in value.items()
+    }

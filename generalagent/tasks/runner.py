@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.common.fileio import cause
-from generalagent.common.text import clip
+from generalagent.common.masking import Secrets, StreamMasker
 from generalagent.runtime import worker
 from generalagent.runtime.capture import Capture
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
@@ -40,14 +40,15 @@ def progress_text(kind: str, value: Any) -> str:
 class Runner:
     """One runner serves many calls at once. Each has a process of its own, and `close` ends whatever they left."""
 
-    def __init__(self, project: Project, settings: Settings) -> None:
+    def __init__(self, project: Project, settings: Settings, loads_env: bool = True) -> None:
+        """Without `loads_env`, tasks do not get the variables of the project's `.env`."""
         self.project = project
         self._settings = settings
         self._family = Family()
-        self._secrets = settings.secrets()
-        self._all_secrets = settings.secrets()  # with the project's own, which only a result may hold
-        self._inherited = self._secrets.scrub(os.environ)
-        self._log = RunLog(project.folder, self._all_secrets)
+        self._loads_env = loads_env
+        self.secrets = settings.secrets()
+        self.secrets.watch(project.folder)
+        self._inherited = self.secrets.scrub(os.environ)
 
     async def run(
         self,
@@ -70,22 +71,23 @@ class Runner:
         seconds = timeout or self.project.options.timeout
         began = time.time()
         ending = {"status": "interrupted"}
+        secrets = self.secrets.with_arguments(arguments)
         try:
             async with asyncio.timeout(seconds):
-                value = await self._call(name, request, report, cwd)
-            ending = {"status": "done", "result": clip(json.dumps(value), 2000)}
+                value = await self._call(name, request, report, cwd, secrets)
+            ending = {"status": "done", "result": json.dumps(value)}
             return value
         except TimeoutError:
             ending = {"status": "timeout"}
             raise TaskTimeoutError(f"The task {name} was stopped at its time limit of {seconds:g} s.") from None
         except TaskFailedError as error:
-            ending = {"status": "failed", "error": clip(error.details or str(error), 4000)}
+            ending = {"status": "failed", "error": error.details or str(error)}
             raise
         except ProjectError as error:
             ending = {"status": "failed", "error": str(error)}
             raise
         finally:
-            self._log.add(name, began, arguments, ending)
+            RunLog(self.project.folder, secrets).add(name, began, arguments, ending)
 
     def close(self) -> None:
         self._family.close()
@@ -124,15 +126,15 @@ class Runner:
             raise ProjectError(f"The task needs {names}, no longer in functions/. Run: generalagent task migrate")
         return [available[name] for name in sorted(code.names & available.keys())]
 
-    async def _call(self, name: str, request: dict[str, Any], report: Report, cwd: Path) -> Any:
-        environment = self._environment()
+    async def _call(self, name: str, request: dict[str, Any], report: Report, cwd: Path, secrets: Secrets) -> Any:
+        environment = self._environment(secrets)
         channel = Channel()
-        capture = Capture(self._all_secrets, lambda text: report("output", text), lambda: Path(os.devnull))
+        capture = Capture(secrets, lambda text: report("output", text), lambda: Path(os.devnull))
         with closing(capture), closing(OutputPipe(lasting=False)) as output, output.streaming(capture.write):
             self._start(channel, output, environment, cwd)
             try:
                 await channel.send(**request)
-                return await self._follow(name, channel, report)
+                return await self._follow(name, channel, report, secrets)
             except ChildGoneError:
                 how = describe_exit(channel.close())
                 raise TaskFailedError(f"The task {name} {how}, with no result.") from None
@@ -140,11 +142,12 @@ class Runner:
                 self._family.end_group(channel.child)
                 channel.close()
 
-    def _environment(self) -> dict[str, str]:
-        """Give a task's variables, and note the secrets among them so that they are masked."""
+    def _environment(self, secrets: Secrets) -> dict[str, str]:
+        """Give a task's variables, and note any keys for the agent among them, which not even a result may hold."""
+        if not self._loads_env:
+            return self._inherited
         own = self.project.environment()
-        self._secrets.add(own.get(variable, "") for variable in KEY_VARIABLES)
-        self._all_secrets.add([*self._secrets.keys, *self.project.secrets().values()], shortest=8)
+        secrets.add(own.get(variable, "") for variable in KEY_VARIABLES)
         return self._inherited | own
 
     def _start(self, channel: Channel, output: OutputPipe, environment: dict[str, str], cwd: Path) -> None:
@@ -164,19 +167,23 @@ class Runner:
             raise ProjectError(f"Cannot start {python[0]}: {cause(error)}.") from error
         channel.connect(child)
 
-    async def _follow(self, name: str, channel: Channel, report: Report) -> Any:
-        """Pass on the task's progress until it gives its result or its error."""
+    async def _follow(self, name: str, channel: Channel, report: Report, secrets: Secrets) -> Any:
+        """Pass on the task's progress until it gives its result or its error. Only a result has others' secrets."""
+        texts = StreamMasker(secrets)
         while True:
             line = (await channel.read_line()).decode()
-            is_result = line.startswith('{"result"')
-            secrets = self._secrets if is_result else self._all_secrets
-            kind, value = json.loads(secrets.mask(line)).popitem()
+            kind, value = json.loads(secrets.mask_keys(line)).popitem()
+            text = texts.feed(value) if kind == "text" else texts.flush()
+            if text:
+                report("text", text)
             if kind in ("result", "error"):
                 break
-            report(kind, value)
+            if kind != "text":
+                report(kind, secrets.mask_json(value))
             await asyncio.sleep(0)  # a task that reports without pause must still meet its time limit
         await channel.ended(within=2)  # files that it left open are flushed as it exits
         if kind == "error":
+            value = secrets.mask_json(value)
             raise TaskFailedError(f"The task {name} failed: {value['message']}", value["traceback"])
         return value
 

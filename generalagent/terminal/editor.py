@@ -23,7 +23,10 @@ _LONGEST_SAVED_MESSAGE = 50_000  # characters; one paste must not push out all t
 
 
 class SavedHistory(FileHistory):
-    """The user alone can read it, and it holds no keys. A full disk costs the history, never the message."""
+    """The user alone can read it, and secrets are masked. A message that starts with a space is left out.
+
+    A full disk costs the history, never the message.
+    """
 
     def __init__(self, mask: Callable[[str], str]) -> None:
         self._path = data_folder() / "history"
@@ -31,7 +34,7 @@ class SavedHistory(FileHistory):
         self._mask = mask
 
     def store_string(self, string: str) -> None:
-        if len(string) > _LONGEST_SAVED_MESSAGE:
+        if string.startswith(" ") or len(string) > _LONGEST_SAVED_MESSAGE:
             return
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from generalagent.messages import Message
+from generalagent.workspace.cleaning import cleaned_entry
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
 
@@ -95,7 +96,9 @@ class History:
     def export(self, kind: ExportFormat = "markdown") -> str:
         from generalagent.workspace import transcript
 
-        entries = self._log.all()
+        secrets = self._workspace.secrets
+        secrets.refresh()
+        entries = [cleaned_entry(entry, secrets) for entry in self._log.all()]
         if kind == "notebook":
             images = self._workspace.images
             return transcript.as_notebook([replace(entry, message=images.loaded(entry.message)) for entry in entries])

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.blocks.fences import Block
+from generalagent.common.masking import Secrets
 from generalagent.messages import Image, Message
+from generalagent.workspace.cleaning import cleaned_entry
 from generalagent.workspace.database import Database
 from generalagent.workspace.log import Entry, Log
 
@@ -20,12 +22,13 @@ _NOT_RUN = ("declined", "skipped")
 _CELL_MAGICS = {"python": "", "shell": "%%bash\n"}
 
 
-def of_workspace(directory: Path, in_json: bool, with_undone: bool) -> str:
+def of_workspace(directory: Path, in_json: bool, with_undone: bool, secrets: Secrets) -> str:
     """This takes no lock and writes nothing, so it works on a workspace that is in use."""
     with closing(Database(directory, read_only=True)) as database:
         entries = Log(database).all_with_notes()
         undone = Log(database).abandoned() if with_undone else []
     entries = sorted([*entries, *undone], key=lambda entry: entry.id or math.inf)  # the notes that wait have no id
+    entries = [cleaned_entry(entry, secrets) for entry in entries]
     render = as_json if in_json else as_markdown
     return render(entries, {entry.id for entry in undone})
 

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from generalagent.common.masking import Secrets
 from generalagent.common.text import one_line, well_formed
-from generalagent.messages import Message, ToolCall
+from generalagent.messages import Message
 from generalagent.workspace import database, home
+from generalagent.workspace.cleaning import cleaned
 from generalagent.workspace.database import Database
 from generalagent.workspace.files.changes import Changes, Storage, joined
 from generalagent.workspace.files.git_store import Record, Ref
@@ -295,13 +296,5 @@ class Workspace:
             self._held.close()
 
     def cleaned(self, message: Message) -> Message:
-        """A message as it is stored: well formed, and without the agent's keys."""
-
-        def clean(text: str) -> str:
-            return self.secrets.mask(well_formed(text))
-
-        calls = tuple(ToolCall(call.id, clean(call.name), clean(call.arguments)) for call in message.calls)
-        names = ("content", "attached", "action", "surroundings")
-        texts: dict[str, Any] = {name: clean(getattr(message, name)) for name in names}
-        is_clean = calls == message.calls and all(text == getattr(message, name) for name, text in texts.items())
-        return message if is_clean else replace(message, calls=calls, **texts)
+        """A message as it is stored: well formed, and with secrets masked."""
+        return cleaned(message, self.secrets)

@@ -67,4 +67,12 @@ class Matcher:
             return []
         lines = text.removesuffix("\n").split("\n")
         numbers = compress(count(1), map(self.search, lines))
-        return [(number, lines[number - 1]) for number in numbers]
+        shown = _with_private_keys_masked(text).split("\n") if "PRIVATE KEY" in text else lines
+        return [(number, shown[number - 1]) for number in numbers]
+
+
+def _with_private_keys_masked(text: str) -> str:
+    """The host gets single lines, and could not tell that one is part of a key."""
+    from generalagent.common.masking import masks, private_keys
+
+    return masks.replaced(text, private_keys.spans(text))

@@ -14,6 +14,7 @@ _MARKER = r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _RUN = r"\\[nr]|([A-Za-z0-9+/]++={0,2})"  # an escaped line end is no part of a run
 _LINE_END = r"""\Z|[\r\n"'-]|\\+[nr]|\$\n| +-----END"""
 _FULL_LINE = 40
+_WIDTHS = (64, 70)  # of the lines of PEM and of OpenSSH
 _WIDEST_GAP = 200  # between two lines; an encrypted key has headers before its first
 
 
@@ -37,7 +38,7 @@ def _lines_from(text: str, start: int, end: int) -> Iterator[Span]:
             return
         if run[1] and _is_key_line(text, run, is_first=reached == start):
             reached = run.end()
-            has_diff_sign = run[1].startswith("+") and text[run.start() - 1] == "\n" and len(run[1]) in (65, 71)
+            has_diff_sign = run[1].startswith("+") and text[run.start() - 1] == "\n" and len(run[1]) - 1 in _WIDTHS
             yield run.start() + has_diff_sign, run.end()
 
 
@@ -63,25 +64,35 @@ def _lines_before(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def undecided_from(text: str) -> int:
-    """Where a stream's text ends in a key, or in what may turn out to be one. Its length, if it does not."""
-    return min(_open_key(text), _open_marker(text), _encoded_lines(text))
+    """Where a stream's text ends in what may turn out to be part of a key. Its length, if it does not."""
+    return min(_open_marker(text), _open_encoded_line(text), _encoded_lines(text))
 
 
-def _open_key(text: str) -> int:
-    if "V" not in text:
-        return len(text)
-    markers = list(re.compile(_MARKER).finditer(text, max(len(text) - LONGEST, 0)))
-    if not markers or markers[-1][1] == "END":
-        return len(text)
+def cut_outside_keys(text: str, cut: int) -> int:
+    """Move a cut in a stream back to the start of the key that it would part, whose rest would not be known."""
+    if "V" not in text or SIGN not in text:
+        return cut
+    markers = [each for each in re.compile(_MARKER).finditer(text, max(cut - LONGEST, 0)) if each.start() < cut]
+    if not markers:
+        return cut
     last = markers[-1]
+    if last[1] == "END":
+        return max(cut, last.end())
     reached = max((end for _, end in _lines_from(text, last.end(), len(text))), default=last.end())
-    return last.start() if len(text) - reached <= _WIDEST_GAP + _FULL_LINE else len(text)
+    return last.start() if cut - reached <= _WIDEST_GAP + _FULL_LINE else cut
 
 
 def _open_marker(text: str) -> int:
     tail = text[-60:]
     found = re.search(r"(?:-----[BE][A-Z0-9 ]*+-{0,4}|-{1,5})\Z", tail) if "-" in tail else None
     return len(text) - len(found[0]) if found else len(text)
+
+
+def _open_encoded_line(text: str) -> int:
+    _, line_end, line = text[-100:].rpartition("\n")
+    starts_line = bool(line_end) or len(text) < 100
+    is_encoded = starts_line and re.fullmatch(r"[A-Za-z0-9+/]{8,76}\r?", line) and re.search(r".[A-Z]", line)
+    return len(text) - len(line) if is_encoded else len(text)
 
 
 def _encoded_lines(text: str) -> int:

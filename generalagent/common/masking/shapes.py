@@ -34,7 +34,7 @@ _TOKENS = {
     "GOCSPX-": rf"{_URL_SAFE}{{24,}}+",
     "SG.": rf"{_URL_SAFE}{{22}}\.{_URL_SAFE}{{40,}}+",
     "AGE-SECRET-KEY-1": r"[A-Z0-9]{50,}+",
-    "eyJ": rf"{_URL_SAFE}{{8,2000}}+\.eyJ{_URL_SAFE}{{8,}}+\.{_URL_SAFE}{{16,}}+",
+    "eyJ": rf"{_URL_SAFE}{{8,500}}+\.eyJ{_URL_SAFE}{{8,}}+\.{_URL_SAFE}{{16,}}+",
     "hooks.slack.com/services/": r"T[A-Za-z0-9/]{30,}+",
 }
 _IN_LOGIN = r"""[^\s/"'`<>\\]"""

@@ -80,7 +80,7 @@ def is_credential(name: str, value: str) -> bool:
 
 def _is_path(value: str) -> bool:
     """A key in base64 can start with a slash too, but has many capitals."""
-    if re.fullmatch(r"[\w./-]+\.(pem|key|json|crt|p12|pub|txt|ya?ml)", value):
+    if re.fullmatch(r"[\w./-]{1,200}\.(pem|key|json|crt|p12|pub|txt|ya?ml)", value):
         return True
     if not value.startswith(("/", "~/", "./", "../")):
         return False

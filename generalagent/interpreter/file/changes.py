@@ -5,13 +5,15 @@ import os
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from generalagent.common.masking import MASK
+from generalagent.common.masking import Secrets
 from generalagent.errors import ActionError
 from generalagent.interpreter.file import edits
 from generalagent.interpreter.file.command import LOOKING, FileCommand
 from generalagent.interpreter.file.elision import refuse_elided_file
+from generalagent.interpreter.file.masked import unmasked
 from generalagent.interpreter.file.textfile import TextFile
 
 _MOST_LINKS = 40
@@ -20,7 +22,8 @@ _MOST_LINKS = 40
 class Forecast:
     """The files as they will be once some commands have run. With none added, it is the disk as it is."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._deleted: set[Path] = set()
         self._changes: defaultdict[Hashable, list[FileCommand]] = defaultdict(list)
 
@@ -49,7 +52,7 @@ class Forecast:
         for earlier in self._changes[self._identity(path)]:
             with suppress(ActionError):  # one that fails changes nothing
                 _require_file(earlier, file)
-                file = TextFile.of(file.encode(new_text(earlier, file)))
+                file = TextFile.of(file.encode(new_text(earlier, file, self._secrets)))
         _require_file(command, file)
         return file
 
@@ -82,11 +85,22 @@ def _require_file(command: FileCommand, file: TextFile) -> None:
         raise ActionError(f"{os.strerror(errno.ENOENT)}.")
 
 
-def new_text(command: FileCommand, old: TextFile) -> str:
-    """The text that a write, an append or an edit leaves."""
+def new_text(command: FileCommand, old: TextFile, secrets: Secrets) -> str:
+    """The text that a write, an append or an edit leaves. A mask in it stands for that secret of this file."""
+    real = replace(command, body=unmasked(command.body, old.text, secrets))
+    try:
+        return _applied(real, old)
+    except ActionError:
+        masked_text = secrets.mask(old.text)
+        if masked_text == old.text:
+            raise
+    # An error quotes lines of the file, or parts of them, so it is made from the file as the model sees it.
+    _applied(command, TextFile.of(old.encode(masked_text)))
+    raise ActionError("It matches only a part of a mask. Give a mask whole, or leave it out.")
+
+
+def _applied(command: FileCommand, old: TextFile) -> str:
     body = command.body.replace("\n", old.newline)
-    if MASK in body and MASK not in old.text:
-        raise ActionError(f"{MASK} stands for a key that you cannot see. Use `file edit` on other lines only.")
     if command.verb == "write":
         refuse_elided_file(old.text, body)
         return body

@@ -74,7 +74,7 @@ class Report:
         return shown
 
     def _excerpt(self, before: str, rest: str) -> str:
-        """Keys are masked before the line is cut, since half of one would not be recognised."""
+        """Secrets are masked before the line is cut, since half of one would not be recognised."""
         line = self.secrets.mask(before + rest)
         if len(line) <= _WIDTH:
             return line

@@ -68,7 +68,7 @@ class FileInterpreter(Interpreter):
 
     def preview(self, string: str) -> tuple[str, str]:
         self._previewed = None
-        preview, old = self._preview(self._command(string), Forecast())
+        preview, old = self._preview(self._command(string), Forecast(self.session.secrets))
         if old is not None:
             self._previewed = _Previewed(string, old.data)
         return preview
@@ -76,7 +76,7 @@ class FileInterpreter(Interpreter):
     def preview_after(self, string: str, earlier: Sequence[str]) -> tuple[str, str]:
         if not earlier:
             return self.preview(string)
-        forecast = Forecast()
+        forecast = Forecast(self.session.secrets)
         for block in earlier:
             with suppress(ActionError, OSError), self._looking_up():  # one that fails changes nothing
                 forecast.add(self._command(block))
@@ -110,7 +110,7 @@ class FileInterpreter(Interpreter):
         try:
             with _explaining(command), self._looking_up():
                 old = forecast.before(command)
-                new = None if command.verb == "delete" else new_text(command, old)
+                new = None if command.verb == "delete" else new_text(command, old, self.session.secrets)
                 if new is not None:
                     old.encode(new)  # a text that cannot be written is refused before anybody is asked
         except ActionError:
@@ -153,7 +153,7 @@ class FileInterpreter(Interpreter):
         return ""
 
     def _delete(self, command: FileCommand, block: str) -> str:
-        disk = Forecast()
+        disk = Forecast(self.session.secrets)
         path = disk.target(command)
         if path.is_dir() and not path.is_symlink():
             raise ValueError("it is a folder")
@@ -171,10 +171,10 @@ class FileInterpreter(Interpreter):
             raise ActionError("It changed while the diff was waiting for approval. Read it again.")
 
     def _change(self, command: FileCommand, block: str) -> str:
-        disk = Forecast()
+        disk = Forecast(self.session.secrets)
         old = disk.before(command)
         self._require_as_previewed(block, old)
-        new = new_text(command, old)
+        new = new_text(command, old, self.session.secrets)
         target = disk.target(command)
         self._protect(target)
         replace_content(target, old.encode(new))

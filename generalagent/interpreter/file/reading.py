@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from generalagent.common import access
 from generalagent.common.masking import Secrets
+from generalagent.common.masking.env_files import is_env_file, variables_in
 from generalagent.common.pictures import is_named_like_a_picture, picture_from
 from generalagent.interpreter.file.command import FileCommand
 from generalagent.interpreter.file.edits import lines_of
@@ -19,7 +20,7 @@ _NUMBER_WIDTH = 8  # what a line's number is reckoned to add to it
 
 
 def read(command: FileCommand, secrets: Secrets) -> str:
-    """Keys are masked before long lines are cut, since half of one would not be recognised."""
+    """Secrets are masked before long lines are cut, since half of one would not be recognised."""
     from generalagent import documents
 
     if is_named_like_a_picture(command.path):
@@ -29,6 +30,8 @@ def read(command: FileCommand, secrets: Secrets) -> str:
         text = "".join(_labelled(document.unit, document.pieces))
         return _page(command, secrets.mask(text))
     file = TextFile.read(command.path)
+    if is_env_file(command.path):
+        secrets.learn(variables_in(file.text))
     page = _page(command, secrets.mask(file.text))
     if not file.encoding.startswith(("utf", "ascii")):
         page += f"\n[It is not UTF-8, and was read as {file.encoding}.]"

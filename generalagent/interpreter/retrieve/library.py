@@ -16,7 +16,7 @@ from generalagent.common.text import counted, listed, well_formed
 from generalagent.errors import ActionError, AgentError
 from generalagent.events import Notice
 from generalagent.interpreter.retrieve.index import Index, IndexedDocument, fused
-from generalagent.interpreter.retrieve.passages import Passage, passages
+from generalagent.interpreter.retrieve.passages import Passage, masked, passages
 from generalagent.interpreter.retrieve.sources import MOST_FILES, files_of, is_url
 from generalagent.interpreter.session import Session
 from generalagent.tools import web
@@ -148,7 +148,7 @@ class Library:
             await self._pause(f"Indexing {name} ({position})")
             document = await asyncio.to_thread(load) if is_url(name) else load()
             has_text = False
-            for passage in passages(document):
+            for passage in passages(masked(document, self._session.secrets)):
                 has_text = True
                 index.add(name, passage.place, self._session.secrets.mask(well_formed(passage.text)))
                 await self._pause(f"Indexing {name} ({position}), {passage.place}")
@@ -178,8 +178,8 @@ class Library:
             await self._embed_passages(model)
             if not question:
                 return None
-            masked = self._session.secrets.mask(well_formed(question[:8000]))
-            vectors = await self._session.embed([masked], model)
+            shown = self._session.secrets.mask(well_formed(question))[:8000]
+            vectors = await self._session.embed([shown], model)
             return vectors[0]
         except AgentError as error:
             self._session.bus.emit(Notice(f"EMBEDDING_MODEL failed, so only words are matched. {error}", warning=True))

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
+from generalagent.common.masking import Secrets
 from generalagent.documents import Document, Piece
 
 _ENOUGH = 500  # characters, after which a passage ends at the next blank line
 _LONGEST = 2000
 _OVERLAP = 200
+_MASKED_TOGETHER = 200  # pieces; more than a private key has lines
 _UP_TO_LAST_SENTENCE = re.compile(r"(?s).*[.!?。！？]\s*")
 _UP_TO_LAST_SPACE = re.compile(r"(?s).*\s")
 
@@ -26,6 +29,23 @@ class Excerpt(NamedTuple):
 
     place: str
     text: str
+
+
+def masked(document: Document, secrets: Secrets) -> Document:
+    """Mask a document before it is cut, since a part of a secret would not be recognised."""
+    return replace(document, pieces=_masked_pieces(iter(document.pieces), secrets))
+
+
+def _masked_pieces(pieces: Iterator[Piece], secrets: Secrets) -> Iterator[Piece]:
+    while batch := list(islice(pieces, _MASKED_TOGETHER)):
+        text = "\n".join(piece for _, piece in batch)
+        shown = secrets.mask(text)
+        if shown == text:
+            yield from batch
+            continue
+        lines = iter(shown.split("\n"))
+        for number, piece in batch:
+            yield number, "\n".join(islice(lines, piece.count("\n") + 1))
 
 
 def passages(document: Document) -> Iterator[Excerpt]:

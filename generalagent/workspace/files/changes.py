@@ -60,7 +60,7 @@ class Changes:
         """Note how the files are, before an action. If only a part of them is covered, says which."""
         try:
             coverage: str | None = await self.keeper.ask_patiently(
-                "begin", cwd=str(cwd), block=self._secrets.mask(block), keys=self._secrets.keys
+                "begin", cwd=str(cwd), block=self._secrets.mask_keys(block), keys=self._secrets.keys
             )
         except BaseException:
             self.keeper.tell("cancel")

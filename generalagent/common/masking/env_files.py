@@ -1,0 +1,47 @@
+"""Follows the `.env` files of some folders, to learn the secrets in them."""
+
+import io
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from generalagent.common import access
+from generalagent.common.fileio import decode
+
+_NAMES = (".env", ".env.local", ".env.development", ".env.production", ".env.staging", ".envrc")
+_LARGEST = 1_000_000  # bytes
+
+
+class EnvFiles:
+    def __init__(self) -> None:
+        self._stamps: dict[str, tuple[int, int, int]] = {}
+
+    def changed_variables(self, folders: Iterable[Path]) -> Iterator[tuple[str, str]]:
+        """The variables of each file that is new or has changed since the last call."""
+        for folder in folders:
+            for name in _NAMES:
+                with suppress(OSError, ValueError):  # what cannot be read has nothing to teach
+                    yield from self._read_if_changed(f"{folder}/{name}")
+
+    def _read_if_changed(self, path: str) -> list[tuple[str, str]]:
+        status = os.stat(path)
+        stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
+        if self._stamps.get(path) == stamp or not stat.S_ISREG(status.st_mode) or not 0 < status.st_size <= _LARGEST:
+            return []
+        content = access.read_bytes(Path(path))
+        self._stamps[path] = stamp
+        return variables_in(decode(content).text)
+
+
+def is_env_file(path: Path) -> bool:
+    is_named_so = path.name.startswith(".env") or path.suffix == ".env"
+    return is_named_so and path.stat().st_size <= _LARGEST
+
+
+def variables_in(text: str) -> list[tuple[str, str]]:
+    """Overridden ones too. Unlike `dotenv_values`, it does not complain of a line that it cannot read."""
+    from dotenv.parser import parse_stream
+
+    return [(each.key, each.value) for each in parse_stream(io.StringIO(text)) if each.key and each.value]
