@@ -130,10 +130,15 @@ def _other_answers(actions: list[Action]) -> str:
 async def _clear_answer(introduction: str, question: str) -> str | None:
     """An empty line is no answer. Nor is a yes with more words, which may be a condition. None means Ctrl-D."""
     answer = await ask_line(introduction + question)
-    while answer == "" or (answer and _QUALIFIED_YES.match(answer) and not Decision.of(answer).approved):
+    while answer == "" or (answer and _is_qualified_yes(answer)):
         hint = "Only a plain yes approves. To ask for a change, leave out the yes.\n" if answer else ""
         answer = await ask_line(hint + question)
     return answer
+
+
+def _is_qualified_yes(answer: str) -> bool:
+    """A paste of several lines is a reason, however it begins."""
+    return bool(_QUALIFIED_YES.match(answer)) and "\n" not in answer and not Decision.of(answer).approved
 
 
 async def _ask_in_passing(action: Action) -> Decision:

@@ -75,10 +75,12 @@ class Reading:
 
     def finish(self) -> None:
         self._check_line()
-        # The last words of a model that does not follow the prompt are likely to be about a result that it made up.
+        # Words after the last action may be a caveat, which the user should see, or a claim about a result that has
+        # not come, which the history must not keep. From a model that does not follow the prompt they are the latter.
         has_last_words = any(held.text.strip() for held in self._held)
         if has_last_words and self._uses_mark():
-            self._release()
+            for held in self._held:
+                self._emit(held)
         has_answered = not (self.actions or self.problem)
         can_act = self._conventions.rules or self._conventions.has_tools
         if has_answered and can_act and imitation.has_call_as_text("".join(self._shown_prose)):

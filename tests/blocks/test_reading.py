@@ -73,6 +73,10 @@ def test_a_caveat_after_a_marked_block_is_shown():
     assert scan(shell("rm x") + CAVEAT).shown == shell("rm x") + CAVEAT
 
 
+def test_the_history_ends_at_the_last_action():
+    assert scan(shell("make") + "\nAll is well now.").text == shell("make")
+
+
 def test_several_files_are_written_by_one_reply():
     assert scan("```file write a\n1\n```\nAnd:\n```file write b\n2\n```\n").bodies == ["1", "2"]
 

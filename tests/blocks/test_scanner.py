@@ -35,9 +35,9 @@ def test_chunking_never_changes_which_actions_run(reply, cuts, rules, uses_mark,
 
 @settings(max_examples=300)
 @given(replies.filter(lambda reply: "</think" not in reply), st.booleans())
-def test_what_is_shown_is_the_reply(reply, uses_mark):
+def test_all_that_is_kept_has_been_shown(reply, uses_mark):
     scanned = scan(reply, uses_mark=uses_mark)
-    assert scanned.shown == scanned.text
+    assert scanned.shown.startswith(scanned.text)
 
 
 @settings(max_examples=300)

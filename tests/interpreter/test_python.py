@@ -132,6 +132,7 @@ def test_output_of_subprocesses_and_c_libraries_is_in_order(agent):
 def test_blocks_run_in_the_active_virtualenv_and_see_nothing_of_ours(tmp_path, monkeypatch, reopen):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     next((tmp_path / "env").glob("lib/*/site-packages")).joinpath("only_here.py").write_text("value = 7")
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
     agent = make_agent(tmp_path / "w")
     act(agent, python("import only_here\nclass A:\n    def f(self): return only_here.value"))

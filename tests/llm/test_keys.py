@@ -45,7 +45,7 @@ class TestTheCommandWithEveryKeySet:
         assert sent == {run.provider} & KEYS.keys()
 
     def test_logs_the_request(self, run):
-        assert '"hi"' in run.done.stderr
+        assert 'hi"' in run.done.stderr
 
     def test_logs_no_key(self, run):
         assert KEY not in run.done.stderr

@@ -41,7 +41,7 @@ class TestTheEditOfAFileWithAKey:
 
 def test_a_file_that_changes_while_its_diff_waits_is_left_alone(project):
     (project / "a.txt").write_text("old\n")
-    agent = make_agent(approve=lambda action: (project / "a.txt").write_text("mine"))
+    agent = make_agent(approve=lambda action: bool((project / "a.txt").write_text("mine")))
     assert "changed while" in act(agent, "```file write a.txt\ntheirs\n```")
     assert (project / "a.txt").read_text() == "mine"
 
