@@ -20,6 +20,7 @@ class Tool:
     input_schema: dict[str, Any] | None = None  # None: from `execute`'s signature and docstring
     execute: Callable[..., Any] = field(kw_only=True)
     needs_approval: bool = field(default=False, kw_only=True)
+    keeps_to_sandbox: bool = field(default=False, kw_only=True)  # it reaches only what the sandbox may
 
     @classmethod
     def of(cls, thing: Any) -> "Tool":
