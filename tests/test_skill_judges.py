@@ -3,6 +3,7 @@ import pytest
 from benchmarks.skill.job import attempt
 from benchmarks.skill.jobs import JOBS
 from generalagent.testing import ScriptedModel
+from tests.support.confined import needs_sandbox
 
 
 @pytest.mark.parametrize("name", JOBS)
@@ -13,3 +14,11 @@ def test_the_solution_passes_and_doing_nothing_or_nearly_enough_fails(name):
     assert not attempt(JOBS[name], model=ScriptedModel(["Done."] * 9)).passed
     missed = attempt(JOBS[name], model=ScriptedModel(JOBS[name].near_miss))
     assert not missed.passed and not missed.error
+
+
+@needs_sandbox
+def test_a_job_can_be_done_in_the_sandbox_with_no_approval():
+    job = JOBS["mend-test"]
+    score = attempt(job, model=ScriptedModel(job.solution), sandbox=True)
+    assert score.passed
+    assert score.approvals == 0

@@ -1,6 +1,7 @@
 """Runs the jobs with the configured model, and reports passes, round trips, approvals and tokens.
 
-The model's code runs unasked, with your rights, though in a scratch folder and home. Use a machine that you can spare.
+The model's code runs unasked, with your rights, though in a scratch folder and home. Use --sandbox, or a machine
+that you can spare.
 """
 
 import argparse
@@ -19,6 +20,7 @@ parser.add_argument("--provider", choices=PROVIDERS, default="")
 parser.add_argument("-m", "--model")
 parser.add_argument("--max-steps", type=int, default=20)
 parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS, metavar="JOB")
+parser.add_argument("--sandbox", action="store_true", help="confine the model's code")
 options = parser.parse_args()
 try:
     settings = Settings.load({"GENERALAGENT_PROVIDER": options.provider, "GENERALAGENT_TIMEOUT": "60"})
@@ -30,7 +32,7 @@ except AgentError as error:
 heading(f"{model.name}, from {model.provider}")
 scores = []
 for name in options.only:
-    score = attempt(JOBS[name], model=model, settings=settings, max_steps=options.max_steps)
+    score = attempt(JOBS[name], model=model, settings=settings, max_steps=options.max_steps, sandbox=options.sandbox)
     scores.append(score)
     verdict = "pass" if score.passed else "FAIL"
     costs = f"{score.round_trips:>4} round trips{score.approvals:>4} approvals{score.tokens:>9,} tokens"

@@ -3,10 +3,12 @@
 import asyncio
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from generalagent import Agent
 from generalagent.approval import Decision
 from generalagent.errors import ModelError
 
+_BUBBLEWRAP = ("bwrap", "--unshare-all", "--new-session", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev")
+_is_confined = ContextVar("is_confined", default=False)
 RESTART = object()  # between two messages: close the agent, and open its workspace again
 
 
@@ -43,6 +47,7 @@ class Score:
 def attempt(job, **options):
     """Run a job in a scratch folder, for a user who says yes to all that is asked."""
     score = Score()
+    _is_confined.set(bool(options.get("sandbox")))
 
     def count(event):
         if event.type == "model_finished":
@@ -53,10 +58,12 @@ def attempt(job, **options):
 
     def approve(action):
         score.approvals += 1
-        return Decision(True, for_all=True)
+        return Decision(not action.always_asks, for_all=True)  # nothing widens the sandbox
 
     async def work(workspace):
         agent = Agent.default(workspace, approve=approve, **options)
+        if options.get("sandbox"):
+            agent.require_sandbox()
         answer = ""
         try:
             for message in job.messages:
@@ -103,6 +110,9 @@ def loaded(name):
 
 
 def output(*command):
+    """A judge runs what the model has written, so that is confined too if the job was."""
+    if _is_confined.get():
+        command = (*_BUBBLEWRAP, "--bind", os.getcwd(), os.getcwd(), *command)
     return subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout.strip()
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Self
 
 from generalagent.agent.core import Core
 from generalagent.approval import Approver
+from generalagent.errors import SandboxError
 from generalagent.runtime.sandbox.allowances import Allowances
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Permissions(Core):
     @property
     def is_sandboxed(self) -> bool:
         return self.session.sandbox is not None
+
+    def require_sandbox(self) -> None:
+        """Raise SandboxError, which says why, unless the sandbox is on. For a program with nobody to ask instead."""
+        if not self.is_sandboxed:
+            raise self._confinement.why_not or SandboxError("it was not asked for")
 
     async def enter_sandbox(self) -> None:
         """Turn the sandbox on between turns. If it cannot start, `take_notices` says why."""

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from generalagent.cli.options import accepts_env, say
+from generalagent.cli.options import accepts_env, sandbox_options, say
 from generalagent.cli.projects import open_project, with_model
-from generalagent.cli.task_running import execute, reporting_errors, run_options
+from generalagent.cli.task_running import execute, execute_confined, reporting_errors, run_options
 from generalagent.cli.tasks import may_overwrite, yes_option
 from generalagent.common.text import visible
-from generalagent.errors import AgentError, ModelError, NobodyToAskError
+from generalagent.errors import AgentError, ModelError, NobodyToAskError, SandboxError
 
 if TYPE_CHECKING:
     from generalagent.tasks.code import TaskCode
@@ -146,6 +146,7 @@ def fix(name: str, feedback: tuple[str, ...], yes: bool, **options: Any) -> None
 @click.command()
 @click.argument("description", nargs=-1, required=True)
 @click.option("-y", "--auto-run", is_flag=True, help="Run it without asking.")
+@sandbox_options
 @run_options
 @with_model
 def adhoc(description: tuple[str, ...], **options: Any) -> None:
@@ -156,8 +157,21 @@ def adhoc(description: tuple[str, ...], **options: Any) -> None:
         compiler = _compiler(options)
         loads_env = accepts_env(compiler.project.folder, options.get("env_file"))
         code = asyncio.run(compiler.adhoc(" ".join(description)))
-        approved = _approved(code.source, compiler.settings.auto_run)
+        if compiler.settings.sandbox and _ran_confined(compiler, code, options, loads_env):
+            return
+        approved = _approved(code.source, compiler.settings.auto_run and not compiler.settings.sandbox)
         execute(compiler.project, compiler.settings, "adhoc", approved, {}, options, loads_env)
+
+
+def _ran_confined(compiler: "Compiler", code: "TaskCode", options: dict[str, Any], loads_env: bool) -> bool:
+    """False if the sandbox cannot start, so that the user is to be asked."""
+    say(visible(code.source))
+    try:
+        execute_confined(compiler.project, compiler.settings, code, options, loads_env)
+    except SandboxError as error:
+        say(f"{error} You are asked instead.")
+        return False
+    return True
 
 
 def _approved(source: str, auto_run: bool) -> "TaskCode":

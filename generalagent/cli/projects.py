@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from generalagent.cli.options import FOLDER, debug_option, load_settings, model_options, say, together
+from generalagent.cli.options import FOLDER, debug_option, load_settings, model_options, sandbox_options, say, together
 from generalagent.common.text import listed, printable
 from generalagent.errors import AgentError
 from generalagent.tasks import project_around
@@ -116,6 +116,7 @@ def list_modules(as_json: bool, **options: Any) -> None:
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="8000 by default; 0 picks a free one.")
 @click.option("--host", default="127.0.0.1", help="Loopback by default. There is no TLS.")
 @click.option("-y", "--auto-run", is_flag=True, help="Let requests run freshly generated code.")
+@sandbox_options
 @with_model
 def serve(port: int, host: str, auto_run: bool, **options: Any) -> None:
     """Serve a project's tasks over HTTP."""
@@ -135,12 +136,13 @@ def serve(port: int, host: str, auto_run: bool, **options: Any) -> None:
     settings = load_settings(options)
     token = settings.token or secrets.token_urlsafe(32)
     with app.listen(host, port) as listener, closing(Runner(project, settings)) as runner:
+        service = Service(runner, settings, lambda: choose_model(settings, options["model"]), auto_run)
+        service.check_sandbox()
         chosen_port = listener.getsockname()[1]
         click.echo(f"Serving {project.folder} on http://{host}:{chosen_port}")
         if not settings.token:
             click.echo(f"Token: {token}")
         gc.enable()
-        service = Service(runner, settings, lambda: choose_model(settings, options["model"]), auto_run)
         app.serve(service, token, listener)
 
 

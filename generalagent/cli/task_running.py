@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from generalagent.cli.options import together
+from generalagent.cli.options import say, together
 from generalagent.common.text import printable
 from generalagent.errors import AgentError
 
@@ -57,16 +57,42 @@ def execute(
     """Run a task. Its progress goes to stderr, and its result to stdout or `--output`."""
     import asyncio
 
-    from generalagent.tasks.runner import Runner, progress_text
-
-    def report(kind: str, value: Any) -> None:
-        print(printable(progress_text(kind, value)), end="", file=sys.stderr, flush=True)
+    from generalagent.tasks.runner import Runner
 
     files = options["files"]
     cwd = files or Path.cwd()
     with closing(Runner(project, settings, loads_env)) as runner:
-        run = runner.run(name, code, arguments, report, cwd=cwd, files=files, timeout=options["timeout"])
+        run = runner.run(name, code, arguments, _report, cwd=cwd, files=files, timeout=options["timeout"])
         result = asyncio.run(run)
+    _deliver(result, options)
+
+
+def execute_confined(
+    project: "Project", settings: "Settings", code: "TaskCode", options: dict[str, Any], loads_env: bool
+) -> None:
+    """`execute`, for fresh code in the sandbox. It gets a workspace, so that `generalagent undo` takes it back."""
+    import asyncio
+
+    from generalagent.tasks.confined import AdhocRun
+    from generalagent.workspace import places, registry
+
+    cwd = options["files"] or Path.cwd()
+    workspace = places.for_one_shot()
+    run = AdhocRun(project, code, _report, loads_env=loads_env, files=options["files"], seconds=options["timeout"])
+    try:
+        result = asyncio.run(run.run(settings, say, workspace=workspace, cwd=cwd))
+    finally:
+        registry.remember(workspace, cwd, chat=False)
+    _deliver(result, options)
+
+
+def _report(kind: str, value: Any) -> None:
+    from generalagent.tasks.runner import progress_text
+
+    print(printable(progress_text(kind, value)), end="", file=sys.stderr, flush=True)
+
+
+def _deliver(result: Any, options: dict[str, Any]) -> None:
     if options["output"]:
         _write_json(options["output"], result)
     else:

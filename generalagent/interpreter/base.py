@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from generalagent.blocks.fences import Marking
@@ -54,6 +55,10 @@ class Interpreter:
     def confinement(self, string: str) -> Confined:
         """Where this action would run if the sandbox were on. Only what stays inside runs unasked there."""
         return "host"
+
+    def folders_needed(self) -> list[Path]:
+        """Folders that must be readable in the sandbox, even if they lie in the temporary folder."""
+        return []
 
     def preview(self, string: str) -> Any:
         """What the user approves: text, or (text, language). Sync or async. ActionError refuses without asking."""

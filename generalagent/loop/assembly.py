@@ -79,7 +79,8 @@ def assemble(
     window = ContextWindow(workspace, resources.bus, lineup.statuses)
     marks = Marks(workspace.log, lineup, settings.uses_mark)
     asker = Asker(workspace, session, lineup, tools, window, notes, marks, gate)
-    confinement = Confinement(workspace, session, gate, live, checkpoint, watch_files)
+    needed = [folder for each in lineup.all for folder in each.folders_needed()]
+    confinement = Confinement(workspace, session, gate, live, checkpoint, watch_files, needed)
     actions = Actions(workspace, session, checkpoint, gate, confinement, watch_files)
     actor = Actor(workspace, session, lineup, tools, window, actions)
     loop = Loop(workspace, session, lineup, window, asker, actor, actions, checkpoint, max_steps)

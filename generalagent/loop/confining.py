@@ -28,6 +28,7 @@ class Confinement:
         live: LiveState,
         checkpoint: Checkpoint,
         watch_files: bool,
+        needed: list[Path],
     ) -> None:
         self._workspace = workspace
         self._session = session
@@ -35,6 +36,8 @@ class Confinement:
         self._live = live
         self._checkpoint = checkpoint
         self._watch_files = watch_files
+        self._needed = needed  # folders that the interpreters must see
+        self.why_not: SandboxError | None = None
         settings = session.settings
         folders = tuple(os.path.abspath(os.path.expanduser(folder)) for folder in settings.allow_write)
         self._given = Allowances(settings.allow_hosts, folders, settings.allow_env)
@@ -82,6 +85,7 @@ class Confinement:
         try:
             self._session.family.sandbox = self._new_sandbox()
         except SandboxError as error:
+            self.why_not = error
             self._session.bus.emit(Notice(f"{error} Each action is asked about instead.", warning=True))
             return False
         assert self.sandbox
@@ -104,11 +108,16 @@ class Confinement:
             secrets=session.secrets,
             ask_for_host=self._ask_for_host,
             tell=partial(session.tell, warning=False),
-            hidden=[session.folder("")],
-            visible=[session.folder("outputs"), session.folder("figures")],
+            hidden=[session.folder(""), *self._settings_files_elsewhere()],
+            visible=[session.folder("outputs"), session.folder("figures"), *self._needed],
         )
         remembered = Allowances.from_dict(self._workspace.choice("sandbox") or {})
         return Sandbox(setting, remembered | self._given)
+
+    def _settings_files_elsewhere(self) -> list[Path]:
+        """Such as an --env-file, which is our config as much as the usual one is."""
+        files = {Path(source) for source in self._session.settings.sources.values() if os.path.isfile(source)}
+        return [file for file in files if not file.resolve().is_relative_to(self._session.root)]
 
     async def _ask_for_host(self, host: str) -> bool:
         question = f"Let the sandbox reach {host}?"

@@ -92,14 +92,19 @@ class Family:
         return child
 
     def spawn_for_blocks(
-        self, command: Sequence[str], environment: Mapping[str, str], cwd: Path, streams: tuple[int, int, int]
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        cwd: Path,
+        streams: tuple[int, int, int],
+        brief: bool = False,
     ) -> "Child":
         """Start a child that runs the model's code: in the sandbox, if that is on."""
         if self.sandbox is None:
             stdin, stdout, stderr = streams
-            return self.spawn(command, environment, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
+            return self.spawn(command, environment, brief=brief, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
         child = self.sandbox.spawn(command, {**environment, **_UNATTENDED, **self.marker()}, cwd, streams)
-        if child.pid:
+        if child.pid and not brief:
             self._adopt(child)
         return child
 
@@ -132,8 +137,9 @@ class Family:
         return {self._marker: "1"}
 
     def end_group(self, child: "Child") -> None:
-        with suppress(OSError):
-            os.killpg(child.pid, signal.SIGKILL)
+        if child.pid:  # a confined one that ended at once has none
+            with suppress(OSError):
+                os.killpg(child.pid, signal.SIGKILL)
 
     def census(self) -> frozenset[int]:
         """Every process that exists now. Pass it to `end_since` to stop what has started since."""

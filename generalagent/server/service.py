@@ -5,7 +5,7 @@ import copy
 import logging
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 
 from generalagent import prompts
 from generalagent.agent import Agent
+from generalagent.approval import Action
 from generalagent.events import Result
 from generalagent.events.bus import Listener
 from generalagent.interpreter import Interpreter, PythonInterpreter, RoleInterpreter
@@ -24,6 +25,7 @@ from generalagent.server.paths import confined
 from generalagent.settings import Settings
 from generalagent.tasks.code import TaskCode
 from generalagent.tasks.compiler import Compiler
+from generalagent.tasks.confined import AdhocRun
 from generalagent.tasks.offer import task_tools
 from generalagent.tasks.project import Project
 from generalagent.tasks.runner import Report, Runner
@@ -49,6 +51,7 @@ class Service:
         self._settings = settings
         self._new_model = new_model
         self._auto_run = auto_run
+        self._is_confined = auto_run and bool(settings.sandbox)
         self._slots = asyncio.Semaphore(MOST_AT_ONCE)
 
     @cached_property
@@ -70,8 +73,24 @@ class Service:
         """Compile a description and run it once."""
         self.require_auto_run()
         code = await Compiler(self.project, self.model, self._settings).adhoc(description)
-        result = await self.run("adhoc", code, {}, report)
-        return {"result": result, "code": code.source}
+        run = self._run_confined(code, report) if self._is_confined else self.run("adhoc", code, {}, report)
+        return {"result": await run, "code": code.source}
+
+    async def _run_confined(self, code: TaskCode, report: Report) -> Any:
+        async with self._slots:
+            with self._folder_for_generated_code() as folder:
+                run = AdhocRun(self.project, code, report, loads_env=True)
+                return await run.run(self._settings, _log.info, cwd=folder, approve=_refuse)
+
+    def check_sandbox(self) -> None:
+        """Raise now if generated code is to be confined and cannot be."""
+        if not self._is_confined:
+            return
+        with (
+            self._folder_for_generated_code() as folder,
+            closing(Agent(settings=self._settings, sandbox=True, cwd=folder)) as agent,
+        ):
+            agent.require_sandbox()
 
     async def complete(self, request: Completion, listener: Listener) -> ServedTurn:
         """Answer the request's last message, with an agent that has the tasks as tools."""
@@ -86,11 +105,15 @@ class Service:
                 model=model,
                 settings=self._settings,
                 auto_run=True,
-                watch_files=False,
+                approve=_refuse,
+                sandbox=self._is_confined,
+                watch_files=self._is_confined,
                 cwd=folder,
                 messages=map(_stored, earlier),
             ) as agent:
                 agent.session.secrets.watch(self.project.folder)
+                if self._is_confined:
+                    agent.require_sandbox()
                 result = await agent.listen(last.text, listener)
                 return ServedTurn(result, added=agent.messages[len(earlier) + 1 :])
 
@@ -116,6 +139,11 @@ class Service:
         if self._auto_run:
             return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         return nullcontext()
+
+
+def _refuse(action: Action) -> str:
+    """The answer to whatever would widen the sandbox."""
+    return "Nobody can approve that on this server."
 
 
 def conversation(request: Completion) -> list[ChatMessage]:

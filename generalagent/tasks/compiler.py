@@ -124,6 +124,7 @@ class Compiler:
             model=self._model,
             settings=self.settings,
             max_steps=repairs + 1,
+            sandbox=False,  # nothing runs
         ) as agent:
             agent.session.secrets.watch(self.project.folder)
             result = await agent.listen(assignment.prompt(), self._listener)

@@ -40,11 +40,16 @@ def progress_text(kind: str, value: Any) -> str:
 class Runner:
     """One runner serves many calls at once. Each has a process of its own, and `close` ends whatever they left."""
 
-    def __init__(self, project: Project, settings: Settings, loads_env: bool = True) -> None:
-        """Without `loads_env`, tasks do not get the variables of the project's `.env`."""
+    def __init__(
+        self, project: Project, settings: Settings, loads_env: bool = True, family: Family | None = None
+    ) -> None:
+        """Without `loads_env`, tasks do not get the variables of the project's `.env`.
+
+        With an agent's `family`, they run where its blocks do.
+        """
         self.project = project
         self._settings = settings
-        self._family = Family()
+        self._family = family or Family()
         self._loads_env = loads_env
         self.secrets = settings.secrets()
         self.secrets.watch(project.folder)
@@ -154,15 +159,8 @@ class Runner:
         own = self.project.own_python
         python = [str(own)] if own.exists() else users_python(self._settings.python)
         try:
-            child = self._family.spawn(
-                [*python, _SCRIPT],
-                environment,
-                brief=True,
-                cwd=cwd,
-                stdin=channel.theirs,
-                stdout=output.writer,
-                stderr=output.writer,
-            )
+            streams = (channel.theirs.fileno(), output.writer, output.writer)
+            child = self._family.spawn_for_blocks([*python, _SCRIPT], environment, cwd, streams, brief=True)
         except OSError as error:
             raise ProjectError(f"Cannot start {python[0]}: {cause(error)}.") from error
         channel.connect(child)

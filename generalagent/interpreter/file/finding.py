@@ -87,7 +87,7 @@ async def _ask_finder(request: dict[str, Any], session: Session) -> dict[str, An
     with TemporaryFile() as given, TemporaryFile() as answer, TemporaryFile() as complaints:
         os.pwrite(given.fileno(), json.dumps(request).encode(), 0)
         streams = (given.fileno(), answer.fileno(), complaints.fileno())
-        child = session.family.spawn_for_blocks(command, environment, Path("/"), streams)
+        child = session.family.spawn_for_blocks(command, environment, Path("/"), streams, brief=True)
         try:
             while child.poll() is None:
                 await asyncio.sleep(0.005)
