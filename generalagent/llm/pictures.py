@@ -55,7 +55,7 @@ class _Room:
 
 def _with_notes(message: Message, notes: list[str], images: tuple[Image, ...]) -> Message:
     text = "\n\n".join(filter(None, [message.text, *notes]))
-    return replace(message, content=text, kind="message", attached="", images=images)
+    return replace(message, content=text, kind="message", attached="", surroundings="", images=images)
 
 
 def moved_out_of_results(messages: Sequence[Message]) -> list[Message]:

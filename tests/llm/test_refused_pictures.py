@@ -116,3 +116,8 @@ def test_ollama_is_asked_since_it_refuses_nothing(server, api, capabilities, is_
     asyncio.run(model.context_limit(2000))
     show(model, RED)
     assert (as_base64(RED) in server.last) == is_sent
+
+
+def test_the_surroundings_go_once_with_a_picture(server, chat):
+    chunks_of(chat, Request("", [Message("user", "Look.", images=(RED,), surroundings="Folder: jam")]))
+    assert server.last.count("Folder: jam") == 1
