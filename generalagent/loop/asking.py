@@ -101,7 +101,7 @@ class Asker:
         return await get_reply(model, request, bus, conventions, show, turn.reply_so_far.clear, self.session.secrets)
 
     def _estimated_usage(self, reply: Reply) -> Usage:
-        said = Message("assistant", reply.text, calls=reply.finish.calls)
+        said = Message("assistant", reply.text, calls=reply.finish.calls, native=reply.finish.native)
         return Usage(self.window.tokens, message_tokens(said), estimated=True)
 
 
