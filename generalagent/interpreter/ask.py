@@ -18,6 +18,7 @@ class AskInterpreter(Interpreter):
     held_tags = ("ask",)
     needs_approval = False
     changes_files = False
+    gives_output = False
 
     def prompt(self, messages: Sequence[Message]) -> str:
         return prompts.plain("ask")

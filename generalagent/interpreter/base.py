@@ -22,6 +22,7 @@ class Interpreter:
     input_template: str | None = None  # used for the user's messages, if that differs
     needs_approval: bool = True
     changes_files: bool = True  # False spares undo from looking for changes
+    gives_output: bool = True  # False for a result that is a question or an instruction, which stays in the context
     held_tags: tuple[str, ...] = ()  # of blocks that are shown by their preview or result, and not as they stream
     _session: Session | None = None
 

@@ -7,7 +7,7 @@ from generalagent import prompts
 from generalagent.blocks.rules import Match, Rule
 from generalagent.blocks.splitting import split
 from generalagent.errors import AgentError
-from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.base import Interpreter, name_of
 from generalagent.interpreter.code import CodeInterpreter
 from generalagent.messages import Message
 
@@ -54,6 +54,10 @@ class Lineup:
     def has_own_prompt(self) -> bool:
         """Whether the user's text is the whole system prompt."""
         return getattr(self.all[0], "whole", False)
+
+    @property
+    def names_without_output(self) -> frozenset[str]:
+        return frozenset(name_of(each) for each in self.outputs if not each.gives_output)
 
     def system_prompt(self, messages: Sequence[Message], is_confined: bool = False) -> str:
         role, *others = self.all

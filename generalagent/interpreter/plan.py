@@ -31,6 +31,7 @@ class PlanInterpreter(Interpreter):
     match_template = template_for("plan")
     needs_approval = False
     changes_files = False
+    gives_output = False
 
     @property
     def plan(self) -> Plan:

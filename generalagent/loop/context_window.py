@@ -42,7 +42,10 @@ class ContextUse:
 class ContextWindow:
     """It follows the log by itself. Between summaries and batches of `old_results` it only grows, so caches hit."""
 
-    def __init__(self, workspace: Workspace, bus: Bus, statuses: Callable[[], list[str]]) -> None:
+    def __init__(
+        self, workspace: Workspace, bus: Bus, statuses: Callable[[], list[str]], lasting: frozenset[str]
+    ) -> None:
+        """`lasting` names the interpreters whose results never give way to stubs."""
         self._workspace = workspace
         self._bus = bus
         self._statuses = statuses
@@ -52,7 +55,7 @@ class ContextWindow:
         self._entries: list[Entry] = []
         self._messages: list[Message] = []
         self._sizes: list[int] = []
-        self._departed = old_results.Departed()
+        self._departed = old_results.Departed(lasting)
         self._has_unread_entries = False  # the log was too long to load
         self._ceiling: int | None = None  # learnt from an overflow
         self._fixed_tokens = 0  # the system prompt and the tools
@@ -70,7 +73,7 @@ class ContextWindow:
         characters = most
         while True:
             entries, self._has_unread_entries = self._workspace.log.window(characters)
-            self._departed = old_results.Departed()
+            self._departed = old_results.Departed(self._departed.lasting)
             self._start_with(entries)
             has_stubs = self._departed.outputs_before > 0  # which take less room than the log does for them
             is_full = sum(len(message.text) for message in self._messages) > most
@@ -174,7 +177,8 @@ class ContextWindow:
         if start == 0:
             return
         first_kept = self._entries[start]
-        departed = old_results.Departed(
+        departed = replace(
+            self._departed,
             outputs_before=max(first_kept.id, self._departed.outputs_before),
             pictures_before=max(first_kept.id, self._departed.pictures_before),
             request=self._entries[-1].turn,

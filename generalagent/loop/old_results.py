@@ -18,13 +18,13 @@ _PICTURES_KEPT = 6  # when there have been too many
 _MOST_PICTURE_BYTES = 15_000_000
 _PICTURE_BYTES_KEPT = 6_000_000
 _SHORTEST_TO_LEAVE = 500  # characters; a stub would save little on less
-_NOT_OUTPUTS = ("ask", "plan")  # these results are a question and an instruction
 
 
 @dataclass(frozen=True)
 class Departed:
     """What has left the context, by the ids of entries."""
 
+    lasting: frozenset[str]  # the names of interpreters whose results never leave
     outputs_before: int = 0
     pictures_before: int = 0
     request: int = 0  # the user's message that was in hand when pictures last left, which kept its own
@@ -33,11 +33,11 @@ class Departed:
         first_kept = (batch.parent or 0) - int(batch.message.action)
         pictures_before = max(self.pictures_before, first_kept)
         outputs_before = max(self.outputs_before, first_kept if batch.message.name == OUTPUTS else 0)
-        return Departed(outputs_before, pictures_before, request=batch.turn)
+        return Departed(self.lasting, outputs_before, pictures_before, request=batch.turn)
 
     def what_remains_of(self, entry: Entry) -> Message:
         message = entry.message
-        if entry.id < self.outputs_before and _is_long_output(message):
+        if entry.id < self.outputs_before and message.name not in self.lasting and _is_long_output(message):
             message = replace(message, content=_output_stub(message.content))
         if entry.id < self.pictures_before and entry.id != self.request and message.images:
             message = replace(message, content=f"{message.content}\n{_picture_stub(message)}", images=())
@@ -82,9 +82,8 @@ def start_of_kept_pictures(entries: Sequence[Entry], messages: Sequence[Message]
 
 
 def _is_long_output(message: Message) -> bool:
-    is_output = message.kind == "result" and message.name not in _NOT_OUTPUTS
     has_the_users_words = message.status == "declined"
-    return is_output and not has_the_users_words and len(message.content) >= _SHORTEST_TO_LEAVE
+    return message.kind == "result" and not has_the_users_words and len(message.content) >= _SHORTEST_TO_LEAVE
 
 
 def _output_stub(output: str) -> str:

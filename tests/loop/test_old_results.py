@@ -1,11 +1,13 @@
 """Old outputs and pictures leave the context before any summary is needed."""
 
 import asyncio
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
 
 from generalagent import Agent
+from generalagent.interpreter import AskInterpreter
 from generalagent.messages import Image
 from generalagent.testing import ScriptedModel, tool_call
 from tests.support import sent, turn
@@ -81,3 +83,14 @@ def test_pictures_are_capped_however_large_the_window(tmp_path):
     kept = [image.data[0] for message in agent.model.requests[-1].messages for image in message.images]
     assert kept == list(range(11, 20))
     assert "1 old picture left the context" in sent(agent)
+
+
+def test_a_result_that_is_no_output_stays(tmp_path):
+    class Consult(AskInterpreter):
+        name = "consult"
+
+    model = ScriptedModel(context_tokens=12_000)
+    with closing(Agent(tmp_path / "w", tools=[page], output_interpreters=[Consult()], model=model)) as agent:
+        turn(agent, f"```ask\n{'Which jar? ' * 60}\n```")
+        read_pages(agent, 24)
+        assert f"[consult result]\n{'Which jar? ' * 59}" in model.requests[-1].messages[2].text
