@@ -12,6 +12,7 @@ from typing import NamedTuple
 from generalagent.errors import ActionError
 
 # How many lines must be lost in one place before each kind of line is taken to stand in for them.
+_LOST_FROM_SHORT_FILE = 2  # to a remark, if they are a third of the file or its end
 _LOST_TO_ELLIPSIS = 3
 _LOST_TO_REMARK = 6
 _LOST_TO_SENTENCE = 12
@@ -38,6 +39,7 @@ class _Gap(NamedTuple):
 
     lost: int
     added: list[_Line]
+    ends_text: bool
 
 
 def refuse_elided_file(old: str, new: str) -> None:
@@ -51,7 +53,7 @@ def refuse_elided_file(old: str, new: str) -> None:
     if _loses_most(old_lines, new_lines):
         raise ActionError(f"Most of it would be lost: {len(old_lines)} lines would become {len(new_lines)}. {advice}")
     for gap in _gaps(old_lines, new_lines):
-        stand_in = _remark_in(gap) or _unmarked_stand_in(gap)
+        stand_in = _remark_in(gap) or _remark_that_guts(gap, old_lines, new_lines) or _unmarked_stand_in(gap)
         if stand_in:
             raise ActionError(f"{_accusation(stand_in, gap)} {advice}")
 
@@ -102,14 +104,14 @@ def _gaps(old: list[_Line], new: list[_Line]) -> Iterator[_Gap]:
     new_texts = [line.text for line in new]
     missing = Counter(old_texts) - Counter(new_texts)
     novel = Counter(new_texts) - Counter(old_texts)
-    if missing.total() < _LOST_TO_ELLIPSIS or not novel:
+    if missing.total() < _LOST_FROM_SHORT_FILE or not novel:
         return
     for _, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old_texts, new_texts).get_opcodes():
         added = [line for line in new[new_start:new_end] if line.text in novel]
         lost = [line for line in old[old_start:old_end] if line.text in missing and not _REMARK.match(line.text)]
         content = [line for line in added if not _REMARK.match(line.text)]
         if 0 < len(added) < len(lost) and _size(content) < _size(lost) * 0.8:
-            yield _Gap(len(lost), added)
+            yield _Gap(len(lost), added, ends_text=new_end == len(new))
 
 
 def _remark_in(gap: _Gap) -> str | None:
@@ -124,6 +126,15 @@ def _remark_in(gap: _Gap) -> str | None:
         if is_much_shorter and (line.ends_paragraph or line is gap.added[-1]):
             return line.text
     return None
+
+
+def _remark_that_guts(gap: _Gap, old: list[_Line], new: list[_Line]) -> str | None:
+    """Only a few lines go, but they are much of the file or its end, and a remark is the last thing in their place."""
+    last = gap.added[-1].text
+    is_much = gap.lost >= _LOST_FROM_SHORT_FILE and (gap.ends_text or gap.lost * 3 >= len(old))
+    is_remark = _REMARK.match(last) and last != "..."
+    is_emptied = len(new) == 1  # then there is no change to abbreviate
+    return last if is_much and is_remark and not is_emptied else None
 
 
 def _unmarked_stand_in(gap: _Gap) -> str | None:

@@ -103,3 +103,24 @@ def test_a_replacement_that_abbreviates_is_refused(agent):
 def test_an_edit_can_shorten_a_file(agent, path, replacement):
     act(agent, edit("\n".join(LINES[1:]), replacement))
     assert path.read_text() == text([LINES[0], replacement])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["first = 1", "# rest unchanged"],
+        [*LINES[:3], "// 其余不变"],
+        ["first = 1", "# wie gehabt", LINES[4]],
+    ],
+    ids=["after a change", "at the end", "in the middle"],
+)
+def test_a_short_file_is_not_gutted(agent, path, lines):
+    path.write_text(text(LINES[:5]))
+    assert "placeholder" in act(agent, write(lines))
+
+
+@pytest.mark.parametrize("lines", [["# Nothing here yet."], [*LINES[:4], f"# {LINES[4]}"]])
+def test_a_short_file_can_be_emptied_or_lose_a_line_to_a_comment(agent, path, lines):
+    path.write_text(text(LINES[:5]))
+    act(agent, write(lines))
+    assert path.read_text() == text(lines)
