@@ -17,7 +17,7 @@ from generalagent.messages import Message
 
 _LONGEST_KEPT = 2000  # characters of the goal, and of each result
 _QUESTION = 'Start this plan? Say "yes", say what to change, or "no" to drop it.'
-_STILL_A_DRAFT = 'Nothing is changed until you say yes to a plan. To leave planning, say "drop the plan".'
+_STILL_A_DRAFT = "Nothing is changed until you say yes to a plan. To leave planning, type /plan clear."
 _HELD_BACK = (
     "Nothing may be changed or run until the user says yes to a plan. Read what you need, and write a plan block."
 )
@@ -86,9 +86,11 @@ class PlanInterpreter(Interpreter):
         was_asked = plan.has_asked
         plan.has_asked = False
         goal = plan_words.goal_in(turn.request)
-        if goal == "clear":  # outside the chat, where it is no command
+        if goal == plan_words.CLEAR:  # outside the chat, where it is no command
             return self._drop()
-        if goal:
+        if goal == plan_words.START and not (plan.current or plan.is_draft):
+            return "[plan]\nThere is no plan to start. Say so."
+        if goal and goal != plan_words.START:
             plan.begin(clip(goal, _LONGEST_KEPT), [], is_draft=True)
         if plan.is_draft:
             return self._hear_about_draft(text, was_asked)
@@ -139,9 +141,9 @@ class PlanInterpreter(Interpreter):
     def status(self) -> str | None:
         plan = self.plan
         if plan.is_draft and plan.current:
-            return f'Plan, waiting for the user to say "start the plan" or "drop the plan":\n{plan.outline()}'
+            return f"Plan, waiting for the user's /plan start or /plan clear:\n{plan.outline()}"
         if plan.is_draft:
-            return f'Planning, with no changes until a plan has a yes ("drop the plan" ends this): {plan.goal}'
+            return f"Planning, with no changes until a plan has a yes (/plan clear ends this): {plan.goal}"
         if not plan.current:
             return None
         position = plan.position

@@ -2,13 +2,17 @@
 
 import re
 
+# After /plan, these are commands and not goals.
+START = "start"
+CLEAR = "clear"
 _COURTESY = r"please|now|thanks|thank you|then|just"
 _YES = (
     r"y|yes|yeah|yep|yup|ok|okay|sure|approved?|agreed|lgtm|(?:looks|sounds) (?:good|great|fine)(?: to me)?"
     r"|go|go ahead|go for it|go on|do it|start|proceed|continue|carry on"
+    r"|好|好的|是|是的|可以|行|开始|继续|はい|네|예|sí|sì|si|sim|oui|ja|да|tak|evet"
 )
 _START = r"(?:start|run|go ahead with|carry out) the plan"
-_NO = r"n|no|nope|stop"
+_NO = r"n|no|nope|stop|不|不要|いいえ|아니요|não|non|nein|нет|nie|hayır"
 _DROP = r"(?:drop|cancel|forget|scrap|abort)(?: it| that| the plan)?|never ?mind"
 _GO_ON = re.compile(
     r"\W*((ok|yes|please|now)\W+)*(continue|resume|go on|carry on|keep going|proceed|go$)"
@@ -27,11 +31,13 @@ def goal_in(text: str) -> str | None:
 
 
 def says_go_on(text: str) -> bool:
-    return bool(_GO_ON.fullmatch(text))
+    return goal_in(text) == START or bool(_GO_ON.fullmatch(text))
 
 
 def says_start(text: str, was_asked: bool) -> bool:
     """A bare yes counts only if the user `was_asked` about the plan, since it may answer another question."""
+    if goal_in(text) == START:
+        return True
     return _says_only(text, _START, besides=_YES) or (was_asked and _says_only(text, _YES))
 
 
@@ -43,7 +49,7 @@ def _says_only(text: str, phrases: str, besides: str = _COURTESY) -> bool:
     """Whether the text has one of the phrases, and nothing that could qualify it, not even a question mark."""
     if len(text) > _LONGEST_ANSWER:
         return False
-    words = re.sub(r"[\s,.!]+", " ", text.lower()).strip(" \"'")
+    words = re.sub(r"[\s,.!¡。\N{FULLWIDTH COMMA}\N{FULLWIDTH EXCLAMATION MARK}]+", " ", text.lower()).strip(" \"'")
     has_nothing_else = re.fullmatch(rf"(?:(?:{phrases}|{besides}|{_COURTESY}) )+", f"{words} ")
     return bool(has_nothing_else and re.search(rf"\b(?:{phrases})\b", words))
 

@@ -169,7 +169,7 @@ async def vars_(chat: Conversation, argument: str) -> None:
 
 @command
 async def plan(chat: Conversation, argument: str) -> None:
-    """[GOAL]: Show the plan, or get one to approve; /plan clear drops it"""
+    """[GOAL]: Show the plan, or get one to approve; or /plan start, /plan clear"""
     if argument == "clear":
         await chat.watch(chat.agent.drop_plan)
     elif argument:

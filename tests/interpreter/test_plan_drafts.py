@@ -24,7 +24,10 @@ def test_the_turn_ends_with_the_question(agent):
     assert "Start this plan?" in turn(agent, PLAN, text="/plan Make jam").text
 
 
-@pytest.mark.parametrize("text", ["yes", "Y", "Yes, please.", "ok go ahead", "looks good!", "start the plan"])
+@pytest.mark.parametrize(
+    "text",
+    ["yes", "Y", "Yes, please.", "ok go ahead", "looks good!", "start the plan", "/plan start", "好的。", "Sí", "Да!"],
+)
 def test_a_clear_yes_starts_it(proposed, text):
     turn(proposed, "Hm.", text=text)
     assert "only that: wash" in sent(proposed)
@@ -38,7 +41,9 @@ def test_nothing_else_does(proposed, text):
     assert is_held(proposed)
 
 
-@pytest.mark.parametrize("text", ["no", "No thanks", "drop the plan", "never mind", "/plan clear", "```plan\n```"])
+@pytest.mark.parametrize(
+    "text", ["no", "No thanks", "drop the plan", "never mind", "nein", "/plan clear", "```plan\n```"]
+)
 def test_the_user_can_drop_it(proposed, text):
     turn(proposed, "Dropped.", text=text)
     turn(proposed, "Hello.")
@@ -113,3 +118,20 @@ def test_the_chat_asks_and_can_clear_it(server):
         assert "Start this plan?" in chat.reply_to("/plan Make jam")
         chat.reply_to("/plan clear")
         assert "There is no plan" in chat.reply_to("/plan")
+
+
+def test_the_start_command_works_after_another_question(proposed):
+    turn(proposed, "Which jars?", text="Hm.")
+    turn(proposed, "Hm.", text="/plan start")
+    assert not is_held(proposed)
+
+
+def test_the_start_command_takes_up_a_paused_plan(proposed):
+    turn(proposed, "FAILED", text="yes")
+    turn(proposed, "DONE", "Hm.", text="/plan start")
+    assert "only that: boil" in sent(proposed)
+
+
+def test_the_start_command_is_no_goal(agent):
+    turn(agent, "There is none.", text="/plan start")
+    assert agent.plan() is None
