@@ -91,7 +91,7 @@ class Actor:
 
     def _is_stuck(self, turn: Turn, invocation: Invocation, outcome: Outcome) -> bool:
         if outcome.status == "done" and not invocation.only_looks:
-            turn.repeats.note_change()
+            turn.repeats.note_change(invocation.name, invocation.text, outcome.output)
         if outcome.status not in ("failed", "timeout"):
             return False
         times = turn.repeats.note_failure(invocation.name, invocation.text, outcome.output)

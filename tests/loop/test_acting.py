@@ -190,7 +190,11 @@ def test_the_same_failure_is_pointed_out_and_then_stops_the_turn(agent, failing)
 
 @pytest.mark.parametrize(
     "replies",
-    [[shell("true")] * 6, [shell("false"), write("a")] * 6, [shell("echo try $((++n)); false")] * 6],
+    [
+        [shell("true")] * 6,
+        [reply for n in range(6) for reply in (shell("false"), write("a", n))],
+        [shell("echo try $((++n)); false")] * 6,
+    ],
     ids=["successes", "a change between", "other output"],
 )
 def test_other_repeats_go_on(agent, replies):
@@ -212,3 +216,7 @@ def test_no_block_gets_more_time_than_the_user_has_set():
 
 def test_an_unknown_option_is_named(agent):
     assert "'quietly' is not known" in turn(agent, "```shell run quietly\nls\n```", "Done.").used_tools[0].output
+
+
+def test_the_same_success_before_each_failure_is_no_remedy(agent):
+    assert turn(agent, *[f"{shell('cd .')}\n{shell('false')}"] * 12).stop_reason == "repeating"
