@@ -16,6 +16,11 @@ def template_for(info: str) -> str:
     return rf"(`{{3,}})(?i:{info})\n(?:.*\n)?\1$"
 
 
+def has_mark(info: str) -> bool:
+    """Whether it is a language, the mark and perhaps options; not a command such as "npm run build"."""
+    return bool(re.fullmatch(rf"\S+\s+{MARK}(?:\s+\w+=\S+)*", info, re.IGNORECASE))
+
+
 def without_blocks(text: str, tag: str) -> str:
     """What a user's message says besides its blocks of one kind."""
     return re.sub(rf"(?is)(?<!`)(`{{3,}}) *{tag}\b.*?\1", "", text).strip()

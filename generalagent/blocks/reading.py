@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from generalagent.blocks import imitation
+from generalagent.blocks.fences import has_mark
 from generalagent.blocks.rules import Match, Rule
 from generalagent.blocks.scanner import Fault
 from generalagent.events import Notice, Part, Reasoning, Text
 
-Problem = Fault | Literal["call_as_text"]
+Problem = Fault | Literal["call_as_text", "unknown_language"]
 Shown = Text | Reasoning | Notice
 # A reply that has ended is read on in silence for so many characters, in case all of it turns out to be reasoning.
 _LOOKAHEAD = 16_000
@@ -61,6 +62,9 @@ class Reading:
         self._line: list[str] = []  # the line of prose so far, after an action
         self._is_watchful = False  # for imitations
         self._block_is_held = False
+        self._block_has_mark = False
+        self._has_unknown_language = False  # in a marked block, which ends the reply
+        self._owes_notice = False  # if an action comes after an imitation
         self._has_mark = False
         self._plain: Found | None = None
 
@@ -75,6 +79,8 @@ class Reading:
 
     def finish(self) -> None:
         self._check_line()
+        if self._has_unknown_language:
+            self.problem = "unknown_language"
         # Words after the last action may be a caveat, which the user should see, or a claim about a result that has
         # not come, which the history must not keep. From a model that does not follow the prompt they are the latter.
         has_last_words = any(held.text.strip() for held in self._held)
@@ -118,6 +124,7 @@ class Reading:
     def block_opened(self, line: str, info: str) -> None:
         self._check_line()
         self._block_is_held = self._is_watchful and imitation.is_result_fence(info)
+        self._block_has_mark = "```" in line and has_mark(info)
         self._add_to_block(line, "fence")
 
     def block_line(self, line: str) -> None:
@@ -129,6 +136,7 @@ class Reading:
         self._block_is_held = False
         if self.has_ended or match is None or self._is_example(match):
             self._add_to_block(line, "fence")
+            self._note_block_not_taken(match)
             return
         fence = line.rstrip()
         self._add_to_block(fence, "fence")
@@ -150,6 +158,19 @@ class Reading:
 
     def _is_example(self, match: Match) -> bool:
         return match.marking == "plain" and (self._plain is not None or self._uses_mark())
+
+    def _note_block_not_taken(self, match: Match | None) -> None:
+        """One that was meant to run is not passed over in silence."""
+        if match is None:
+            if self._block_has_mark and self._conventions.rules and not (self.has_ended or self._plain):
+                self._has_unknown_language = True
+                self.has_ended = True
+                self._is_watchful = True
+        elif self._owes_notice and match.marking != "plain" and self._lookahead >= 0:
+            self._owes_notice = False
+            self._emit(
+                Notice("The later actions are dropped, as the model seems to have guessed a result before them.")
+            )
 
     def _take(self, match: Match) -> None:
         found = Found(match, self._shown_length)
@@ -174,6 +195,7 @@ class Reading:
             self._pass_over(line)
 
     def _end_at_imitation(self) -> None:
+        self._owes_notice = self._owes_notice or not self.has_ended
         self.has_ended = True
         self.has_dropped_text = True
         self._held.clear()

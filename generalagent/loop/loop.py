@@ -27,6 +27,10 @@ from generalagent.messages import Message
 from generalagent.workspace.workspace import Workspace
 
 _MOST_BROKEN_REPLIES = 3
+_FAULTS = {
+    "call_as_text": "The model wrote a tool call as text",
+    "unknown_language": "No interpreter takes the block's language",
+}
 
 
 @dataclass
@@ -118,8 +122,7 @@ class Loop:
         turn.broken_replies = 0 if reply.actions else turn.broken_replies + 1
         if turn.broken_replies == _MOST_BROKEN_REPLIES:
             raise ModelError(f"The model keeps {_fault_of(reply)}. Nothing was run.")
-        is_call = reply.problem == "call_as_text"
-        fault = "The model wrote a tool call as text" if is_call else "The block was not finished"
+        fault = _FAULTS.get(reply.problem or "", "The block was not finished")
         self.session.bus.emit(Notice(f"{fault}, so it did not run. Asking again.", warning=True))
         advice = prompts.render(
             "unfinished_block", cut=reply.was_cut_off, problem=reply.problem, others_ran=bool(reply.actions)
@@ -145,6 +148,8 @@ class Loop:
 def _fault_of(reply: Reply) -> str:
     if reply.problem == "call_as_text":
         return "writing tool calls as text, which its server does not recognise"
+    if reply.problem == "unknown_language":
+        return "writing blocks in a language that no interpreter takes"
     how = "at its output limit (GENERALAGENT_MAX_TOKENS)" if reply.was_cut_off else "without closing it clearly"
     return f"ending its reply inside a block, {how}"
 

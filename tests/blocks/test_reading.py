@@ -131,3 +131,17 @@ def test_a_call_written_as_text_is_a_problem(reply):
 @pytest.mark.parametrize("reply", ["Qwen writes `<tool_call>` first.", "```xml\n<tool_call>{}</tool_call>\n```"])
 def test_a_call_that_is_only_quoted_is_none(reply):
     assert scan(reply).problem is None
+
+
+@pytest.mark.parametrize("info", ["javascript run", "console run timeout=9"])
+def test_a_marked_block_in_an_unknown_language_ends_the_reply(info):
+    reply = f"{shell('a')}\n```{info}\nx\n```\n{shell('b')}"
+    scanned = scan(reply)
+    assert scanned.problem == "unknown_language"
+    assert scanned.bodies == ["a"]
+    assert scan(list(reply)) == scanned
+
+
+@pytest.mark.parametrize("reply", ["~~~js run\nx\n~~~", "```npm run build\n```", "```js run\nx\n```\nNo.</think>Hi."])
+def test_what_only_looks_like_one_is_no_problem(reply):
+    assert scan(reply).problem is None

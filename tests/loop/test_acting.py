@@ -9,6 +9,7 @@ import pytest
 from generalagent import Agent
 from generalagent.approval import Decision
 from generalagent.errors import ModelError
+from generalagent.events import Notice
 from generalagent.settings import Settings
 from tests.support import eventually, make_agent, python, sent, shell, start, turn
 from tests.support.server import Say
@@ -220,3 +221,15 @@ def test_an_unknown_option_is_named(agent):
 
 def test_the_same_success_before_each_failure_is_no_remedy(agent):
     assert turn(agent, *[f"{shell('cd .')}\n{shell('false')}"] * 12).stop_reason == "repeating"
+
+
+def test_a_marked_block_that_nothing_runs_is_asked_for_again(agent):
+    turn(agent, "```javascript run\nconsole.log(1)\n```", "Done.")
+    assert "Nothing here runs that language" in sent(agent)
+
+
+def test_the_user_is_told_of_actions_dropped_after_a_guessed_result(agent):
+    events = []
+    turn(agent, f"{shell('true')}\nOutput: 3\n{write('a')}\n{write('b')}", "Done.", events=events)
+    notices = [event.text for event in events if isinstance(event, Notice)]
+    assert sum("later actions are dropped" in text for text in notices) == 1
