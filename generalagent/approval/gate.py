@@ -38,6 +38,7 @@ class Action:
     may_be_example: bool = False  # it lacks the mark `run`, so "always" does not cover it
     always_asks: bool = False  # it would widen the sandbox, so neither "always" nor auto-run covers it
     offers_sandbox: bool = field(default=False, compare=False)  # the answer "s" would do something
+    is_buried: bool = field(default=False, compare=False)  # the reply shows another block after it
     question: str = ""  # for one that comes up while another runs, and has not been shown
     following: tuple["Action", ...] = field(default=(), compare=False)  # the reply's later actions that wait too
 

@@ -88,6 +88,8 @@ class TerminalApprover:
             if decision:
                 return decision
         title = self._one_by_one.pop(action.id, "")
+        if action.is_buried and self._shown and not title:  # or the question seems to be about the block above it
+            title = f"This is about an earlier block. {_title(action)}\n"
         return await _ask_about_one(action, self._previews([action]) + title)
 
     async def _ask_about_all(self, actions: list[Action]) -> Decision | None:

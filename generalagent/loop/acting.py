@@ -60,8 +60,13 @@ class Actor:
     def _invocations(self, reply: Reply) -> list[Invocation]:
         interpreters = self.lineup.for_replies().interpreters
         blocks = [
-            Invocation(interpreters[found.match.rule], found.match.text, may_be_example=found.match.marking == "plain")
-            for found in reply.actions
+            Invocation(
+                interpreters[found.match.rule],
+                found.match.text,
+                may_be_example=found.match.marking == "plain",
+                is_buried=reply.has_block_after(place),
+            )
+            for place, found in enumerate(reply.actions)
         ]
         calls = [Invocation(self.tools.caller(call.name), call.arguments, call.id) for call in reply.calls]
         return blocks + calls

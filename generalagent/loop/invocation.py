@@ -18,6 +18,7 @@ class Invocation:
     text: str
     call_id: str = ""  # of a native call
     may_be_example: bool = False  # so "always" does not cover it
+    is_buried: bool = False  # the reply shows another block after it
     id: str = field(default_factory=lambda: token_hex(6))
 
     @property

@@ -46,6 +46,7 @@ class Proposals:
             place=interpreter.place(invocation.text),
             is_tool=bool(invocation.call_id),
             may_be_example=invocation.may_be_example,
+            is_buried=invocation.is_buried,
             always_asks=self._session.sandbox is not None and interpreter.confinement(invocation.text) == "outside",
         )
 

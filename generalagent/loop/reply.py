@@ -52,6 +52,10 @@ class Reply:
         """Whether any text follows one of its `actions`."""
         return bool(self.text[self.actions[place].end :].strip())
 
+    def has_block_after(self, place: int) -> bool:
+        end = self.actions[place].end
+        return any(self.text.find(fence, end) >= 0 for fence in ("```", "~~~"))
+
     def as_message(self, model: str, block_names: Sequence[str]) -> Message:
         is_marked = any(found.match.marking == "marked" for found in self.actions)
         return Message(

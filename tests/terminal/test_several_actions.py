@@ -37,3 +37,10 @@ def test_an_example_runs_only_with_the_command(server, project):
         assert not (project / "ran").exists()
         terminal.say("/run").answer("y").wait("✓ shell")
     assert (project / "ran").exists()
+
+
+def test_the_question_names_its_block_if_another_was_shown_since(server, project):
+    server.say(f"{shell('touch a')}\nOr, to look:\n```bash\nls\n```", "Done.")
+    with Terminal() as terminal:
+        text = terminal.say("go").answer("n").wait("Done").text
+    assert "This is about an earlier block. shell: touch a" in text
