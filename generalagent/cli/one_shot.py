@@ -30,7 +30,7 @@ async def one_shot(agent: Agent, launch: Launch, prompt: str, piped: str) -> int
     is_answered = result.stop_reason not in _EXIT_CODES
     stdout_has_the_answer = as_json or terminal is sys.stdout
     if result.stop_reason == "needs_approval":
-        say("That action needs approval, and there is no terminal to ask on. Nothing ran. To allow it, pass -y.")
+        say("That action needs approval, and there is no terminal to ask on. It did not run. To allow it, pass -y.")
     elif result.stop_reason in WHY_STOPPED and not terminal:
         say(WHY_STOPPED[result.stop_reason])
     elif is_answered and not stdout_has_the_answer:
