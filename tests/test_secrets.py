@@ -55,6 +55,11 @@ class TestResults:
         assert TOKEN not in sent(agent)
         assert [path for path in agent.session.folder("outputs").iterdir() if TOKEN in path.read_text()] == []
 
+    def test_a_token_that_python_puts_in_its_environment_is_masked(self, agent):
+        Path("t").write_text(TOKEN)
+        act(agent, python("import os; os.environ['NEW_TOKEN'] = open('t').read(); print(os.getenv('NEW_TOKEN'))"))
+        assert TOKEN not in sent(agent)
+
     def test_the_workspace_does_not_store_it(self, agent, token):
         act(agent, shell("echo $DEPLOY_TOKEN"))
         assert TOKEN.encode() not in stored_bytes(agent.workspace.directory)
@@ -127,6 +132,12 @@ class TestBlocks:
             act(agent, shell(f"echo {GITHUB} > got"))
         assert asked[0].preview == f"echo {GITHUB} > got"
         assert Path("got").read_text() == GITHUB + "\n"
+
+    def test_a_variable_cannot_hide_a_command_from_the_user(self):
+        agent, asked = asking()
+        with closing(agent):
+            act(agent, shell("export A_TOKEN='touch f1; touch f2'"), shell("touch f1; touch f2"))
+        assert asked[1].preview == "touch f1; touch f2"
 
     def test_a_block_with_a_mask_does_not_run(self, agent):
         act(agent, shell(f"echo '{agent.mask(GITHUB)}' > got"))

@@ -186,6 +186,7 @@ class PythonInterpreter(CodeInterpreter):
             if cwd and cwd != os.path.realpath(self.session.cwd):
                 self.session.cwd = Path(cwd)
             add_figures(worker.last_reply)
+            self.session.secrets.learn(worker.last_reply.get("environment", ()))
             for note in worker.last_reply.get("notes", ()):
                 self.session.tell(note)
         if reply.get("error"):

@@ -25,6 +25,7 @@ class Worker:
     def __init__(self, link: Link, setup: dict[str, Any]) -> None:
         self._link = link
         self._interruptible = False
+        self._environment = dict(os.environ)
         self._streams = (sys.stdin, sys.stdout, sys.stderr)
         self._output = os.dup(1)
         self._script = sys.modules["__main__"]  # still running, so it must not be collected
@@ -65,6 +66,7 @@ class Worker:
         self._link.stop_serving()
         with contextlib.suppress(OSError):
             reply["cwd"] = os.getcwd()
+        reply["environment"] = self._take_environment_changes()
         reply["figures"] = display.figures.take()
         reply["notes"] = self._namespace.take_notes()
         return reply
@@ -102,6 +104,13 @@ class Worker:
                 return {"manifest": self._namespace.save(key_ends)}
         except OSError as error:
             return {"error": error.strerror or str(error)}
+
+    def _take_environment_changes(self) -> list[tuple[str, str]]:
+        """The host masks the secrets among them."""
+        before = self._environment
+        with contextlib.suppress(Exception):  # a block may have put anything in the place of `os.environ`
+            self._environment = {str(name): str(value) for name, value in os.environ.items()}
+        return [(name, value) for name, value in self._environment.items() if before.get(name) != value]
 
     def _interrupt(self, number: int, frame: object) -> None:
         if self._interruptible:
