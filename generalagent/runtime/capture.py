@@ -39,6 +39,7 @@ class Capture:
         self._raw_masker = StreamMasker(secrets)
         self._screen = Screen()
         self._result_masker = StreamMasker(secrets)  # rendering can join the parts of a key
+        self._unsettled: str | None = ""  # what the screen has yet to give back
         self._raw_tail = ""
         self._head = ""
         self._tail = ""
@@ -107,9 +108,20 @@ class Capture:
         if not text:
             return
         settled = self._screen.feed(text)
-        if settled:
+        if self._is_still_as_written(text, settled):
+            self._take(settled)
+        elif settled:
             self._take(self._result_masker.feed(settled))
         self._show_rationed(text)
+
+    def _is_still_as_written(self, text: str, settled: str) -> bool:
+        """Until rendering has changed something, it cannot have joined a secret, and one masking is enough."""
+        if self._unsettled is None:
+            return False
+        written = self._unsettled + text
+        is_same = written.startswith(settled) and len(written) - len(settled) <= RESULT_LIMIT
+        self._unsettled = written[len(settled) :] if is_same else None
+        return is_same
 
     def _take(self, text: str) -> None:
         if not text:

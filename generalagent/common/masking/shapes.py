@@ -1,6 +1,7 @@
 """Finds the secrets that show what they are: well-known tokens, passwords in URLs, and `API_TOKEN=…`."""
 
 import re
+import string
 from collections.abc import Iterator
 from functools import cache
 
@@ -44,20 +45,17 @@ _IN_VALUE = r"[A-Za-z0-9_+/=.~!@#%^*-]"
 _ASSIGNED = rf"""["']?({_IN_VALUE}{{12,}}+)"""
 _ESCAPE = r"(?:\\[nrt]|\x1b\[[0-9;]*m|%[0-9A-F]{2})\Z"  # ends in a letter or a digit, but is no part of a word
 LONGEST = 8_000  # characters of one secret that a stream waits for
-
-
-def _with_rare_character(starts: tuple[str, ...]) -> list[tuple[str, str]]:
-    """A text is searched far faster for one character than for several, and often that rules a start out."""
-    return [(next((rare for rare in "=_-J.Ax" if rare in start), "_"), start) for start in starts]
-
-
-_TOKEN_STARTS = _with_rare_character(tuple(_TOKENS))
+_SHORTEST_RUN = 16  # every token has so many of these characters in a row
+_IN_TOKEN = (string.ascii_letters + string.digits + "_-").encode()
+_RUNS_MARKED = bytes(byte in _IN_TOKEN for byte in range(256))
 
 
 def spans(text: str) -> Iterator[Span]:
-    for rare, start in _TOKEN_STARTS:
-        if rare in text and start in text:
-            yield from _tokens(text, start)
+    """Most of a flood is ruled out by quick searches, before any pattern is tried. One for a letter is quickest."""
+    if b"\1" * _SHORTEST_RUN in text.encode(errors="replace").translate(_RUNS_MARKED):
+        for start in _TOKENS:
+            if start[-1] in text and start in text:
+                yield from _tokens(text, start)
     if "@" in text:
         yield from url_passwords(text)
     if "=" in text:
@@ -98,7 +96,7 @@ def has_login(text: str) -> bool:
 def _assigned_values(text: str) -> Iterator[Span]:
     """Only a value that looks generated counts, since source code assigns to such names too."""
     for name_end in _NAME_ENDS:
-        if name_end not in text:
+        if name_end[-3] not in text or name_end not in text:
             continue
         for found in re.finditer(name_end + _ASSIGNED, text):
             value = found[1]
