@@ -12,7 +12,7 @@ from typing import Any, TextIO
 from generalagent.common.masking import Secrets, StreamMasker
 from generalagent.common.text import well_formed
 from generalagent.messages import Image
-from generalagent.runtime.screen import Screen
+from generalagent.runtime.screen import Screen, has_controls
 
 RESULT_LIMIT = 16_000  # characters that the model gets
 SAVED_LIMIT = 10_000_000  # characters that go to the file, before its tail
@@ -39,7 +39,7 @@ class Capture:
         self._raw_masker = StreamMasker(secrets)
         self._screen = Screen()
         self._result_masker = StreamMasker(secrets)  # rendering can join the parts of a key
-        self._unsettled: str | None = ""  # what the screen has yet to give back
+        self._is_rendered = False  # until it is, one masking is enough
         self._raw_tail = ""
         self._head = ""
         self._tail = ""
@@ -107,21 +107,11 @@ class Capture:
     def _take_raw(self, text: str) -> None:
         if not text:
             return
+        self._is_rendered = self._is_rendered or has_controls(text)
         settled = self._screen.feed(text)
-        if self._is_still_as_written(text, settled):
-            self._take(settled)
-        elif settled:
-            self._take(self._result_masker.feed(settled))
+        if settled:
+            self._take(self._result_masker.feed(settled) if self._is_rendered else settled)
         self._show_rationed(text)
-
-    def _is_still_as_written(self, text: str, settled: str) -> bool:
-        """Until rendering has changed something, it cannot have joined a secret, and one masking is enough."""
-        if self._unsettled is None:
-            return False
-        written = self._unsettled + text
-        is_same = written.startswith(settled) and len(written) - len(settled) <= RESULT_LIMIT
-        self._unsettled = written[len(settled) :] if is_same else None
-        return is_same
 
     def _take(self, text: str) -> None:
         if not text:

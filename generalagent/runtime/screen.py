@@ -22,6 +22,11 @@ def spelled_out(text: str) -> str:
     return text.replace("\r", r"\r").replace("\b", r"\x08").replace("\x1b", r"\x1b")
 
 
+def has_controls(text: str) -> bool:
+    """Whether a screen could show it otherwise than as it is written."""
+    return "\r" in text or "\x1b" in text or "\b" in text
+
+
 class Screen:
     """A terminal with no edges. Clearing it, or jumping to a row, starts a new line, so that no output is lost."""
 
@@ -41,8 +46,7 @@ class Screen:
             text = _COLOUR.sub("", text)
         if "\r" in text:
             text = text.replace("\r\n", "\n")
-        has_controls = "\r" in text or "\x1b" in text or "\b" in text
-        first, *rest = _CONTROL.split(text) if has_controls else [text]
+        first, *rest = _CONTROL.split(text) if has_controls(text) else [text]
         self._write(first)
         for control, plain in zip(rest[::2], rest[1::2], strict=True):
             self._obey(control)

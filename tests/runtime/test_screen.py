@@ -99,3 +99,11 @@ def test_live_output_keeps_the_redraws(agent):
 def test_a_files_own_redraws_hide_none_of_it(agent, project, block):
     (project / "log.txt").write_bytes(b"first\rsecond\x1b[2K\n")
     assert r"first\rsecond\x1b[2K" in act(agent, block)
+
+
+def test_a_key_that_rendering_joins_is_masked_in_the_midst_of_a_flood(tmp_path):
+    capture = Capture(Secrets(["first-half-second-half"]), lambda text: None, lambda: tmp_path / "saved")
+    for text in ("plain\n" * 50_000, "first-half-\x1b[0msecond-half\n", "plain\n" * 100_000):
+        capture.write(text)
+    capture.close()
+    assert (tmp_path / "saved").read_text().count(MASK) == 1
