@@ -1,7 +1,6 @@
 """Python: blocks that run in a persistent worker process, whose variables are saved after every step."""
 
 import base64
-import io
 import os
 import secrets
 import sys
@@ -17,13 +16,14 @@ from generalagent.interpreter.base import Confined
 from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.interpreter.one_python import chosen_python, describe_python, how_to_install
 from generalagent.messages import Message
-from generalagent.runtime import inline
 from generalagent.runtime.activation import activated
 from generalagent.runtime.capture import write_output
 from generalagent.runtime.figures import add_figures
-from generalagent.runtime.worker_client import FromWorker, WorkerClient, WorkerDiedError, WorkerMessage
+from generalagent.runtime.pipes import NonsenseError
+from generalagent.runtime.worker_client import WorkerClient, WorkerDiedError, WorkerMessage
 from generalagent.tools.tool import Tools
 
+_FIGURES_INSIDE = "/tmp/figures"  # in the sandbox's own temporary folder, as it cannot write in the workspace
 _KEY_END = 14  # the worker gets this much of each key: enough to recognise it, too little to use it
 
 
@@ -66,8 +66,13 @@ class PythonInterpreter(CodeInterpreter):
         """A subclass's own `parse` runs in the host."""
         return "inside" if type(self).parse is PythonInterpreter.parse else "host"
 
+    def folders_to_see(self) -> list[Path]:
+        """`import_code` may import the neighbours of the host's script."""
+        script = getattr(sys.modules["__main__"], "__file__", None)
+        return [Path(script).resolve().parent] if script and self.import_code else []
+
     async def parse(self, string: str) -> tuple[str, bool]:
-        self._worker = self._worker or WorkerClient(self.session.family)
+        self._worker = self._worker or WorkerClient(self.session.family, self.session.folder("blobs"))
         worker = self._worker
         with worker.output.streaming(write_output):
             if not worker.alive:
@@ -153,7 +158,6 @@ class PythonInterpreter(CodeInterpreter):
 
     async def _start(self, worker: WorkerClient) -> None:
         session = self.session
-        script = getattr(sys.modules["__main__"], "__file__", None)  # `import_code` may import its neighbours
         self._report_lost()
         # With the same seed, a string hashes as it did, so a stored `hash(text)` stays right.
         self._hash_seed = self._manifest.get("hash_seed") or 1 + secrets.randbelow(2**32 - 1)
@@ -166,9 +170,8 @@ class PythonInterpreter(CodeInterpreter):
                 session.cwd,
                 hides_hash_seed="PYTHONHASHSEED" not in os.environ,
                 tools={tool.name: tool.description for tool in self.tools},
-                paths=[str(Path(script).resolve().parent)] if script and self.import_code else [],
-                blobs=str(session.folder("blobs")),
-                figures=str(session.folder("figures")),
+                paths=[str(folder) for folder in self.folders_to_see()],
+                figures=_FIGURES_INSIDE if session.sandbox else str(session.folder("figures")),
             )
             if self.import_code:
                 await self._request(worker, "prepare", "import_code failed:\n", code=self.import_code)
@@ -184,7 +187,7 @@ class PythonInterpreter(CodeInterpreter):
         finally:
             cwd = worker.last_reply.get("cwd")
             if cwd and cwd != os.path.realpath(self.session.cwd):
-                self.session.cwd = Path(cwd)
+                self.session.move_to(Path(cwd))
             add_figures(worker.last_reply)
             self.session.secrets.learn(worker.last_reply.get("environment", ()))
             for note in worker.last_reply.get("notes", ()):
@@ -194,13 +197,14 @@ class PythonInterpreter(CodeInterpreter):
 
     async def _serve(self, call: WorkerMessage) -> WorkerMessage:
         """Run a tool for the worker."""
-        tool = self.tools.get(call["call"])
-        assert tool and self._worker
+        from generalagent.interpreter.tool_calls import call_tool
+
+        tool = self.tools.get(str(call["call"]))
+        if tool is None:
+            raise NonsenseError
+        assert self._worker
         try:
-            arguments, keywords = FromWorker(io.BytesIO(base64.b64decode(call["arguments"]))).load()
-            value = await inline.call(tool.execute, *arguments, **keywords)
-            if isinstance(value, str):
-                value = self.session.secrets.mask_keys(value)
+            value = await call_tool(tool, call["arguments"], self.tools, self.session)
             return {"value": base64.b64encode(self._worker.pickled(value, tool.execute)).decode()}
         except Exception as error:
             kind = type(error)

@@ -1,12 +1,14 @@
 """The interpreters' view of their agent: the working directory, the settings, storage, and ways to say things."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
+from generalagent.approval.gate import Action, Decision, Gate
 from generalagent.common.masking import Secrets
 from generalagent.errors import AgentError
 from generalagent.events import Notice, Progress
@@ -95,7 +97,7 @@ class TurnFacts:
 class Session:
     """Two things change: `cwd`, which an interpreter may move, and `turn`, which the loop sets."""
 
-    def __init__(self, settings: Settings, resources: Resources, owner: Owner) -> None:
+    def __init__(self, settings: Settings, resources: Resources, owner: Owner, gate: Gate | None = None) -> None:
         self.settings = settings
         self.secrets = resources.secrets
         self.family = resources.family
@@ -105,6 +107,7 @@ class Session:
         self.turn = TurnFacts()
         self._resources = resources
         self._owner = owner
+        self._gate = gate
         self._shared: dict[type, object] = {}
 
     @classmethod
@@ -157,9 +160,28 @@ class Session:
     def progress(self, text: str) -> None:
         self.bus.emit_aside(Progress(self.secrets.mask(text)))
 
+    async def decide(self, action: Action) -> Decision:
+        """Put something to the gate that has come up while an action runs."""
+        await self.bus.drain()
+        return await self._gate.decide(action) if self._gate else Decision(False)
+
+    def move_to(self, folder: Path) -> None:
+        """Take up the working directory that a block's process says it has."""
+        if folder == self.cwd:
+            return
+        if self._can_work_in(folder):
+            self.cwd = folder
+        elif self.sandbox:
+            self.tell(f"That working directory lasts only for its block. The next begins in {self.cwd}.", warning=False)
+
+    def _can_work_in(self, folder: Path) -> bool:
+        if not (folder.is_absolute() and os.path.isdir(folder)):
+            return False
+        return self.sandbox is None or self.sandbox.access(folder) != "hidden"
+
     def check_cwd(self) -> None:
         """Fall back to a folder that exists, if the working directory has been removed."""
-        if not self.cwd.is_dir():
+        if not self._can_work_in(self.cwd.absolute()):
             gone = self.cwd
             self.cwd = next(filter(Path.is_dir, [self.root, *self.root.parents]))
             self.tell(f"The working directory {gone} is gone. Now in {self.cwd}.")

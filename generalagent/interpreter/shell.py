@@ -63,7 +63,7 @@ class ShellInterpreter(CodeInterpreter):
         try:
             result = await bash.run(code, self.session.cwd, tail.write)
         finally:
-            self.session.cwd = bash.cwd or self.session.cwd
+            self.session.move_to(bash.cwd or self.session.cwd)
             self._report_new_losses(withheld, jobs)
         failed_for_want_of_input = result.status and _WANTED_INPUT.search(tail.text)
         advice = _NO_INPUT if _READS_INPUT.search(code) or failed_for_want_of_input else ""

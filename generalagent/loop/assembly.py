@@ -67,7 +67,7 @@ def assemble(
     closing.callback(workspace.close)
 
     notes = Notes(workspace, resources.bus)
-    session = Session(settings, resources, SessionOwner(workspace, notes, embedder))
+    session = Session(settings, resources, SessionOwner(workspace, notes, embedder), gate)
     for interpreter in lineup.all:
         interpreter.session = session
     for interpreter in reversed(lineup.all):

@@ -96,10 +96,15 @@ class ChildGoneError(Exception):
     """The child ended before it answered."""
 
 
+class NonsenseError(ChildGoneError):
+    """The child does not keep to the protocol, and is as good as gone."""
+
+
 class Channel:
     """Lines to and from a child, over a socket. Give it `theirs`, then call `connect`."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest_line: int = 1 << 20) -> None:
+        self._longest_line = longest_line
         self._socket, self.theirs = socket.socketpair()
         self._socket.setblocking(False)
         self._buffer = bytearray()
@@ -119,17 +124,31 @@ class Channel:
         end = self._buffer.find(b"\n")
         while end < 0:
             searched = len(self._buffer)
+            if searched > self._longest_line:
+                raise NonsenseError
             await self._fill()
             end = self._buffer.find(b"\n", searched)
         line = bytes(self._buffer[:end])
         del self._buffer[: end + 1]
         return line
 
+    async def read_exactly(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            await self._fill()
+        data = bytes(memoryview(self._buffer)[:size])
+        del self._buffer[:size]
+        return data
+
     async def send(self, **message: object) -> None:
         await self.write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> dict[str, Any]:
-        message: dict[str, Any] = json.loads(await self.read_line())
+        try:
+            message = json.loads(await self.read_line())
+        except (ValueError, RecursionError):
+            raise NonsenseError from None
+        if not isinstance(message, dict):
+            raise NonsenseError
         return message
 
     def close(self) -> int:
@@ -140,6 +159,7 @@ class Channel:
 
     async def _fill(self) -> None:
         loop = asyncio.get_running_loop()
+        await asyncio.sleep(0)  # a child that never stops talking must not keep the time limit from coming
         while True:
             # The child's own forks can hold the socket open after it has died, so its status is polled too.
             ended = self.child.poll() is not None

@@ -14,12 +14,15 @@ from typing import Any
 
 from generalagent.common.fileio import cause
 from generalagent.errors import ActionError
-from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
+from generalagent.runtime.chunk_service import ChunkService
+from generalagent.runtime.pipes import Channel, ChildGoneError, NonsenseError, OutputPipe
 from generalagent.runtime.processes import Family, describe_exit
 from generalagent.runtime.pythons import find_python
+from generalagent.runtime.worker_replies import check_greeting, checked_reply
 
 WorkerMessage = dict[str, Any]
 Serve = Callable[[WorkerMessage], Awaitable[WorkerMessage]]  # runs a tool for the worker
+_LONGEST_MESSAGE = 1 << 29  # bytes
 _GRACE = 2  # seconds that a block gets to stop by itself
 
 
@@ -28,18 +31,11 @@ def users_python(configured: str | None) -> list[str]:
     return list(find_python(configured).command)
 
 
-def _is_hosts_own(module: object) -> bool:
+def is_hosts_own(module: object) -> bool:
     """Whether a module is the host program's, and not a library's."""
     file = str(getattr(module, "__file__", None) or "")
     is_standard = file.startswith(os.path.dirname(os.__file__))
     return bool(file) and not is_standard and "site-packages" not in file
-
-
-class FromWorker(pickle.Unpickler):
-    """Reads a tool's arguments, in which a class that the worker got from us comes back by name."""
-
-    def persistent_load(self, pid: Any) -> Any:
-        return self.find_class(*pid)
 
 
 class WorkerDiedError(ActionError):
@@ -49,7 +45,8 @@ class WorkerDiedError(ActionError):
 class WorkerClient:
     """One worker process at a time. The protocol is a line of JSON each way; see `worker/main.py`."""
 
-    def __init__(self, family: Family) -> None:
+    def __init__(self, family: Family, blobs: Path) -> None:
+        self._blobs = blobs
         self._family = family
         self._channel: Channel | None = None
         self.output = OutputPipe()
@@ -66,7 +63,7 @@ class WorkerClient:
         self.stop()
         cloudpickle = importlib.util.find_spec("cloudpickle")
         assert cloudpickle and cloudpickle.origin
-        channel = Channel()
+        channel = Channel(_LONGEST_MESSAGE)
         command = [*python, "-u", str(Path(__file__).with_name("worker") / "__main__.py")]
         command.append(str(Path(cloudpickle.origin).with_name("cloudpickle.py")))
         # The channel travels as stdin, since a wrapper such as `uv run` may close other descriptors.
@@ -77,8 +74,9 @@ class WorkerClient:
             raise ActionError(f"Cannot start {shlex.join(python)}: {cause(error)}. Check PYTHON_CMD.") from error
         self._channel = channel
         try:
-            await channel.send(**setup)
+            await channel.send(**setup, blobs=None if self._family.sandbox else str(self._blobs))
             ready = await channel.receive()
+            check_greeting(ready)
         except BaseException as error:
             status = self.stop()
             if isinstance(error, ChildGoneError):
@@ -99,11 +97,14 @@ class WorkerClient:
         self.last_reply = {}
         try:
             await channel.send(operation=operation, **arguments)
-            reply = await _reply_after_calls(channel, serve)
-        except ChildGoneError:
+            reply = await self._reply_after_calls(channel, operation, serve)
+        except ChildGoneError as error:
             status = self.stop()
             self._family.end_since(census)
-            raise WorkerDiedError(f"The Python process {describe_exit(status)}.") from None
+            fate = describe_exit(status)
+            if isinstance(error, NonsenseError):
+                fate = "was stopped, since it sent something too long or not understood"
+            raise WorkerDiedError(f"The Python process {fate}.") from None
         except BaseException:
             await self._interrupt(channel, census)
             raise
@@ -119,7 +120,7 @@ class WorkerClient:
         items = value[:1] if isinstance(value, list | tuple) else ()
         names = {getattr(thing, "__module__", "") for thing in (maker, type(value), *map(type, items))}
         names -= cloudpickle.list_registry_pickle_by_value()
-        own = [sys.modules[name] for name in names if _is_hosts_own(sys.modules.get(name))]
+        own = [sys.modules[name] for name in names if is_hosts_own(sys.modules.get(name))]
         for module in own:
             cloudpickle.register_pickle_by_value(module)
         try:
@@ -143,18 +144,20 @@ class WorkerClient:
             self._family.end_since(census)
             with suppress(ChildGoneError, TimeoutError):
                 async with asyncio.timeout(_GRACE):
-                    self.last_reply = await _reply_after_calls(channel, serve=None)
+                    self.last_reply = await self._reply_after_calls(channel, "stop", serve=None)
         finally:
             if not self.last_reply:
                 self.stop()
             self._family.end_since(census)
 
-
-async def _reply_after_calls(channel: Channel, serve: Serve | None) -> WorkerMessage:
-    """The worker's reply to a request. Calls of tools may come before it, which only `serve` answers."""
-    while True:
-        message: WorkerMessage = await channel.receive()
-        if "call" not in message:
-            return message
-        if serve:
-            await channel.send(**await serve(message))
+    async def _reply_after_calls(self, channel: Channel, operation: str, serve: Serve | None) -> WorkerMessage:
+        """The worker's reply to a request. Calls of tools may come before it, which only `serve` answers."""
+        chunks = ChunkService(self._blobs)
+        while True:
+            message = await channel.receive()
+            if "chunk" in message:
+                await chunks.answer(channel, message)
+            elif "call" not in message:
+                return checked_reply(message, operation)
+            elif serve:
+                await channel.send(**await serve(message))

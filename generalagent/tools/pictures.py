@@ -21,16 +21,16 @@ def shown(data: bytes) -> str:
     return "[picture]"
 
 
-def with_pictures_shown(value: Any, depth: int = _DEEPEST) -> Any:
+def with_pictures_shown(value: Any, depth: int = _DEEPEST, keeps_pillows: bool = False) -> Any:
     """The value, with text in the place of each `Image`, ours or Pillow's."""
     if isinstance(value, Image):
         return shown(value.data)
-    if _is_from_pillow(value):
+    if _is_from_pillow(value) and not keeps_pillows:
         return shown(_as_file(value))
     if depth and type(value) in (list, tuple):
-        return type(value)(with_pictures_shown(each, depth - 1) for each in value)
+        return type(value)(with_pictures_shown(each, depth - 1, keeps_pillows) for each in value)
     if depth and type(value) is dict:
-        return {key: with_pictures_shown(each, depth - 1) for key, each in value.items()}
+        return {key: with_pictures_shown(each, depth - 1, keeps_pillows) for key, each in value.items()}
     return value
 
 

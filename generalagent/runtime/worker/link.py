@@ -11,6 +11,8 @@ import threading
 from json import dumps, loads  # by name, since a block may patch the module
 from typing import Any, Callable
 
+from .arguments import encoded
+
 cloudpickle: Any = sys.modules["_generalagent_cloudpickle"]
 
 
@@ -39,6 +41,20 @@ class Link:
         message: dict[str, Any] = loads(line)
         return message
 
+    def exchange(self, data: bytes | memoryview = b"", /, **message: object) -> dict[str, Any]:
+        """Send a message with raw bytes after it. Those that follow the answer are its `data`."""
+        with self._lock:
+            try:
+                self.send(**message, size=len(data))
+                self._writer.write(data)
+                self._writer.flush()
+                answer = self.receive()
+                while "size" not in answer:  # it answers a tool call that was interrupted
+                    answer = self.receive()
+                return {**answer, "data": self._reader.read(answer["size"])}
+            except BaseException:
+                os._exit(1)  # the line is out of step, and only a new worker mends that
+
     def stop_serving(self) -> None:
         self.serving = False
         with self._lock:  # a thread's call may be under way
@@ -46,7 +62,10 @@ class Link:
 
     def tool(self, name: str, doc: str) -> Callable[..., Any]:
         def call(*arguments: object, **keywords: object) -> Any:
-            payload = base64.b64encode(dumps_for_host((arguments, keywords))).decode()
+            try:
+                payload = encoded((arguments, keywords))
+            except RecursionError:
+                raise ValueError(f"An argument of {name} holds itself, or is nested too deeply.") from None
             with self._lock:
                 if not self.serving or os.getpid() != self.pid:
                     raise ToolError(f"{name} can be called only while a block runs, and not from a child process")
@@ -76,15 +95,3 @@ class _HostUnpickler(pickle.Unpickler):
 
 def loads_from_host(data: bytes) -> Any:
     return _HostUnpickler(io.BytesIO(data)).load()
-
-
-class _HostPickler(pickle.Pickler):
-    def persistent_id(self, obj: Any) -> Any:
-        copied = isinstance(obj, type) and obj in cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS
-        return (obj.__module__, obj.__qualname__) if copied else None
-
-
-def dumps_for_host(value: Any) -> bytes:
-    file = io.BytesIO()
-    _HostPickler(file, 4).dump(value)
-    return file.getvalue()

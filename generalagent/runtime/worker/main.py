@@ -16,6 +16,7 @@ from typing import Any, Iterator
 from . import display, execution, spawning
 from .link import Link
 from .reimport import Reimporter
+from .remote_chunks import RemoteChunkStore
 from .state.chunks import ChunkStore
 from .state.code import PYTHON
 from .state.namespace import Namespace
@@ -43,7 +44,8 @@ class Worker:
         self._variables = vars(sys.modules["__main__"])
         self._variables["__builtins__"] = builtins
         self._variables.update({name: link.tool(name, doc) for name, doc in setup["tools"].items()})
-        self._namespace = Namespace(self._variables, ChunkStore(setup["blobs"]))
+        store = ChunkStore(setup["blobs"]) if setup["blobs"] else RemoteChunkStore(link)
+        self._namespace = Namespace(self._variables, store)
         reimporter.namespace = self._namespace
         self._reset_streams()
 

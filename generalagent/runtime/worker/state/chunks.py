@@ -31,6 +31,39 @@ class ChunkStore:
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
+    def has(self, name: str) -> bool:
+        return os.path.exists(os.path.join(self.folder, name))
+
+    def read(self, name: str) -> bytes:
+        path = os.path.join(self.folder, name)
+        set_aside = path + ".damaged"
+        try:
+            with open(path, "rb") as file:
+                data = file.read()
+        except FileNotFoundError:
+            fault = "damaged" if os.path.exists(set_aside) else "missing"
+            raise LostChunkError(f"the saved chunk {name[:12]} is {fault}") from None
+        # The manifest is signed and names each chunk by its hash, so this extends the signature to the data.
+        if hashlib.sha256(data).hexdigest() != name:
+            with contextlib.suppress(OSError):
+                os.replace(path, set_aside)  # so that the same data can be stored again
+            raise LostChunkError(f"the saved chunk {name[:12]} is damaged")
+        return data
+
+    def write(self, name: str, chunk: memoryview) -> None:
+        path = os.path.join(self.folder, name)
+        os.makedirs(self.folder, exist_ok=True)
+        with open(path + ".tmp", "wb") as file:
+            file.write(chunk)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(path + ".tmp", path)
+
+    def remove(self, name: str) -> None:
+        for ending in ("", ".tmp"):
+            with contextlib.suppress(OSError):
+                os.unlink(os.path.join(self.folder, name + ending))
+
     def load(self, stored: dict[str, Any], on_value: Callable[[str, Any], None]) -> dict[str, Any]:
         """The values that a `ChunkWriter` stored. Their dict comes after other pickles, which prepare its parts.
 
@@ -39,8 +72,8 @@ class ChunkStore:
         if "inline" in stored:
             file: Any = io.BytesIO(base64.b64decode(stored["inline"]))
         else:
-            file = io.BufferedReader(_ChunkReader(self.folder, stored["chunks"]))
-        return _load(file, [_ChunkReader(self.folder, names) for names in stored.get("buffers", ())], on_value)
+            file = io.BufferedReader(_ChunkReader(self, stored["chunks"]))
+        return _load(file, [_ChunkReader(self, names) for names in stored.get("buffers", ())], on_value)
 
 
 def _load(file: Any, buffers: list[Any], on_value: Callable[[str, Any], None]) -> dict[str, Any]:
@@ -78,7 +111,7 @@ class ChunkWriter:
     """A file for the pickler to write to. It refuses data that holds one of `key_ends`."""
 
     def __init__(self, store: ChunkStore, key_ends: list[str]) -> None:
-        self._folder = store.folder
+        self._chunk_store = store
         self._key_ends = [end.encode() for end in key_ends]
         self._buffer = bytearray()
         self._seam = b""  # the end of the last chunk, as a key may lie across two
@@ -115,9 +148,8 @@ class ChunkWriter:
         return {**stored, "buffers": self._buffers} if self._buffers else stored
 
     def discard(self) -> None:
-        for path in self._created:
-            with contextlib.suppress(OSError):
-                os.unlink(path)
+        for name in self._created:
+            self._chunk_store.remove(name)
 
     def _flush(self) -> None:
         if self._buffer:
@@ -133,20 +165,14 @@ class ChunkWriter:
 
     def _store(self, chunk: memoryview) -> str:
         name = hashlib.sha256(chunk).hexdigest()
-        path = os.path.join(self._folder, name)
         self._check(self._seam + bytes(chunk[:64]))
         self._seam = bytes(chunk[-64:])
-        if not os.path.exists(path):
+        if not self._chunk_store.has(name):
             if self._key_ends:
                 self._check(bytes(chunk))
-            self._created += [path, path + ".tmp"]
+            self._created.append(name)
             try:
-                os.makedirs(self._folder, exist_ok=True)
-                with open(path + ".tmp", "wb") as file:
-                    file.write(chunk)
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.replace(path + ".tmp", path)
+                self._chunk_store.write(name, chunk)
             except OSError as error:
                 raise DiskError(error.errno, error.strerror) from error
         return name
@@ -169,8 +195,8 @@ class MemoryWriter(io.BytesIO):
 
 
 class _ChunkReader(io.RawIOBase):
-    def __init__(self, folder: str, chunks: list[str]) -> None:
-        self._folder = folder
+    def __init__(self, store: ChunkStore, chunks: list[str]) -> None:
+        self._store = store
         self._names = iter(chunks)
         self._rest = memoryview(b"")
 
@@ -182,25 +208,8 @@ class _ChunkReader(io.RawIOBase):
             name = next(self._names, None)
             if name is None:
                 return 0
-            self._rest = memoryview(_read_chunk(self._folder, name))
+            self._rest = memoryview(self._store.read(name))
         count = min(len(buffer), len(self._rest))
         buffer[:count] = self._rest[:count]
         self._rest = self._rest[count:]
         return count
-
-
-def _read_chunk(folder: str, name: str) -> bytes:
-    path = os.path.join(folder, name)
-    set_aside = path + ".damaged"
-    try:
-        with open(path, "rb") as file:
-            data = file.read()
-    except FileNotFoundError:
-        fault = "damaged" if os.path.exists(set_aside) else "missing"
-        raise LostChunkError(f"the saved chunk {name[:12]} is {fault}") from None
-    # The manifest is signed and names each chunk by its hash, so this extends the signature to the data.
-    if hashlib.sha256(data).hexdigest() != name:
-        with contextlib.suppress(OSError):
-            os.replace(path, set_aside)  # so that the same data can be stored again
-        raise LostChunkError(f"the saved chunk {name[:12]} is damaged")
-    return data
