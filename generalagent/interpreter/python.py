@@ -66,7 +66,7 @@ class PythonInterpreter(CodeInterpreter):
         """A subclass's own `parse` runs in the host."""
         return "inside" if type(self).parse is PythonInterpreter.parse else "host"
 
-    def folders_to_see(self) -> list[Path]:
+    def folders_needed(self) -> list[Path]:
         """`import_code` may import the neighbours of the host's script."""
         script = getattr(sys.modules["__main__"], "__file__", None)
         return [Path(script).resolve().parent] if script and self.import_code else []
@@ -170,7 +170,7 @@ class PythonInterpreter(CodeInterpreter):
                 session.cwd,
                 hides_hash_seed="PYTHONHASHSEED" not in os.environ,
                 tools={tool.name: tool.description for tool in self.tools},
-                paths=[str(folder) for folder in self.folders_to_see()],
+                paths=[str(folder) for folder in self.folders_needed()],
                 figures=_FIGURES_INSIDE if session.sandbox else str(session.folder("figures")),
             )
             if self.import_code:

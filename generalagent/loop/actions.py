@@ -172,6 +172,7 @@ class Actions:
             with capturing(capture):
                 async with asyncio.timeout(seconds) as limit:
                     inline.deadline.set(limit.when())
+                    inline.time_limit.set(limit)
                     value = await inline.call(invocation.interpreter.parse, invocation.text)
             return _outcome_of(value)
         except asyncio.CancelledError:
@@ -182,6 +183,7 @@ class Actions:
             return Outcome(_error_text(error), "failed")
         finally:
             inline.deadline.set(None)
+            inline.time_limit.set(None)
 
     def _about_timeout(self, invocation: Invocation, seconds: float) -> str:
         text = f"Stopped at the time limit of {seconds:g} s. The rest did not run."

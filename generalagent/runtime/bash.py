@@ -9,6 +9,7 @@ import asyncio
 import os
 import shlex
 import shutil
+import stat
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ _RUN = (
     '{{ __ga_status=$? __ga_args=("$@"); __ga_dump; }} 2>/dev/null; \\builtin echo "$__ga_status"\n'
     "[[ $__ga_status ]] || {{ __ga_dump; \\builtin echo 1; }} 2>/dev/null\n"
 )
+_LARGEST_STATE = 64 << 20  # bytes
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,8 @@ class Bash:
         bash = shutil.which("bash")
         if bash is None:
             raise ActionError("bash is not installed, or is not on PATH.")
-        self._folder = self._family.exchange / f"shell-{id(self):x}"
+        sandbox = self._family.sandbox
+        self._folder = (sandbox.offered if sandbox else self._family.scratch) / f"shell-{id(self):x}"
         self._folder.mkdir(parents=True, exist_ok=True)
         self._python = self._choose_python()
         write_launchers(self._python, self._launchers)
@@ -111,7 +114,12 @@ class Bash:
         channel.connect(self._family.spawn_for_blocks([bash, "--noprofile", "--norc"], environment, cwd, streams))
         self.cwd = None
         try:
-            await self._source(DEFINE_DUMP.format(names=self._quoted("names"), state=self._quoted("state")), cwd)
+            await self._source(
+                DEFINE_DUMP.format(
+                    names=self._quoted(self._written("names")), state=self._quoted(self._written("state"))
+                ),
+                cwd,
+            )
             dump = Dump.parse(self._dumped())
             if dump is None:
                 raise ChildGoneError
@@ -130,14 +138,15 @@ class Bash:
         self._folder.mkdir(parents=True, exist_ok=True)  # a block may have emptied the temporary folder
         if self._python and not self._launchers.exists():
             write_launchers(self._python, self._launchers)
-        for name in ("state", "block", "names"):  # removed, not truncated: on ext4 that would force a flush
-            (self._folder / name).unlink(missing_ok=True)
+        for path in (self._written("state"), self._written("names"), self._folder / "block"):
+            with suppress(OSError):
+                path.unlink()  # removed, not truncated: on ext4 that would force a flush
         (self._folder / "block").write_text(code, encoding="utf-8")
         cd = "" if cwd == self.cwd else f"\\builtin cd -- {shlex.quote(str(cwd))} >&2; "
-        await self._channel.write(os.fsencode(_RUN.format(cd=cd, block=self._quoted("block"))))
+        await self._channel.write(os.fsencode(_RUN.format(cd=cd, block=self._quoted(self._folder / "block"))))
         while True:
             line = await self._channel.read_line()
-            if line.isdigit():  # any other was printed by a trap or by BASH_ENV
+            if line.isdigit() and len(line) <= 3:  # any other was printed by a trap or by BASH_ENV
                 return int(line)
 
     async def _interrupt(self, channel: Channel, census: frozenset[int]) -> None:
@@ -165,14 +174,20 @@ class Bash:
     def _launchers(self) -> Path:
         return self._folder / "bin"
 
-    def _quoted(self, name: str) -> str:
-        return shlex.quote(str(self._folder / name))
+    def _written(self, name: str) -> Path:
+        """A file that bash writes. It lies right in the exchange folder, which no block can swap for a link."""
+        return self._family.exchange / f"shell-{id(self):x}-{name}"
+
+    def _quoted(self, path: Path) -> str:
+        return shlex.quote(str(path))
 
     def _dumped(self) -> str:
-        try:
-            return os.fsdecode((self._folder / "state").read_bytes())
-        except OSError:
-            return ""
+        """Empty unless it is an ordinary file of a likely size."""
+        with suppress(OSError), open(self._written("state"), "rb", opener=_open_warily) as file:
+            status = os.fstat(file.fileno())
+            if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_STATE:
+                return os.fsdecode(file.read(status.st_size))
+        return ""
 
     def _read_state(self) -> bool:
         """Says whether bash had written it out."""
@@ -198,3 +213,7 @@ class Bash:
         self.state = with_front(self.state, self._path_front)
         self._secrets.learn(string_variables(self.state))
         return True
+
+
+def _open_warily(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

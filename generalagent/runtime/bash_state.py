@@ -14,7 +14,7 @@ _SECTIONS = {
     "variables": re.compile(
         r"""^declare -\S+ (\w+)(?:"(?:\\.|[^"\\])*"|\$'(?:\\.|[^'\\])*'|'[^']*'|\\.|[^\n])*""", re.MULTILINE | re.DOTALL
     ),
-    "aliases": re.compile(r"""^alias (?:-- )?([^=]+)=(?:'[^']*'|\\.|[^\n])*""", re.MULTILINE),
+    "aliases": re.compile(r"""^alias (?:-- )?([^=\n]+)=(?:'[^']*'|\\.|[^\n])*""", re.MULTILINE),
     "process": re.compile(
         r"""^(?=set [-+]o ([\w-]+)$|trap -- '(?:[^']|'\\'')*' (?!EXIT)(\w+)$"""
         r"""|(ulimit -S\w) |(OLDPWD)=|(dirs) -c|(set --))"""
@@ -71,7 +71,7 @@ class Dump:
     @classmethod
     def parse(cls, text: str) -> "Dump | None":
         """None if bash did not get to its end."""
-        if not text.endswith("\0end"):
+        if not text.endswith("\0end") or text.count("\0") < len(_SECTIONS):
             return None
         cwd, *parts = text.split("\0", len(_SECTIONS))
         texts = dict(zip(_SECTIONS, parts, strict=True))

@@ -18,6 +18,7 @@ from typing import Any
 from generalagent.events.bus import resolved
 
 deadline: ContextVar[float | None] = ContextVar("deadline", default=None)  # on the monotonic clock
+time_limit: ContextVar[asyncio.Timeout | None] = ContextVar("time_limit", default=None)  # the running action's
 _SOONEST = 0.001  # seconds; a timer that is set to 0 is switched off
 
 
@@ -32,6 +33,23 @@ def unwind() -> None:
     """For a signal's handler: leave the sync function that is running, if one is, so that a cancellation can arrive."""
     if _running:
         raise _Unwind
+
+
+@contextmanager
+def clock_stopped() -> Iterator[None]:
+    """While the user is asked something, the running action's time does not pass."""
+    limit = time_limit.get()
+    due = limit.when() if limit else None
+    if limit is None or due is None or limit.expired():
+        yield
+        return
+    began = time.monotonic()
+    limit.reschedule(None)
+    try:
+        yield
+    finally:
+        limit.reschedule(due + time.monotonic() - began)
+        deadline.set(limit.when())
 
 
 async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
