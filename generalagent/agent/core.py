@@ -13,6 +13,7 @@ from generalagent.errors import AgentError
 from generalagent.events.callbacks import listeners_for
 from generalagent.interpreter import Interpreter, defaults
 from generalagent.interpreter.native import NativeTools
+from generalagent.interpreter.one_python import trust_python
 from generalagent.llm import Model
 from generalagent.llm.choice import ModelChoice
 from generalagent.loop.assembly import assemble
@@ -86,6 +87,8 @@ class Core:
                 self.workspace.trust()
             self._wants_sandbox = self.settings.sandbox if sandbox is None else sandbox
             self._confinement.begin(self._wants_sandbox)
+            if trust:
+                trust_python(self.session)
             self._loop.checkpoint.recover()
             self.workspace.begin_with(messages)
         except BaseException:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 from generalagent.agent.core import Core
 from generalagent.approval import Approver
 from generalagent.errors import SandboxError
+from generalagent.interpreter.one_python import trust_python, untrusted_places
 from generalagent.runtime.sandbox.allowances import Allowances
 
 if TYPE_CHECKING:
@@ -59,11 +60,25 @@ class Permissions(Core):
 
     @property
     def is_trusted(self) -> bool:
-        return self.workspace.trusted
+        return self.workspace.trusted and not untrusted_places(self.session)
+
+    def trust_question(self) -> str:
+        """What to ask the user before `trust`, while it is not trusted."""
+        reasons = []
+        if self.workspace.holds_confined_state:
+            reasons.append("The saved state is from the sandbox. Loading it can run code from there, unconfined.")
+        elif not self.workspace.trusted:
+            reasons.append(
+                f"{self.workspace.directory} was saved by someone else. Loading its state can run their code."
+            )
+        for place in untrusted_places(self.session):
+            reasons.append(f"{place} has changed since the sandbox could write it. Using it can run code from there.")
+        return " ".join([*reasons, "Trust it?"])
 
     def trust(self) -> None:
-        """Load the saved state of someone else's workspace. Doing so can run their code."""
+        """Load the saved state and the Python that are someone else's, or from the sandbox. That can run their code."""
         self.workspace.trust()
         self.session.bus.take_early()
         self._confinement.begin(self._wants_sandbox)
+        trust_python(self.session)
         self._loop.checkpoint.recover()

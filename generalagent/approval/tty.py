@@ -5,6 +5,7 @@ import os
 import re
 import select
 import shlex
+import shutil
 import subprocess
 import tempfile
 import termios
@@ -19,6 +20,7 @@ from generalagent.blocks.fences import Block
 from generalagent.common.fileio import read_text
 from generalagent.common.text import one_line, visible
 from generalagent.errors import NobodyToAskError
+from generalagent.runtime.exposure import pin_program_in, programs_path
 
 _SUFFIXES = {"python": ".py", "bash": ".sh", "json": ".json"}
 _QUALIFIED_YES = re.compile(r"yes|(?:y|yeah|yep|ok|okay|sure)\b", re.IGNORECASE)
@@ -181,7 +183,14 @@ def _edit(text: str, suffix: str) -> str:
 
 def _run_editor(content: str, suffix: str) -> str | None:
     """Return what the user saved, or None if the editor failed."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    pin_program_in("VISUAL")
+    pin_program_in("EDITOR")
+    editor = (
+        os.environ.get("VISUAL")
+        or os.environ.get("EDITOR")
+        or shutil.which("vi", path=programs_path())
+        or "/usr/bin/vi"
+    )
     with tempfile.TemporaryDirectory() as folder, open("/dev/tty", "r+b", buffering=0) as tty:
         path = Path(folder, f"block{suffix}")
         path.write_text(content, encoding="utf-8")

@@ -120,8 +120,7 @@ class Launch:
 
 
 async def offer_trust(agent: Agent) -> None:
-    question = f"{agent.directory} was saved by someone else. Loading its state can run their code. Trust it?"
-    if not agent.is_trusted and await confirm(question):
+    if not agent.is_trusted and await confirm(agent.trust_question()):
         agent.trust()
 
 

@@ -13,6 +13,7 @@ from generalagent.errors import ActionError
 from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.messages import Message
 from generalagent.runtime.capture import Tail
+from generalagent.runtime.exposure import programs_path
 from generalagent.runtime.once import run_once
 from generalagent.runtime.processes import describe_exit
 
@@ -28,7 +29,7 @@ class AppleScriptInterpreter(CodeInterpreter):
 
     @cached_property
     def _available(self) -> bool:
-        return shutil.which("osascript") is not None
+        return shutil.which("osascript", path=programs_path()) is not None
 
     def prompt(self, messages: Sequence[Message]) -> str | None:
         return prompts.plain("applescript", opening=self.opening) if self._available else None
@@ -43,7 +44,14 @@ class AppleScriptInterpreter(CodeInterpreter):
             script.write(Block.parse(string).body.encode())
             script.seek(0)
             environment = session.secrets.scrub(os.environ)
-            status = await run_once(session.family, ["osascript", "-"], environment, session.cwd, script, tail.write)
+            status = await run_once(
+                session.family,
+                [shutil.which("osascript", path=programs_path()) or "/usr/bin/osascript", "-"],
+                environment,
+                session.cwd,
+                script,
+                tail.write,
+            )
         if status:
             raise ActionError(f"osascript {describe_exit(status)}.{_advice(tail.text)}")
         return "", False

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from generalagent.common.text import one_line
 from generalagent.interpreter.session import Session
+from generalagent.runtime import exposure, host_code
 from generalagent.runtime.pythons import Python, find_python, find_python_as_in_format_1, may_be_a_strangers
 
 _SOURCES = {
@@ -34,6 +35,50 @@ class _Said(set[str]):
 
 
 def chosen_python(session: Session) -> Python:
+    """Outside the sandbox, ours stands in for one that was changed inside."""
+    python = wanted_python(session)
+    changed = [] if session.sandbox else changed_places(python, session)
+    if not changed:
+        return python
+    _tell_once(
+        session,
+        f"{changed[0]} has changed since the sandbox could write it. Until it is trusted (--trust), "
+        "blocks use the agent's own Python.",
+    )
+    return Python((sys.executable,), "ours", instead_of=tuple(changed))
+
+
+def changed_places(python: Python, session: Session) -> list[Path]:
+    """The parts of a Python that may have been changed in a sandbox, and that the user has not trusted since."""
+    if not exposure.has_any():
+        return []
+    return [place for place in _places_of(python, session) if exposure.was_changed(place)]
+
+
+def untrusted_places(session: Session) -> list[Path]:
+    if session.sandbox or not exposure.has_any():
+        return []
+    return changed_places(wanted_python(session), session)
+
+
+def trust_python(session: Session) -> None:
+    places = untrusted_places(session)
+    for place in places:
+        exposure.accept(place)
+    if places:
+        session.family.end_all()  # they run the Python that stood in
+
+
+def _places_of(python: Python, session: Session) -> list[Path]:
+    program = Path(python.command[0])
+    programs = [program, Path(os.path.realpath(program))] if python.exists else []
+    places = [each.parent.parent if each.parent.name == "bin" else each for each in programs]
+    if python.is_wrapped:  # as `uv run` would choose it
+        places.append(session.root / ".venv")
+    return [place for place in dict.fromkeys(places) if not host_code.is_own(place)]
+
+
+def wanted_python(session: Session) -> Python:
     """The one that the workspace began with, unless that is gone or `PYTHON_CMD` names another."""
     configured = session.settings.python
     kept = session.kept_python()
@@ -72,8 +117,16 @@ def describe_python(session: Session) -> str:
 
 
 def how_to_install(session: Session) -> str:
-    """A command that installs into the chosen Python, from any shell."""
+    """A command that installs for the chosen Python, from any shell."""
     python = chosen_python(session)
+    command = _install_command(python)
+    place = python.environment or Path(python.command[0])
+    if session.sandbox and not python.is_wrapped and session.sandbox.access(place) != "writable":
+        return f"{command} --target .packages (this Python is read-only here), then put that on sys.path or PYTHONPATH"
+    return command
+
+
+def _install_command(python: Python) -> str:
     command = one_line(str(python), 300)
     folders = _package_folders(python, _version(python))
     has_pip = any(os.path.isdir(Path(folder, "pip")) for folder in folders)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from generalagent.approval.gate import Action, Gate
 from generalagent.errors import NobodyToAskError, SandboxError
 from generalagent.events import Notice
-from generalagent.interpreter.one_python import chosen_python
+from generalagent.interpreter.one_python import changed_places, wanted_python
 from generalagent.interpreter.session import Session
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.live_state import LiveState
@@ -90,6 +90,7 @@ class Confinement:
             return False
         assert self.sandbox
         self.allow(self.sandbox.allowances)
+        self._workspace.admit_confined_state()
         return True
 
     def _new_sandbox(self) -> "Sandbox":
@@ -101,9 +102,11 @@ class Confinement:
         missing = [folder for folder in self._given.folders if not os.path.isdir(folder)]
         if missing:
             raise SandboxError(f"--allow-write takes a folder that exists, and {missing[0]} is none")
+        python = wanted_python(session)
+        changed_places(python, session)  # what the user has installed since the last sandbox is thus known as theirs
         setting = Setting(
             project=Path(os.path.realpath(session.root)),
-            python=chosen_python(session),
+            python=python,
             scratch=session.family.scratch,
             secrets=session.secrets,
             ask_for_host=self._ask_for_host,

@@ -14,6 +14,10 @@ from generalagent.workspace.states import Packed
 from generalagent.workspace.workspace import State, Workspace
 
 _LEAST_TIME_TO_SETTLE = 120  # seconds
+_FROM_THE_SANDBOX = (
+    "Variables, shell state and a directory that were saved in the sandbox are kept, "
+    "but not loaded until they are trusted (--trust)."
+)
 _UNKNOWN = object()  # an interpreter's state may differ from every stored one
 
 
@@ -40,6 +44,9 @@ class LiveState:
         """Give each interpreter the state at the workspace's head. One that has it already may hold a file open."""
         state = self._workspace.state
         self._session.cwd = self._workspace.root / state.cwd
+        with self._notes.finding_out("state from the sandbox"):
+            if self._workspace.holds_confined_state:
+                self._session.tell(_FROM_THE_SANDBOX)
         with self._notes.finding_out("working directory"):
             self._session.check_cwd()
         for name in self._parts:
@@ -78,7 +85,11 @@ class LiveState:
                 continue
             if packed is not None:
                 parts[name] = packed
-        return State(workspace.changes.name(self._session.cwd), parts, workspace.state.held)
+        before = workspace.state
+        cwd = workspace.changes.name(self._session.cwd)
+        has_changed = cwd != before.cwd or parts != before.parts
+        confined = self._session.sandbox is not None and (before.confined or has_changed)
+        return State(cwd, parts, before.held, confined)
 
     async def _capture_one(self, name: str) -> Packed | None:
         """None if its state need not be stored."""

@@ -33,7 +33,7 @@ def describe_place(workspace: Workspace, session: Session) -> None:
             f"The workspace in {workspace.directory} has lost the record of who saved it. Its conversation is here, "
             "but whatever is left of its variables and file history is not loaded until it is trusted (--trust)."
         )
-    elif not workspace.trusted:
+    elif not workspace.trusted and not workspace.holds_confined_state:
         session.tell(
             f"The workspace in {workspace.directory} was saved by someone else. Its conversation is here, but its "
             "variables, shell state, directory and file history are not loaded until it is trusted (--trust)."

@@ -26,9 +26,14 @@ exit 1
 def activated(variables: Mapping[str, str], python: Python, launchers: Path | None = None) -> dict[str, str]:
     """The environment variables, as they would be with that Python's environment active."""
     result = dict(variables)
+    if python.instead_of:
+        folders = os.get_exec_path(variables)
+        result["PATH"] = ":".join(
+            each for each in folders if not any(map(Path(each).is_relative_to, python.instead_of))
+        )
     front = path_front(python, launchers)
     if front:
-        result["PATH"] = f"{front}:{variables.get('PATH', os.defpath)}"
+        result["PATH"] = f"{front}:{result.get('PATH', os.defpath)}"
     if not python.is_wrapped:
         result.pop("VIRTUAL_ENV", None)
     if python.environment and os.path.isfile(python.environment / "pyvenv.cfg"):

@@ -27,6 +27,7 @@ from generalagent.runtime.bash_state import (
     string_variables,
     with_front,
 )
+from generalagent.runtime.exposure import programs_path
 from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family
 from generalagent.runtime.pythons import Python
@@ -98,7 +99,7 @@ class Bash:
 
     async def _start(self, cwd: Path, output: OutputPipe) -> None:
         self._stop()
-        bash = shutil.which("bash")
+        bash = shutil.which("bash", path=programs_path())
         if bash is None:
             raise ActionError("bash is not installed, or is not on PATH.")
         sandbox = self._family.sandbox

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.common.ignore import repository_top
+from generalagent.runtime.exposure import programs_path
 
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=")
 _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
@@ -70,7 +71,9 @@ class GitQueries:
         return self._ask("status", "--porcelain=v2", "--branch", "-z", *options, settings=settings)
 
     def _ask(self, *arguments: str, feed: str = "", settings: Sequence[str] = ()) -> list[str] | None:
-        folders = [entry for entry in os.get_exec_path() if os.path.isabs(entry) and self._is_outside(entry)]
+        folders = [
+            entry for entry in programs_path().split(os.pathsep) if os.path.isabs(entry) and self._is_outside(entry)
+        ]
         path = os.pathsep.join(folders)
         git = shutil.which("git", path=path)
         if git is None or not self._is_outside(git):

@@ -1,5 +1,6 @@
 """Starts child processes so that neither they nor their descendants outlive the agent, even after `kill -9`."""
 
+import importlib.util
 import os
 import secrets
 import shutil
@@ -62,7 +63,13 @@ class Family:
     def _guard(self) -> Path:
         """Make the scratch folder, and start the guardian that clears up if the agent dies."""
         self._scratch = Path(tempfile.mkdtemp(prefix="generalagent-"))
-        reaper = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), self._marker, str(self._scratch)]
+        reaper = [os.path.realpath(sys.executable), "-P", "-S", os.path.realpath(Path(__file__).with_name("reaper.py"))]
+        reaper += [self._marker, str(self._scratch)]
+        psutil = importlib.util.find_spec("psutil")
+        assert psutil and psutil.origin
+        inherited = {
+            name: value for name, value in os.environ.items() if name.startswith(("PYTHONHOME", "HOME", "LD_"))
+        }
         self._guardian = subprocess.Popen(
             ["/bin/sh", "-c", _GUARDIAN, "generalagent-guardian", *reaper],
             stdin=subprocess.PIPE,
@@ -70,7 +77,10 @@ class Family:
             stderr=subprocess.DEVNULL,
             bufsize=0,
             cwd="/",
-            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "HOME", "LD_"))},
+            env={
+                **inherited,
+                "PYTHONPATH": str(Path(psutil.origin).resolve().parents[1]),
+            },  # and no folder of the project
             start_new_session=True,
         )
         return self._scratch

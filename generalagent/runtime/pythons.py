@@ -18,6 +18,7 @@ _SECONDS_FOR_GIT = 5
 class Python:
     command: tuple[str, ...]  # it may begin with a wrapper, such as `uv run`
     source: Source
+    instead_of: tuple[Path, ...] = ()  # the places of a Python that was changed in a sandbox, and is not trusted
 
     def __str__(self) -> str:
         return shlex.join(self.command)

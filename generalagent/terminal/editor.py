@@ -15,6 +15,7 @@ from prompt_toolkit.keys import Keys
 
 from generalagent.common.fileio import write_atomically
 from generalagent.common.text import well_formed
+from generalagent.runtime.exposure import pin_program_in
 from generalagent.settings import data_folder
 from generalagent.terminal.prompting import Prompter
 
@@ -98,6 +99,8 @@ def _bindings() -> KeyBindings:
 
     @keys.add("c-x", "c-e")
     def edit(event: KeyPressEvent) -> None:
+        pin_program_in("VISUAL")
+        pin_program_in("EDITOR")
         event.current_buffer.open_in_editor(validate_and_handle=False)
 
     return keys

@@ -20,6 +20,7 @@ from typing import IO, Any, Self
 from generalagent.common.fileio import read_text
 from generalagent.common.text import one_line
 from generalagent.errors import ActionError, AgentError
+from generalagent.runtime.exposure import programs_path
 from generalagent.runtime.processes import Family
 from generalagent.tools import pictures
 from generalagent.tools.tool import Tool
@@ -197,7 +198,7 @@ def _stdio_transport(server: Mapping[str, Any], log: IO[str], family: Family) ->
         command=server["command"],
         args=[os.path.expandvars(str(argument)) for argument in server.get("args", ())],
         # The SDK passes on little of our environment besides PATH and HOME, and none of our keys.
-        env=_expanded(server.get("env", {})) | family.marker(),
+        env={"PATH": programs_path()} | _expanded(server.get("env", {})) | family.marker(),
         cwd=server.get("cwd"),
     )
     return stdio.stdio_client(parameters, log)

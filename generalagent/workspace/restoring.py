@@ -100,7 +100,7 @@ def _missing_folders(workspace: Workspace, version: Version) -> dict[Path, Ref]:
 
 def _chosen(workspace: Workspace, path: Path, number: int | None) -> Version:
     name = workspace.changes.name(Path(os.path.normpath(path)))
-    if not workspace.trusted:
+    if not (workspace.trusted or workspace.holds_confined_state):
         raise WorkspaceError("The workspace's file history is someone else's, so nothing was changed. Use --trust.")
     versions = versions_of(workspace, path)
     if not versions:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ class State:
     cwd: str = "."  # relative to the root, if inside it
     parts: dict[str, Packed] = field(default_factory=dict)
     held: int | None = None  # someone else's state, kept until it is trusted
+    confined: bool = False  # it was made in the sandbox, so outside it is like someone else's
 
 
 class Workspace:
@@ -45,6 +46,7 @@ class Workspace:
         self.folder = storage.folder  # gives the path of a name in the workspace
         self._held = HeldBlobs(directory / database.FOLDER / "blobs") if directory else None
         self._blob_names: dict[int, set[str]] = {}  # by record, for those whose blobs are held
+        self._admits_confined = False
         try:
             self._load()
         except BaseException:
@@ -128,7 +130,8 @@ class Workspace:
             if self._state_record and not self.records.exists(self._state_record):
                 raise ValueError("the present state is missing")
             saved = self.records.get("state", self._state_record)
-            self.state = State(**saved) if saved else State(held=self._state_record)
+            is_admitted = saved and (self._admits_confined or not saved.get("confined"))
+            self.state = State(**saved) if saved and is_admitted else State(held=self._state_record)
 
         self.database.read(read)
 
@@ -136,8 +139,21 @@ class Workspace:
     def trusted(self) -> bool:
         return self.home is not None and self.state.held is None
 
+    @property
+    def holds_confined_state(self) -> bool:
+        """Whether what waits to be trusted is this user's own, from the sandbox."""
+        held = self.records.get("state", self.state.held) if self.state.held else None
+        return bool(held and held.get("confined"))
+
+    def admit_confined_state(self) -> None:
+        """From now on, state from the sandbox loads: the sandbox is on, or the user trusts it."""
+        self._admits_confined = True
+        self._load_state()
+
     def trust(self) -> None:
         """Sign someone else's records as ours, and bring back the state that was kept meanwhile."""
+        is_inside = self._admits_confined and self.state.confined  # what is made there stays marked
+        self._admits_confined = True
         if self.trusted:
             return
         self.changes.close()
@@ -155,7 +171,7 @@ class Workspace:
                     both = (self.parts.unpack(each.parts[name]) for each in (theirs, state))
                     parts[name] = self.parts.pack(merged(*both))
                 state = State(theirs.cwd, parts, theirs.held if (theirs.held or 0) < state.held else None)
-            self.store_state(state)
+            self.store_state(replace(state, confined=is_inside))
 
     @contextmanager
     def transaction(self, synced: bool = False) -> Iterator[None]:

@@ -14,6 +14,7 @@ from generalagent.errors import ActionError
 from generalagent.interpreter.file.command import FileCommand
 from generalagent.interpreter.file.findings import Report
 from generalagent.interpreter.session import Session
+from generalagent.runtime.host_code import beyond
 from generalagent.runtime.processes import describe_exit
 
 _START = "import sys; sys.path += sys.argv[1:]; from generalagent.common.finder.main import main; main()"
@@ -81,8 +82,9 @@ def _glob(command: FileCommand, start: Path) -> str:
 
 async def _ask_finder(request: dict[str, Any], session: Session) -> dict[str, Any]:
     ours = str(Path(__file__).parents[3])
-    libraries = [path for path in sys.path if os.path.isabs(path) and path != str(session.root)]
-    command = [sys.executable, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, ours, *libraries]
+    libraries = beyond(session.root, sys.path)
+    python = os.path.realpath(sys.executable)
+    command = [python, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, ours, *libraries]
     environment = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
     with TemporaryFile() as given, TemporaryFile() as answer, TemporaryFile() as complaints:
         os.pwrite(given.fileno(), json.dumps(request).encode(), 0)

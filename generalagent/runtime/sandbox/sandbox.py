@@ -4,12 +4,13 @@ import os
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import SandboxError
+from generalagent.runtime import exposure, host_code
 from generalagent.runtime.pythons import Python
 from generalagent.runtime.sandbox import bubblewrap, places
 from generalagent.runtime.sandbox.allowances import Allowances
@@ -49,6 +50,9 @@ class Sandbox:
         self._wanted: Covers = {}
         self._covered: dict[tuple[Path, str], int] = {}  # the inode that each cover lies on
         self._box: Box | None = None
+        self._exposed = ExitStack()
+        self._own_code = host_code.own_folders()
+        self._needed = places.real(places.needed_folders(setting.python))  # once, since a block can change the links
         self.bounds = self._bounds()
         self._start()
 
@@ -97,6 +101,7 @@ class Sandbox:
         if self._box:
             self._box.close()
         self._box = None
+        self._exposed.close()
 
     def _bounds(self) -> Bounds:
         setting = self.setting
@@ -106,13 +111,13 @@ class Sandbox:
             setting.project,
             writable=places.real([self.exchange, *self.allowances.folders]),
             hidden=places.real([*places.hidden_folders(), *setting.hidden, setting.scratch]),
-            visible=places.real([self.offered, *setting.visible, *places.needed_folders(setting.python)]),
+            visible=places.real([self.offered, *setting.visible, *self._needed]),
         )
 
     def _all_covers(self) -> Covers:
         """Outer paths come first. What is hidden already needs no cover, and must not be shown by one."""
         secret = [*places.credential_stores(), *([] if self._blocks_sockets else places.hosts_sockets())]
-        wanted: Covers = {**self._wanted, **dict.fromkeys(secret, "hidden")}
+        wanted: Covers = {**self._wanted, **self._covers_of_our_code(), **dict.fromkeys(secret, "hidden")}
         covers: Covers = {}
         for path, how in sorted(wanted.items()):
             access = self.bounds.access_by_rules(path, covers)
@@ -121,11 +126,28 @@ class Sandbox:
                 covers[path] = how
         return covers
 
+    def _covers_of_our_code(self) -> Covers:
+        """The folders around it are pinned, or it could be moved away and replaced."""
+        tops = (self.bounds.project, *self.bounds.writable)
+        own = [each for each in self._own_code if any(top in each.parents for top in tops)]
+        around = [parent for each in own for parent in each.parents if any(top in parent.parents for top in tops)]
+        covers: Covers = {folder: self._wanted.get(folder, "pinned") for folder in around}
+        return covers | dict.fromkeys(own, "read-only")
+
+    def _note_exposure(self) -> None:
+        folders = [self.bounds.project, *places.real(self.allowances.folders)]
+        host_code.guard_imports(folders)
+        try:
+            exposure.expose(folders, self._exposed)
+        except OSError as error:
+            raise SandboxError(f"{error.filename} cannot be written ({error.strerror})") from error
+
     def _note_covered(self, covers: Covers) -> None:
         self._covered = {(path, how): _inode(path) for path, how in covers.items()}
 
     def _start(self) -> Box:
         self.close()
+        self._note_exposure()
         for old in self._folder.glob("tmp-*"):  # links in it could lead bubblewrap astray, so each start has its own
             shutil.rmtree(old, ignore_errors=True)
         self.temporary = Path(tempfile.mkdtemp(prefix="tmp-", dir=self._folder))

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.errors import WorkspaceError
+from generalagent.runtime.exposure import programs_path
+from generalagent.runtime.host_code import beyond
 
 # The standard library comes first, so no file of a project can stand in for one of its modules.
 _START = "import sys; sys.path += sys.argv[1:]; from generalagent.workspace.files.keeper import main; main()"
@@ -86,9 +88,11 @@ class KeeperClient:
     def _start(self) -> None:
         setup = self._setup()
         package = str(Path(__file__).parents[3])
-        paths = [path for path in sys.path if os.path.isabs(path) and path != setup["scope"]["root"]]
-        command = [sys.executable, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, package, *paths]
+        paths = beyond(setup["scope"]["root"], sys.path)
+        python = os.path.realpath(sys.executable)
+        command = [python, "-P", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _START, package, *paths]
         environment = {name: value for name, value in self._environment().items() if name != "PYTHONPATH"}
+        environment["PATH"] = os.pathsep.join(beyond(setup["scope"]["root"], programs_path().split(os.pathsep)))
         ours, theirs = socket.socketpair()
         with theirs:
             try:
