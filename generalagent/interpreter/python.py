@@ -4,6 +4,7 @@ import base64
 import os
 import secrets
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,15 @@ class PythonInterpreter(CodeInterpreter):
         return "inside" if type(self).parse is PythonInterpreter.parse else "host"
 
     def folders_needed(self) -> list[Path]:
+        """Of a temporary folder that all programs share, only the modules."""
+        folders = self._import_folders()
+        shared = {Path(each).resolve() for each in ("/tmp", "/var/tmp", tempfile.gettempdir())}
+        if shared.isdisjoint(folders):
+            return folders
+        modules = [*folders[0].glob("*.py"), *(each.parent for each in folders[0].glob("*/__init__.py"))]
+        return [module for module in modules if not module.is_symlink()]
+
+    def _import_folders(self) -> list[Path]:
         """`import_code` may import the neighbours of the host's script."""
         script = getattr(sys.modules["__main__"], "__file__", None)
         return [Path(script).resolve().parent] if script and self.import_code else []
@@ -170,7 +180,7 @@ class PythonInterpreter(CodeInterpreter):
                 session.cwd,
                 hides_hash_seed="PYTHONHASHSEED" not in os.environ,
                 tools={tool.name: tool.description for tool in self.tools},
-                paths=[str(folder) for folder in self.folders_needed()],
+                paths=[str(folder) for folder in self._import_folders()],
                 figures=_FIGURES_INSIDE if session.sandbox else str(session.folder("figures")),
             )
             if self.import_code:

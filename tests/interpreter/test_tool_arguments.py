@@ -166,3 +166,15 @@ def test_import_code_finds_the_scripts_neighbours_inside(tmp_path, monkeypatch):
     monkeypatch.setattr("__main__.__file__", str(tmp_path / "program/main.py"))
     agent = confined_agent(output_interpreters=[PythonInterpreter(import_code="import neighbour")])
     assert act(agent, python("neighbour.VALUE")) == "7"
+
+
+@needs_sandbox
+def test_a_script_in_the_temporary_folder_shows_only_modules(tmp_path, monkeypatch):
+    shared = tmp_path / "shared"
+    shared.mkdir()
+    (shared / "neighbour.py").touch()
+    (shared / "private.txt").touch()
+    monkeypatch.setattr("tempfile.tempdir", str(shared))
+    monkeypatch.setattr("__main__.__file__", str(shared / "main.py"))
+    agent = confined_agent(output_interpreters=[PythonInterpreter(import_code="import neighbour, os")])
+    assert act(agent, python(f"os.path.exists('{shared}/private.txt')")) == "False"

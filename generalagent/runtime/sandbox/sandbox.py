@@ -106,7 +106,8 @@ class Sandbox:
     def _bounds(self) -> Bounds:
         setting = self.setting
         for folder in (self.exchange, self.offered, *setting.visible):
-            folder.mkdir(parents=True, exist_ok=True)
+            if not folder.exists():
+                folder.mkdir(parents=True)
         return Bounds(
             setting.project,
             writable=places.real([self.exchange, *self.allowances.folders]),
