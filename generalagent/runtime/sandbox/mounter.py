@@ -57,10 +57,26 @@ def _cover(path: str, how: str) -> None:
         os.close(descriptor)
 
 
+def _held_paths() -> set[str]:
+    """The working directories inside, and the files that are open for writing. A new cover would not stop those."""
+    held = set()
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):
+            held.add(os.readlink(f"/proc/{process}/cwd"))
+            for link in os.scandir(f"/proc/{process}/fd"):
+                with suppress(OSError):
+                    if link.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
+                        held.add(os.readlink(link.path))
+    return held
+
+
 def _main(mounts: int) -> None:
     covers = json.load(sys.stdin)
     _checked(_libc.setns(fcntl.ioctl(mounts, _GET_OWNER), 0))
     _checked(_libc.setns(mounts, 0))
+    held = _held_paths()
+    if any(f"{each}/".startswith(f"{path}/") for path, _ in covers for each in held):
+        sys.exit("a process would get round the covers")
     for path, how in covers:
         with suppress(FileNotFoundError):  # it cannot be seen inside anyway
             _cover(path, how)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import stat
 import sys
 import tempfile
@@ -51,6 +52,18 @@ def _folders_of(python: Python) -> list[Path]:
 
 def credential_stores() -> tuple[Path, ...]:
     return real(usual_credential_stores())
+
+
+def mounts_of(pid: int) -> bytes:
+    """The kernel's table of them, as a process sees it."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/mounts").read_bytes()
+    return b""
+
+
+def mount_points(pid: int) -> set[str]:
+    points = (os.fsdecode(row.split(b" ")[1]) for row in mounts_of(pid).splitlines())
+    return {re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), point) for point in points}
 
 
 def hosts_sockets() -> list[Path]:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from generalagent.common.credentials import usual_credential_stores
 from generalagent.common.masking import Secrets
 from generalagent.errors import SandboxError
 from generalagent.runtime import exposure, host_code
@@ -16,6 +17,7 @@ from generalagent.runtime.sandbox import bubblewrap, places
 from generalagent.runtime.sandbox.allowances import Allowances
 from generalagent.runtime.sandbox.bounds import Access, Bounds, Covers
 from generalagent.runtime.sandbox.box import Box, BoxGoneError, ConfinedChild
+from generalagent.runtime.sandbox.git_folders import repository_around
 from generalagent.runtime.sandbox.launcher import can_block_sockets
 
 # These name the host's sockets and folders, which cannot be reached.
@@ -47,12 +49,14 @@ class Sandbox:
         self._program = bubblewrap.find_program(setting.project)
         self._blocks_sockets = can_block_sockets()
         self._folder = Path(os.path.realpath(setting.scratch)) / "sandbox"
-        self._wanted: Covers = {}
+        self.wanted: Covers = {}
         self._covered: dict[tuple[Path, str], int] = {}  # the inode that each cover lies on
+        self._prepared_for: object = None
         self._box: Box | None = None
         self._exposed = ExitStack()
         self._own_code = host_code.own_folders()
         self._needed = places.real(places.needed_folders(setting.python))  # once, since a block can change the links
+        self.git_folders, self._working_trees = repository_around(setting.project)
         self.bounds = self._bounds()
         self._start()
 
@@ -73,15 +77,30 @@ class Sandbox:
         return self._box
 
     def access(self, path: Path) -> Access:
-        return self.bounds.access(path, self._wanted)
+        return self.bounds.access(path, self.wanted)
 
     def prepare(self, covers: Covers) -> None:
         """Call it before each action, with what to cover in the project. A file that is replaced loses its cover."""
-        self._wanted = covers
+        self.wanted = covers
+        if self._circumstances() != self._prepared_for:
+            self._bring_up_to_date()
+            self._prepared_for = self._circumstances()
+
+    def _circumstances(self) -> object:
+        """While these stay the same, so do the bounds and the covers. They are much quicker to find."""
+        inodes = {path: _inode(path) for path in (*self.wanted, *self.bounds.rules)}
+        stores = [store for store in usual_credential_stores() if os.access(store, os.F_OK)]
+        sockets = [] if self._blocks_sockets else places.hosts_sockets()
+        inodes |= {path: _inode(path) for path in (*places.real(stores), *sockets)}
+        return dict(self.wanted), self.allowances, inodes, places.mounts_of(self.box.pid)
+
+    def _bring_up_to_date(self) -> None:
         bounds = self._bounds()
         is_outdated = bounds != self.bounds or _inode(bounds.project) != self._project_inode
         self.bounds = bounds
         covers = self._all_covers()
+        self._forget_lost_covers()
+        is_outdated |= any(self._is_needless(path, how, covers) for path, how in self._covered)
         new = [(path, how) for path, how in covers.items() if self._covered.get((path, how)) != _inode(path)]
         if not is_outdated and (not new or self.box.cover([(str(path), how) for path, how in new])):
             self._note_covered(covers)
@@ -110,15 +129,15 @@ class Sandbox:
                 folder.mkdir(parents=True)
         return Bounds(
             setting.project,
-            writable=places.real([self.exchange, *self.allowances.folders]),
+            writable=places.real([self.exchange, *self.git_folders, *self.allowances.folders]),
             hidden=places.real([*places.hidden_folders(), *setting.hidden, setting.scratch]),
-            visible=places.real([self.offered, *setting.visible, *self._needed]),
+            visible=places.real([self.offered, *setting.visible, *self._working_trees, *self._needed]),
         )
 
     def _all_covers(self) -> Covers:
         """Outer paths come first. What is hidden already needs no cover, and must not be shown by one."""
         secret = [*places.credential_stores(), *([] if self._blocks_sockets else places.hosts_sockets())]
-        wanted: Covers = {**self._wanted, **self._covers_of_our_code(), **dict.fromkeys(secret, "hidden")}
+        wanted: Covers = {**self.wanted, **self._covers_of_our_code(), **dict.fromkeys(secret, "hidden")}
         covers: Covers = {}
         for path, how in sorted(wanted.items()):
             access = self.bounds.access_by_rules(path, covers)
@@ -132,7 +151,7 @@ class Sandbox:
         tops = (self.bounds.project, *self.bounds.writable)
         own = [each for each in self._own_code if any(top in each.parents for top in tops)]
         around = [parent for each in own for parent in each.parents if any(top in parent.parents for top in tops)]
-        covers: Covers = {folder: self._wanted.get(folder, "pinned") for folder in around}
+        covers: Covers = {folder: self.wanted.get(folder, "pinned") for folder in around}
         return covers | dict.fromkeys(own, "read-only")
 
     def _note_exposure(self) -> None:
@@ -142,6 +161,18 @@ class Sandbox:
             exposure.expose(folders, self._exposed)
         except OSError as error:
             raise SandboxError(f"{error.filename} cannot be written ({error.strerror})") from error
+
+    def _forget_lost_covers(self) -> None:
+        """A cover goes with its file, and the next file at that path often gets the same inode."""
+        if self._covered:
+            mounted = places.mount_points(self.box.pid)
+            self._covered = {cover: inode for cover, inode in self._covered.items() if str(cover[0]) in mounted}
+
+    def _is_needless(self, path: Path, how: str, covers: Covers) -> bool:
+        """Whether a cover still lies on what may be written by now. Only a new start takes it off."""
+        if how != "read-only" or path in covers or self._covered[path, how] != _inode(path):
+            return False
+        return self.bounds.access_by_rules(path, covers) == "writable"
 
     def _note_covered(self, covers: Covers) -> None:
         self._covered = {(path, how): _inode(path) for path, how in covers.items()}
