@@ -1,12 +1,13 @@
 """Turns an agent's sandbox on, has the workspace remember it, and guards each action that runs there."""
 
 import os
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from generalagent.approval.gate import Action, Gate
-from generalagent.errors import NobodyToAskError, SandboxError
+from generalagent.errors import NobodyToAskError, SandboxError, WorkspaceError
 from generalagent.events import Notice
 from generalagent.interpreter.one_python import changed_places, wanted_python
 from generalagent.interpreter.session import Session
@@ -72,14 +73,26 @@ class Confinement:
     async def before_action(self) -> None:
         """Call it once undo has begun to watch an action that runs inside."""
         assert self.sandbox
-        self.sandbox.prepare({})
+        guarded = self._workspace.changes.guard(self.sandbox.git_folders, self.sandbox.box.pid)
+        if guarded is None:  # it changes no files
+            self.sandbox.prepare(self.sandbox.wanted)
+            return
+        covers, news = guarded
+        self.sandbox.prepare(covers)
+        self._tell_all(news)
 
     async def after_action(self, output: str) -> str:
         """What to add to the result of an action that has run inside."""
         from generalagent.runtime.sandbox.denials import advice_on
 
         assert self.sandbox
+        with suppress(OSError, WorkspaceError):  # storing the action's changes tries again, and reports it
+            self._tell_all(self._workspace.changes.settle())
         return advice_on(output, self.sandbox)
+
+    def _tell_all(self, news: list[str]) -> None:
+        for text in news:
+            self._session.tell(text)
 
     def _turn_on(self) -> bool:
         try:

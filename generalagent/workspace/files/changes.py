@@ -45,7 +45,7 @@ class Changes:
         self._storage = storage
         self._secrets = secrets
         self._is_watching = False
-        self.keeper = KeeperClient(self._keeper_setup, lambda: secrets.scrub(os.environ))
+        self.keeper = KeeperClient(self._keeper_setup, self._keeper_environment)
 
     @property
     def store(self) -> GitStore:
@@ -73,6 +73,20 @@ class Changes:
         if self._is_watching:
             self.keeper.ask("protect", path=os.path.abspath(path), keys=self._secrets.keys)
 
+    def guard(self, outside: Sequence[Path], box: int) -> tuple[dict[Path, Any], list[str]] | None:
+        """For an action in the sandbox: what to cover, and what to say. None if no action is being watched.
+
+        `outside` are the git folders beyond the project that it can write, and `box` is the sandbox's process.
+        """
+        if not self._is_watching:
+            return None
+        answer = self.keeper.ask("guard", outside=list(map(str, outside)), box=box, keys=self._secrets.keys)
+        return {Path(path): how for path, how in answer["covers"].items()}, answer["news"]
+
+    def settle(self) -> list[str]:
+        """Mend what an action in the sandbox did that undo could not take back, and say what that was."""
+        return self.keeper.ask("settle", keys=self._secrets.keys) if self._is_watching else []
+
     def collect(self, until: float | None = None) -> Record | None:
         """Store the versions of what has changed since `begin`, even if that was in a process that has crashed.
 
@@ -93,6 +107,17 @@ class Changes:
 
     def close(self) -> None:
         self.keeper.close()
+
+    def _keeper_environment(self) -> dict[str, str]:
+        """An action may have put a program called git anywhere in the project."""
+        root = os.path.realpath(self._root)
+
+        def is_safe(folder: str) -> bool:
+            places = (folder, os.path.realpath(folder), os.path.realpath(os.path.join(folder, "git")))
+            return os.path.isabs(folder) and not any(Path(place).is_relative_to(root) for place in places)
+
+        folders = os.get_exec_path() if root == "/" else filter(is_safe, os.get_exec_path())
+        return {**self._secrets.scrub(os.environ), "PATH": os.pathsep.join(folders)}
 
     def _keeper_setup(self) -> dict[str, Any]:
         storage = self._storage

@@ -165,7 +165,8 @@ class Comparison:
 
     def _copy_now(self, path: str, stamp: Stamp) -> Copy:
         mirror = self._mirror
-        fits = stamp.has_content and stamp.size <= min(mirror.largest, self._room) and self._fits_on_disk(stamp.size)
+        is_allowed = stamp.size <= min(mirror.largest, self._room) or path in mirror.exempt
+        fits = stamp.has_content and is_allowed and self._fits_on_disk(stamp.size)
         copy = take_copy(path, stamp, mirror.keys, mirror.large_copies) if fits else None
         if copy is None:
             raise NotCoveredError

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from generalagent.errors import WorkspaceError
 from generalagent.workspace.files import format_1, slots
 from generalagent.workspace.files.git_store import FileChange, GitStore, Record
 from generalagent.workspace.files.neighbours import Neighbours
@@ -49,6 +50,16 @@ class KeeperTurns:
         watch = self._watch_of_action(keys)
         if watch:
             watch.protect(path)
+
+    def guard(self, outside: list[str], box: int, keys: list[str]) -> dict[str, Any]:
+        watch = self._watch_of_action(keys)
+        if watch is None:
+            raise WorkspaceError("Nothing ran, since undo is not watching the project. Try again.")
+        return watch.guard(outside, box)
+
+    def settle(self, keys: list[str]) -> list[str]:
+        watch = self._watch_of_action(keys)
+        return watch.settle() if watch else []
 
     def collect(self, until: float | None, keys: list[str]) -> Record | None:
         watch = self._watch_of_action(keys)

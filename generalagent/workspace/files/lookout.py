@@ -109,6 +109,7 @@ class Lookout:
 
     def _suspect(self, path: str) -> str:
         """What has to be looked at again, after a report about `path`."""
+        self._survey.note_if_workspace(path)
         folder, name = os.path.split(path)
         may_close_folder = name in left_out.MARKS_OF_REBUILDABLE
         if may_close_folder or self._listing.get(folder, ABSENT).closed:

@@ -29,6 +29,9 @@ class Mirror:
     def __init__(self, folder: Path, budget: int, largest: int) -> None:
         self.listing: Listing = {}
         self.recent: set[str] = set()  # their content may differ though their stamp does not
+        self.uncopied: set[str] = set()  # listed with no copy, other than folders that are looked into
+        self.git_pointers: set[str] = set()  # all that is called `.git`
+        self.exempt: set[str] = set()  # changed in the sandbox in this turn, and so copied whatever their size
         self.large_copies = folder / "large"
         self.budget = budget
         self.largest = largest
@@ -100,6 +103,7 @@ class Mirror:
             self._has_dropped_large |= self.listing[path].size > LARGEST_IN_MEMORY
             self._database.execute("DELETE FROM contents WHERE path = ?", (key,))
         self.recent.discard(path)
+        self._classify(path, stamp, has_copy=copy is not None)
         if stamp == ABSENT:
             self.listing.pop(path, None)
             self._database.execute("DELETE FROM stamps WHERE path = ?", (key,))
@@ -118,12 +122,23 @@ class Mirror:
     def close(self) -> None:
         self._database.close()
 
+    def _classify(self, path: str, stamp: Stamp, has_copy: bool) -> None:
+        self.uncopied.discard(path)
+        self.git_pointers.discard(path)
+        if stamp == ABSENT:
+            return
+        if not (has_copy or stamp.is_open_folder):
+            self.uncopied.add(path)
+        if path.endswith("/.git"):
+            self.git_pointers.add(path)
+
     def _open(self) -> None:
         self._database = sqlite3.connect(self._folder / "mirror.db")
         self._database.executescript(_TABLES)
         for key, packed, name, is_recent in self._database.execute("SELECT * FROM stamps"):
             path = os.fsdecode(key)
             stamp = self.listing[path] = Stamp(*marshal.loads(packed))
+            self._classify(path, stamp, has_copy=bool(name))
             if name:
                 self._ids[path] = name
                 self._used += stamp.size
@@ -138,6 +153,8 @@ class Mirror:
         shutil.rmtree(self.large_copies, ignore_errors=True)
         self.listing.clear()
         self.recent.clear()
+        self.uncopied.clear()
+        self.git_pointers.clear()
         self._ids.clear()
         self._used = 0
         self._open()
@@ -163,7 +180,7 @@ class Mirror:
             room -= self._used
         chosen = []
         for path in sorted(wanted, key=rank):
-            if listing[path].size <= room:
+            if listing[path].size <= room or self._is_exempt(path):
                 room -= listing[path].size
                 chosen.append(path)
             elif path in self._ids:
@@ -172,7 +189,11 @@ class Mirror:
 
     def _can_copy(self, path: str) -> bool:
         stamp = self.listing.get(path, ABSENT)
-        return stamp.has_content and stamp.size <= self.largest and path not in self._refused
+        fits = stamp.size <= self.largest or self._is_exempt(path)
+        return stamp.has_content and fits and path not in self._refused
+
+    def _is_exempt(self, path: str) -> bool:
+        return path in self.exempt and self.listing[path].size <= shutil.disk_usage(self._folder).free // 2
 
     def _copy(self, path: str) -> None:
         stamp = self.listing[path]

@@ -38,13 +38,13 @@ class Repositories:
         for watch in self._watches.values():
             watch.begin(block)
 
-    def collect(self, until: float | None) -> tuple[dict[str, Any], list[str]]:
+    def collect(self, until: float | None, is_confined: bool = False) -> tuple[dict[str, Any], list[str]]:
         """By its top, each repository's change; and the tops of those whose change cannot be taken back."""
         changes = {}
         beyond_reach = []
         for top, watch in self._watches.items():
             change = watch.collect(until) if os.path.lexists(os.path.join(top, ".git")) else None
-            if change and self._has_changed_files_elsewhere(top, change):
+            if change and not is_confined and self._has_changed_files_elsewhere(top, change):
                 beyond_reach.append(top)
             elif change:
                 changes[top] = change

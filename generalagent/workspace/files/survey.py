@@ -37,6 +37,8 @@ class Survey:
         self.is_home = is_within(os.path.realpath(os.path.expanduser("~")), root)
         self.most = min(most, MOST_ENTRIES_AT_HOME) if self.is_home else most
         self.is_complete = True
+        self.workspaces: set[str] = set()  # those that have been passed over; some may be gone
+        self.covered: Listing = {}  # what is listed here and looked into stays so, whatever mark appears in it
         self._ours = frozenset(ours)
         self._has_been_full = self.is_home
         self._too_large: set[str] = set()  # folders that alone pass the limit
@@ -71,6 +73,10 @@ class Survey:
                     queue.append(inner)
         return listing
 
+    def note_if_workspace(self, path: str) -> None:
+        if path.endswith("/.generalagent"):
+            self.workspaces.add(path)
+
     def is_unseen(self, path: str) -> bool:
         return os.path.basename(path) in left_out.UNSEEN or path in self._ours
 
@@ -104,7 +110,9 @@ class Survey:
         if entries is None:
             listing[folder] = _closed_stamp(status, closed or BEYOND)
             return []
-        if folder != self.root and not left_out.MARKS_OF_REBUILDABLE.isdisjoint(entry.name for entry in entries):
+        was_covered = folder in self.covered and not self.covered[folder].closed
+        may_close = folder != self.root and not was_covered
+        if may_close and not left_out.MARKS_OF_REBUILDABLE.isdisjoint(entry.name for entry in entries):
             listing[folder] = stamp_of(status, REBUILDABLE)
             return []
         listing[folder] = Stamp(status.st_mode)
@@ -133,6 +141,7 @@ class Survey:
             except OSError:
                 continue
             if entry.name in left_out.UNSEEN:
+                self.note_if_workspace(entry.path)
                 continue
             if stat.S_ISDIR(status.st_mode):
                 if entry.path not in self._ours:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from generalagent.common import credentials
 from generalagent.workspace.files import slots
@@ -23,7 +23,11 @@ from generalagent.workspace.files.repositories import Repositories, tops_among
 from generalagent.workspace.files.stamps import ABSENT, Disk, Listing, is_within
 from generalagent.workspace.files.survey import Survey
 
+if TYPE_CHECKING:
+    from generalagent.workspace.files.guard.guard import Guard
+
 UNKNOWN_CHANGES: Record = {"files": [], "outside": ["./"], "lost": []}
+_VAULTS = "vaults"
 _BUDGET_AT_HOME = 50_000_000
 _SLOW_ACTION = 3.0  # seconds, in which the user could have saved a file in an editor
 _SLOW_UPDATE = 0.25  # seconds, after which the user may have saved a file meanwhile
@@ -59,10 +63,18 @@ class Watch:
         self._declared: set[str] = set()  # what the action said that it would change
         self._removed: set[str] | None = None  # by the action, once it has ended
         self._actions: list[tuple[float, float]] = []  # when each of this turn's began and ended
+        self._guard: Guard | None = None
+        self._is_guarded = False  # the action runs in the sandbox
+        self._is_settled = False
+        if (slot.folder / _VAULTS).exists():  # an earlier agent's action may have left a mark in a covered folder
+            self._survey.covered = self.mirror.listing
 
     def begin_turn(self) -> None:
         """Scan, while the model thinks, for the changes that inotify does not report."""
         self._actions = []
+        self.mirror.exempt.clear()
+        if self._guard:
+            self._guard.begin_turn()
         if self._lookout.is_fast:
             self._lookout.must_scan = True
             self._update_mirror()
@@ -83,9 +95,24 @@ class Watch:
         self._protected = {}
         self._declared = set()
         self._removed = None
+        self._is_guarded = False
         self._note_action()
         self._neighbours.begin(self._root, block)
         return self._coverage()
+
+    def guard(self, outside: list[str], box: int) -> dict[str, Any]:
+        """The action that has begun will run in the sandbox. Says what has to be covered there."""
+        guard = self._the_guard()
+        covers = guard.covers(self._repositories.tops, outside, box)
+        self._is_guarded = True
+        self._is_settled = False
+        self._note_action()
+        return {"covers": covers, "news": guard.take_news()}
+
+    def settle(self) -> list[str]:
+        """The action in the sandbox has ended. Says what had to be done about it."""
+        self._settle(until=None)
+        return self._the_guard().take_news()
 
     def resume(self, action: dict[str, Any], keys: Sequence[bytes]) -> None:
         """Go on with the action that an earlier process was watching."""
@@ -95,11 +122,15 @@ class Watch:
         self._protected = {path: ref_from(version) for path, version in action["protected"].items()}
         self._removed = set(action.get("removed", ()))
         self._repositories.follow(action["repositories"])
+        if action.get("guard"):
+            self._the_guard().repositories.resume(action["guard"])
+            self._is_guarded = True
 
     def note_removals(self) -> None:
         """The action has been cut short. By the time it is resumed, nothing else could tell who removed a file."""
         self._look()
         self._note_action()
+        self._settle(until=None)
 
     def protect(self, path: str) -> None:
         """Cover one more file during this action, wherever it is."""
@@ -130,10 +161,13 @@ class Watch:
         if self._has_root_moved():
             self._neighbours.end()
             return UNKNOWN_CHANGES
+        self._settle(until)
         comparison = Comparison(self.mirror, self._store, self._protected, self._began)
         differences = self._look()
         comparison.compare(differences, until, self._removed or ())
-        git, git_beyond_reach = self._repositories.collect(until)
+        if self._guard:
+            comparison.lost -= self._guard.repositories.made
+        git, git_beyond_reach = self._collect_git(until)
         comparison.outside.update(os.path.join(top, ".git") for top in git_beyond_reach)
         comparison.outside.update(self._declared.difference(self._protected, self.mirror.listing))
 
@@ -180,10 +214,37 @@ class Watch:
         return _without_empty_parts(comparison.as_record(self._root))
 
     def close(self) -> None:
+        if self._guard:
+            self._guard.repositories.close()
         self._lookout.close()
         self.mirror.close()
         self.slot.close()
         self._hold_root(None)
+
+    def _the_guard(self) -> "Guard":
+        if self._guard is None:
+            from generalagent.workspace.files.guard.guard import Guard
+
+            (self.slot.folder / _VAULTS).mkdir(exist_ok=True)
+            self._survey.covered = self.mirror.listing
+            ours = [self._scope.workspace, *self._scope.ours]
+            self._guard = Guard(self._survey, self.mirror, self.slot.folder / _VAULTS, ours)
+        return self._guard
+
+    def _settle(self, until: float | None) -> None:
+        if self._is_guarded and not self._is_settled:
+            self._the_guard().settle(self._look, until)
+            self._is_settled = True
+
+    def _collect_git(self, until: float | None) -> tuple[dict[str, Any], list[str]]:
+        """A repository that an action in the sandbox has made unreadable is put back whole."""
+        changes, beyond_reach = self._repositories.collect(until, self._is_guarded)
+        broken = [top for top, change in changes.items() if "problem" in change]
+        if not (broken and self._is_guarded and until is None):
+            return changes, beyond_reach
+        for top in broken:
+            self._the_guard().repositories.restore(top)
+        return self._repositories.collect(until, self._is_guarded)
 
     def _look(self) -> Listing:
         """The differences since the action began. The first look is the one at its end."""
@@ -234,6 +295,7 @@ class Watch:
                 "protected": self._protected,
                 "removed": list(self._removed or ()),
                 "repositories": self._repositories.tops,
+                "guard": self._the_guard().as_note() if self._is_guarded else None,
             }
         )
 
