@@ -64,7 +64,6 @@ class Permissions(Core):
 
     def trust_question(self) -> str:
         """What to ask the user before `trust`, while it is not trusted."""
-        directory = self.workspace.directory
         reasons = []
         if self.workspace.holds_confined_state:
             reasons.append("The saved state is from the sandbox. Loading it can run code from there, unconfined.")
