@@ -89,6 +89,7 @@ class Message:
     call_id: str = ""
     native: dict[str, Any] | None = None  # what one provider wants back verbatim, such as signed reasoning
     images: tuple[Image, ...] = ()
+    whole_in: str = ""  # for a result that was cut: the name of the file with all of it
     later_names: tuple[str, ...] = ()  # for a reply with several blocks: the interpreters after `name`
     marked_by: str = ""  # for a reply with a marked block: the model that wrote it
     surroundings: str = ""  # where the agent works; only the model gets it

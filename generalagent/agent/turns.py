@@ -13,7 +13,7 @@ from generalagent.events.plain_text import Printer, to_stdout
 from generalagent.interpreter import defaults
 from generalagent.loop.invocation import Invocation
 from generalagent.loop.turn import Ending, Turn
-from generalagent.messages import Image
+from generalagent.messages import Image, Message
 
 if TYPE_CHECKING:
     pass
@@ -46,6 +46,20 @@ class Turns(Core):
         async with aclosing(self._work.events_of(turn)) as events:
             async for event in events:
                 yield event
+
+    def steer(self, text: str, *, attached: str = "", pictures: Iterable[Image] = ()) -> None:
+        """Queue a message for the model's next step. It approves nothing, and no input interpreter sees it."""
+        self._loop.queued.append(Message("user", text, attached=attached, images=tuple(pictures)))
+
+    @property
+    def queued(self) -> list[str]:
+        return [message.content for message in self._loop.queued]
+
+    def take_queued(self) -> list[str]:
+        """Take back what no step has taken. Otherwise it goes with the next turn."""
+        texts = self.queued
+        self._loop.queued.clear()
+        return texts
 
     async def run_block(self, block: str, listener: Listener, said: str, approved: bool = False) -> Result:
         """Run a block that the user wrote, with no model call. The conversation keeps `said` and the result."""

@@ -54,6 +54,7 @@ class Decision:
     edited: str | None = None  # the user's version of `Action.text`, to run in its place
     always: bool = False  # stop asking about actions of this kind, in this place, until exit
     for_all: bool = False  # it is also the answer for each of `Action.following`
+    ends_turn: bool = False  # with a refusal: the model is not called again
     sandbox: bool = False  # turn the sandbox on, and then decide again
 
     def __post_init__(self) -> None:

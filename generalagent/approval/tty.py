@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import tempfile
 import termios
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +24,7 @@ from generalagent.runtime.exposure import pin_program_in, programs_path
 
 _SUFFIXES = {"python": ".py", "bash": ".sh", "json": ".json"}
 _QUALIFIED_YES = re.compile(r"yes|(?:y|yeah|yep|ok|okay|sure)\b", re.IGNORECASE)
+Ask = Callable[[str], Awaitable[str | None]]
 _LONGEST_TITLE = 72
 _LOCAL_MODES = 3  # their place in the list that termios gives
 _ESCAPE_SEQUENCE = r"\x1b\[[0-9;]*[A-Za-z~]"
@@ -78,13 +79,14 @@ def _has_input(tty: IO[bytes]) -> bool:
 class TerminalApprover:
     """The default approver. `shown` says that previews are on the screen already."""
 
-    def __init__(self, shown: bool = False) -> None:
+    def __init__(self, shown: bool = False, ask: Ask = ask_line) -> None:
+        self._ask = ask
         self._shown = shown
         self._one_by_one: dict[str, str] = {}  # by id: the line that names an action whose group was taken apart
 
     async def __call__(self, action: Action) -> Decision:
         if action.question:
-            return await _ask_in_passing(action)
+            return await _ask_in_passing(self._ask, action)
         if action.following and action.id not in self._one_by_one:
             decision = await self._ask_about_all([action, *action.following])
             if decision:
@@ -92,18 +94,18 @@ class TerminalApprover:
         title = self._one_by_one.pop(action.id, "")
         if action.is_buried and self._shown and not title:  # or the question seems to be about the block above it
             title = f"This is about an earlier block. {_title(action)}\n"
-        return await _ask_about_one(action, self._previews([action]) + title)
+        return await _ask_about_one(self._ask, action, self._previews([action]) + title)
 
     async def _ask_about_all(self, actions: list[Action]) -> Decision | None:
         """None means that the user wants to answer for each."""
         titles = [f"{number}. {_title(action)}\n" for number, action in enumerate(actions, 1)]
         introduction = self._previews(actions) + "".join(titles) + _caution(actions)
         question = f"Run all {len(actions)}? [y]es, [n]o, [o]ne by one, {_other_answers(actions)}or say why not: "
-        answer = await _clear_answer(introduction, question)
+        answer = await _clear_answer(self._ask, introduction, question)
         if answer and answer.lower() in ("o", "one", "one by one", "e", "edit"):
             self._one_by_one = {action.id: title for action, title in zip(actions, titles, strict=True)}
             return None
-        return replace(Decision.of(answer), for_all=True)
+        return replace(_decision(answer), for_all=True)
 
     def _previews(self, actions: list[Action]) -> str:
         return "" if self._shown else "".join(f"\n{visible(action.preview)}\n" for action in actions)
@@ -126,17 +128,23 @@ def _caution(actions: list[Action]) -> str:
     return "".join(lines)
 
 
+def _decision(answer: str | None) -> Decision:
+    """A bare no gives the model nothing to go on, so the user gets the word."""
+    decision = Decision.of(answer)
+    return replace(decision, ends_turn=True) if decision == Decision(False) else decision
+
+
 def _other_answers(actions: list[Action]) -> str:
     always = "" if all(action.always_asks for action in actions) else "[a]lways, "
     return always + ("[s]andbox, " if actions[0].offers_sandbox else "")
 
 
-async def _clear_answer(introduction: str, question: str) -> str | None:
+async def _clear_answer(ask: Ask, introduction: str, question: str) -> str | None:
     """An empty line is no answer. Nor is a yes with more words, which may be a condition. None means Ctrl-D."""
-    answer = await ask_line(introduction + question)
+    answer = await ask(introduction + question)
     while answer == "" or (answer and _is_qualified_yes(answer)):
         hint = "Only a plain yes approves. To ask for a change, leave out the yes.\n" if answer else ""
-        answer = await ask_line(hint + question)
+        answer = await ask(hint + question)
     return answer
 
 
@@ -145,27 +153,29 @@ def _is_qualified_yes(answer: str) -> bool:
     return bool(_QUALIFIED_YES.match(answer)) and "\n" not in answer and not Decision.of(answer).approved
 
 
-async def _ask_in_passing(action: Action) -> Decision:
+async def _ask_in_passing(ask: Ask, action: Action) -> Decision:
     always = "" if action.always_asks else "[a]lways, "
-    return Decision.of(await _clear_answer("", f"{visible(action.question)} [y]es, [n]o, {always}or say why not: "))
+    return Decision.of(
+        await _clear_answer(ask, "", f"{visible(action.question)} [y]es, [n]o, {always}or say why not: ")
+    )
 
 
-async def _ask_about_one(action: Action, introduction: str) -> Decision:
+async def _ask_about_one(ask: Ask, action: Action, introduction: str) -> Decision:
     question = (
         f"Run {visible(action.scope or action.name)}? [y]es, [n]o, [e]dit, {_other_answers([action])}or say why not: "
     )
     introduction += _caution([action])
     text = action.text
     while True:
-        answer = await _clear_answer(introduction, question)
+        answer = await _clear_answer(ask, introduction, question)
         if answer is None:
-            return Decision(False)
+            return _decision(answer)
         if answer.lower() in ("e", "edit"):
             text = _edit(text, _SUFFIXES.get(action.language, ".txt"))
             introduction = f"\n{visible(text)}\n"
         else:
             edited = None if text == action.text else text
-            return replace(Decision.of(answer), edited=edited)
+            return replace(_decision(answer), edited=edited)
 
 
 def _edit(text: str, suffix: str) -> str:

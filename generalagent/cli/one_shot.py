@@ -11,9 +11,9 @@ from generalagent.common.text import printable
 from generalagent.events import Event, Result
 from generalagent.events.plain_text import WHY_STOPPED, Printer
 from generalagent.terminal.attachments import attached_to
-from generalagent.terminal.keyboard import during_turn
+from generalagent.terminal.keyboard import interrupting
 
-_EXIT_CODES = {"needs_approval": 3, "max_steps": 4, "repeating": 4, "interrupted": 130}
+_EXIT_CODES = {"needs_approval": 3, "declined": 3, "max_steps": 4, "repeating": 4, "interrupted": 130}
 
 
 async def one_shot(agent: Agent, launch: Launch, prompt: str, piped: str) -> int:
@@ -48,7 +48,7 @@ def _terminal() -> TextIO | None:
 async def _plain_turn(agent: Agent, prompt: str, piped: str, as_json: bool) -> Result:
     attached = attached_to(prompt, piped, agent.cwd, say)
     listener = _print_json if as_json else Printer(_to_stderr)
-    with during_turn(agent.interrupt, hide_keys=False):
+    with interrupting(agent.interrupt):
         return await agent.listen(prompt, listener, attached=attached.text, pictures=attached.pictures)
 
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from generalagent.messages import Status, ToolCall, Usage
 
-StopReason = Literal["done", "stopped", "needs_approval", "max_steps", "repeating", "length", "interrupted"]
+StopReason = Literal["done", "stopped", "declined", "needs_approval", "max_steps", "repeating", "length", "interrupted"]
 Stage = Literal["input", "llm", "tool", "workspace"]
 Part = Literal["prose", "fence", "code"]
 # How an action's result is best shown: whole, only its size, not at all, or as the agent's own question.
@@ -48,6 +48,14 @@ class Event:
 @dataclass(frozen=True)
 class TurnStarted(Event):
     type = "turn_started"
+    text: str
+
+
+@dataclass(frozen=True)
+class Steered(Event):
+    """A message that the user queued during the turn has joined the conversation."""
+
+    type = "steered"
     text: str
 
 

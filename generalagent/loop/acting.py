@@ -49,7 +49,9 @@ class Actor:
             outcome = await self.actions.perform(turn, invocation, proposals, before_running=cut)
             if outcome.status != "done" and not invocation.call_id:
                 setback = setback or f"An earlier {invocation.name} block {_WHY_SKIPPED[outcome.status]}"
-            if outcome.ends_turn:
+            if outcome.ends_turn and outcome.status == "declined":
+                ending = Ending(reply.text, "declined")
+            elif outcome.ends_turn:
                 ending = Ending(outcome.output or reply.text, "stopped")
             elif self._is_stuck(turn, invocation, outcome):
                 ending = Ending(reply.text, "repeating")
@@ -73,6 +75,8 @@ class Actor:
 
     def _refusal(self, invocation: Invocation, ending: Ending | None, setback: str) -> Outcome | None:
         """Why an action is not even proposed, if it is not."""
+        if ending and ending.reason == "declined":
+            return Outcome("The user declined an earlier action, so this did not run.", "skipped")
         if ending and not invocation.call_id:
             return Outcome("An earlier action ended the turn, so this did not run.", "skipped")
         if invocation.only_looks:

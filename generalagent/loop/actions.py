@@ -86,7 +86,11 @@ class Actions:
             outcome = await self._run(turn, recording, invocation, may_run, seconds)
             content = preface + (outcome.output.strip("\n") or "(no output)")
             recording.message = replace(
-                recording.message, content=content, status=outcome.status, images=outcome.pictures
+                recording.message,
+                content=content,
+                status=outcome.status,
+                images=outcome.pictures,
+                whole_in=outcome.whole_in,
             )
         if outcome.status == "interrupted":
             raise asyncio.CancelledError
@@ -160,7 +164,9 @@ class Actions:
         elapsed = time.monotonic() - began
         recording.finished = ActionFinished(name, given, output, outcome.status, elapsed, invocation.id)
         turn.used_tools.append(UsedTool(name, given, output, outcome.status))
-        return replace(outcome, output=output, has_run=True, pictures=tuple(capture.pictures))
+        return replace(
+            outcome, output=output, has_run=True, whole_in=capture.file_name, pictures=tuple(capture.pictures)
+        )
 
     async def _call_parse(self, invocation: Invocation, capture: Capture, seconds: float | None) -> Outcome:
         """However `parse` ends, the outcome says so; an interruption too."""
@@ -218,7 +224,7 @@ def _outcome_of(value: Any) -> Outcome:
 
 def _declined(decision: Decision) -> Outcome:
     reason = f" They said: {decision.reason}" if decision.reason else ""
-    return Outcome(f"The user declined, so it did not run.{reason}", "declined")
+    return Outcome(f"The user declined, so it did not run.{reason}", "declined", ends_turn=decision.ends_turn)
 
 
 def _error_text(error: BaseException) -> str:

@@ -62,5 +62,6 @@ class Outcome:
     output: str
     status: Status
     ends_turn: bool = False
+    whole_in: str = ""
     has_run: bool = False
     pictures: tuple[Image, ...] = ()

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from generalagent import prompts
 from generalagent.errors import ModelError, NobodyToAskError, WorkspaceError
-from generalagent.events import Notice, Result, Stage, TurnFailed, TurnFinished, TurnStarted
+from generalagent.events import Notice, Result, Stage, Steered, TurnFailed, TurnFinished, TurnStarted
 from generalagent.events.bus import resolved
 from generalagent.interpreter.base import name_of
 from generalagent.interpreter.lineup import Lineup
@@ -44,6 +44,7 @@ class Loop:
     actions: Actions
     checkpoint: Checkpoint
     max_steps: int
+    queued: list[Message] = field(default_factory=list)  # from the user, for the next step
     _was_interrupted: bool = False  # the last turn
 
     async def run(self, turn: Turn, work: Callable[[], Awaitable[Ending]]) -> Result:
@@ -82,6 +83,9 @@ class Loop:
 
     async def step(self, turn: Turn, model: Model) -> Ending | None:
         """Ask the model, record its reply, and do what it says. None means that the turn goes on."""
+        while self.queued:
+            self.session.bus.emit(Steered(self.workspace.append(self.queued[0]).message.content))
+            del self.queued[0]
         reply = await self.asker.ask(turn, model)
         ending = await self.actor.act(turn, model, reply)
         if ending:

@@ -82,6 +82,11 @@ class Capture:
         where = f"the text is saved in {self._path}" if self._finish_file() else "they could not be saved"
         return f"{head[:_HALF]}\n[... {left_out:,} characters left out; {where} ...]\n{tail}"
 
+    @property
+    def file_name(self) -> str:
+        """Of the file that holds a long output, once this is closed."""
+        return self._path.name if self._path and self._file else ""
+
     def _masked_anew(self, text: str) -> str:
         return self.secrets.mask(text) if self._has_learnt_secrets else text
 

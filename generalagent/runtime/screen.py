@@ -64,6 +64,14 @@ class Screen:
         if self._line:
             self._write("\n")
 
+    def last_lines(self, count: int) -> list[str]:
+        """What would show at the bottom now."""
+        above = "".join(self._above[-count:]).rsplit("\n", count + 1)[:-1]
+        lines = [*above, self._line, *reversed(self._below)]
+        while lines and not lines[-1]:
+            lines.pop()
+        return lines[-count:]
+
     def finish(self) -> str:
         """Return all that `feed` has not."""
         self._move_down(len(self._below))

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,13 +10,12 @@ from pathlib import Path
 
 from generalagent.errors import AgentError
 from generalagent.terminal.commands import COMMANDS, run_command, summaries
+from generalagent.terminal.commands_typed import SHELL_COMMAND, SLASH_WORD
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
 from generalagent.terminal.paths import short
 from generalagent.workspace import places, registry
 
-_SLASH_WORD = re.compile(r"/[a-z]+(?!\S)")
-_SHELL_COMMAND = re.compile(r"!\s*[^\s!\[]")
 _TIME_TO_DRAW = 0.02  # seconds that the first prompt has the processor to itself
 
 
@@ -32,6 +30,7 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
     is_saved = conversation.agent.directory is not None
     mask = conversation.agent.mask if is_saved else None
     editor = Editor(summaries(), lambda: conversation.agent.cwd, mask)
+    conversation.remember = editor.remember
     conversation.greet()
     while True:
         try:
@@ -49,9 +48,12 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
 
 async def _read(conversation: Conversation, editor: Editor, once_shown: Callable[[], None]) -> str:
     page = conversation.page
+    page.gap()
+    if conversation.typed_ahead:
+        page.line(f"> {conversation.typed_ahead[0]}", "bold")
+        return conversation.typed_ahead.pop(0)
     draft = conversation.draft
     conversation.draft = ""
-    page.gap()
     page.flush()
     text = await editor.read(conversation.status(), draft, once_shown)
     page.after_input()
@@ -61,7 +63,7 @@ async def _read(conversation: Conversation, editor: Editor, once_shown: Callable
 async def _handle(conversation: Conversation, text: str) -> None:
     if _is_slash_command(text):
         await run_command(conversation, text)
-    elif _SHELL_COMMAND.match(text):
+    elif SHELL_COMMAND.match(text):
         await _run_in_shell(conversation, text)
     elif text:
         await _send(conversation, text)
@@ -69,7 +71,7 @@ async def _handle(conversation: Conversation, text: str) -> None:
 
 def _is_slash_command(text: str) -> bool:
     """An unknown word counts as a mistyped command if it stands alone and is not a path, such as /tmp."""
-    word = _SLASH_WORD.match(text)
+    word = SLASH_WORD.match(text)
     if word is None:
         return False
     if word.group() in COMMANDS:
@@ -91,7 +93,7 @@ async def _send(conversation: Conversation, text: str) -> None:
         await conversation.send(text)
     except AgentError:
         if _last_turn_number(conversation) == before:  # it never reached the conversation
-            conversation.draft = text
+            conversation.draft = "\n".join(filter(None, [text, conversation.draft]))
         raise
 
 

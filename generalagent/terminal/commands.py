@@ -14,6 +14,7 @@ from generalagent.settings import PROVIDERS
 from generalagent.terminal import undoing
 from generalagent.terminal.code import Highlighter
 from generalagent.terminal.conversation import Conversation
+from generalagent.terminal.paging import page_output
 from generalagent.terminal.paths import short
 from generalagent.terminal.permissions import review_permissions
 from generalagent.terminal.picker import pick_workspace
@@ -29,7 +30,9 @@ _KEYS = """\
 Alt-Enter, Ctrl-J New line
 Ctrl-X Ctrl-E     Write the message in your editor
 Ctrl-R, Tab       Search the history; complete a command or a path
-Ctrl-C, Ctrl-D    Stop what is running; exit"""
+Enter, in a turn  Queue a message for the model's next step; Up takes it back
+Esc or Ctrl-C     Stop what is running
+Ctrl-D            Exit"""
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,12 @@ async def run(chat: Conversation, argument: str) -> None:
 async def permissions(chat: Conversation, argument: str) -> None:
     """[N]: List what you have allowed, and take back one or all"""
     await review_permissions(chat, argument)
+
+
+@command
+async def output(chat: Conversation, argument: str) -> None:
+    """[N]: Page the whole of the last output, or of the Nth from last"""
+    page_output(chat, argument)
 
 
 @command

@@ -1,7 +1,6 @@
 """An agent on the screen: what the chat and its commands work on."""
 
 import asyncio
-import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from generalagent.agent import Agent
-from generalagent.approval import Action, Decision
 from generalagent.approval.tty import TerminalApprover
 from generalagent.common.text import one_line
 from generalagent.events import Event, ModelFinished, Result
@@ -18,14 +16,15 @@ from generalagent.llm import Model
 from generalagent.messages import Usage
 from generalagent.settings import Settings
 from generalagent.terminal.attachments import attached_to
+from generalagent.terminal.attending import Attendant
 from generalagent.terminal.greeting import greet
-from generalagent.terminal.keyboard import during_turn
 from generalagent.terminal.page import Page
 from generalagent.terminal.screen import Screen, show_remark
 from generalagent.workspace import places
 
 if TYPE_CHECKING:
     from generalagent.tasks.runner import Runner
+    from generalagent.terminal.steering import Steering
 
 T = TypeVar("T")
 _A_MOMENT = 0.3  # seconds of waiting for a save, after which the user is told why
@@ -56,7 +55,8 @@ class Conversation:
         self.launcher = launcher
         self.usage = Usage()
         self.draft = ""  # what the next prompt starts with
-        self._approver = TerminalApprover(shown=True)
+        self.typed_ahead: list[str] = []  # lines that were sent during a turn, and come before the next prompt
+        self.remember: Callable[[str], None] | None = None  # set by a chat, where the user can type during a turn
 
     def fresh_place(self, project: Path) -> Path:
         """Find a place for another workspace of `project`."""
@@ -98,15 +98,33 @@ class Conversation:
                 self.usage += event.usage
             screen(event)
 
-        self.agent.ask_with(self._approve)
-        with during_turn(interrupt or self.agent.interrupt, hide_keys=sys.stdin.isatty()), screen.watching():
-            return await work(listener)
-
-    async def _approve(self, action: Action) -> Decision:
+        interrupt = interrupt or self.agent.interrupt
+        steering = self._steering(interrupt)
+        attendant = Attendant(self.page, screen, steering)
+        self.agent.ask_with(TerminalApprover(shown=True, ask=attendant.ask))
+        went_well = False
         try:
-            return await self._approver(action)
+            with attendant.attending(interrupt):
+                result = await work(listener)
+            went_well = not isinstance(result, Result) or result.stop_reason in ("done", "stopped")
+            return result
         finally:
-            self.page.after_input()
+            if steering:
+                self._keep_what_was_typed(steering, may_go_on=went_well)
+
+    def _steering(self, interrupt: Callable[[], object]) -> "Steering | None":
+        if self.remember is None:
+            return None
+        from generalagent.terminal.steering import Steering
+
+        return Steering(self.agent, self.page, interrupt, self.remember)
+
+    def _keep_what_was_typed(self, steering: "Steering", may_go_on: bool) -> None:
+        """After a turn that was cut short, queued lines go back to the prompt, as the user may think again."""
+        self.typed_ahead += steering.take_queued()
+        unsent = [] if may_go_on else self.typed_ahead
+        self.draft = "\n".join(filter(None, [*unsent, self.draft, steering.draft]))
+        unsent.clear()
 
     def show_notices(self) -> None:
         for event in self.agent.take_notices():

@@ -110,8 +110,9 @@ class Editor:
     """Reads the chat's messages. With `mask`, the history is saved."""
 
     def __init__(self, commands: Mapping[str, str], cwd: Callable[[], Path], mask: Callable[[str], str] | None) -> None:
+        self._history = SavedHistory(mask) if mask else InMemoryHistory()
         self._prompter = Prompter(
-            history=SavedHistory(mask) if mask else InMemoryHistory(),
+            history=self._history,
             completer=Completions(commands, cwd),
             complete_while_typing=Condition(self._is_command),
             key_bindings=_bindings(),
@@ -119,6 +120,10 @@ class Editor:
             prompt_continuation="  ",
             tempfile_suffix=".md",
         )
+
+    def remember(self, text: str) -> None:
+        """Add a line that was typed elsewhere to the history."""
+        self._history.append_string(text)
 
     def _is_command(self) -> bool:
         text = self._prompter.text

@@ -1,20 +1,16 @@
-"""Handles the keyboard during a turn: Ctrl-C interrupts it, and other keys wait unseen."""
+"""Has Ctrl-C interrupt a turn."""
 
 import asyncio
 import signal
-import termios
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-
-from generalagent.approval.tty import local_modes
+from contextlib import contextmanager
 
 
 @contextmanager
-def during_turn(interrupt: Callable[[], object], hide_keys: bool) -> Iterator[None]:
+def interrupting(interrupt: Callable[[], object]) -> Iterator[None]:
     loop = asyncio.get_running_loop()
-    with ExitStack() as stack:
-        previous = signal.signal(signal.SIGINT, lambda number, frame: loop.call_soon_threadsafe(interrupt))
-        stack.callback(signal.signal, signal.SIGINT, previous)
-        if hide_keys:
-            stack.enter_context(local_modes(0, off=termios.ECHO))
+    previous = signal.signal(signal.SIGINT, lambda number, frame: loop.call_soon_threadsafe(interrupt))
+    try:
         yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

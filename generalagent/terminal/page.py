@@ -2,22 +2,40 @@
 
 import os
 import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
-from rich.cells import set_cell_size
+from rich.cells import cell_len, set_cell_size
 from rich.console import COLOR_SYSTEMS, Console, RenderableType
 from rich.style import Style
 
 from generalagent.common.text import printable
 
-ERASE_ROW = "\r\x1b[K"
-_USUAL_WIDTH = 80
+_USUAL_SIZE = os.terminal_size((80, 24))
 _NARROWEST = 10
+_SAVE_CURSOR = "\x1b7"
+_RESTORE_CURSOR = "\x1b8"
+_ONE_DOWN = "\x1bD"  # it scrolls if it must, and keeps the column
+# The space keeps this off the screen's first cell, from where some terminals would save the screen to the scrollback.
+_ERASE_FROM_ROW = "\r \x1b[J\r"
+
+
+class Row(NamedTuple):
+    """One row of the footer. Its text is safe for a terminal, and is cut to fit."""
+
+    text: str
+    style: str = ""
+    caret: int | None = None
 
 
 class Page:
-    """Text is buffered until `flush`. Below it there can be one passing row, for the spinner."""
+    """Text is buffered until `flush`. Under it there can be a footer, whose rows pass and never reach the scrollback.
+
+    The cursor rests at the end of the text, above the footer. So erasing that needs no count of rows, which a resize of
+    the window would spoil.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -26,16 +44,28 @@ class Page:
         self._style = cache(self._parse)
         self._buffer: list[str] = []
         self._newlines = 2  # at the end of what has been written
-        self._has_passing_row = False
+        self._open_line: list[str] = []  # the text since the last of them
+        self._footer: Callable[[], list[Row]] = list
+        self._rows_shown: list[Row] = []
+        self._size_shown = _USUAL_SIZE
+        self._footer_is_below = False  # it begins under the cursor's row, and not on it
         self.is_live = stream.isatty() and not self._console.is_dumb_terminal
 
     @property
     def width(self) -> int:
+        return self._size.columns
+
+    @property
+    def height(self) -> int:
+        return self._size.lines
+
+    @property
+    def _size(self) -> os.terminal_size:
         try:
-            columns = os.get_terminal_size(self._stream.fileno()).columns
+            columns, lines = os.get_terminal_size(self._stream.fileno())
         except (OSError, ValueError):
-            return _USUAL_WIDTH
-        return max(columns or _USUAL_WIDTH, _NARROWEST)
+            return _USUAL_SIZE
+        return os.terminal_size((max(columns or _USUAL_SIZE.columns, _NARROWEST), lines or _USUAL_SIZE.lines))
 
     def _parse(self, style: str | Style) -> Style:
         parsed = Style.parse(style) if isinstance(style, str) else style
@@ -49,6 +79,10 @@ class Page:
         if not text:
             return
         self._buffer.append(self._styled(text, style) if style else text)
+        if "\n" in text:
+            self._open_line = [text.rpartition("\n")[2]]
+        else:
+            self._open_line.append(text)
         body = text.rstrip("\n")
         if body:
             self._newlines = len(text) - len(body)
@@ -84,16 +118,66 @@ class Page:
     def after_input(self) -> None:
         """Note that the user has typed a line that did not pass through here."""
         self._newlines = 1
+        self._open_line = []
 
-    def flush(self, passing: str = "") -> None:
-        """Show what is buffered, and under it `passing`, until the next flush."""
-        parts = [ERASE_ROW] if self._has_passing_row else []
-        parts += self._buffer
-        is_at_line_start = self._newlines > 0
-        self._has_passing_row = bool(passing) and self.is_live and is_at_line_start
-        if self._has_passing_row:
-            row = set_cell_size(passing, self.width - 1).rstrip()
-            parts.append(self._styled(row, "dim"))
+    def control(self, code: str) -> None:
+        """Send a code that prints nothing, if the terminal understands codes."""
+        if self.is_live:
+            self._stream.write(code)
+            self._stream.flush()
+
+    @contextmanager
+    def with_footer(self, rows: Callable[[], list[Row]]) -> Iterator[None]:
+        """Meanwhile each flush shows these rows, if the terminal can redraw them."""
+        self._footer = rows if self.is_live else list
+        try:
+            yield
+        finally:
+            self._footer = list
+            with suppress(OSError):  # the window was closed
+                self.flush()
+
+    def flush(self) -> None:
+        """Show what is buffered, and under it the footer."""
+        size = self._size
+        rows = self._footer_that_fits(size)
+        if not self._buffer and rows == self._rows_shown and size == self._size_shown:
+            return
+        self._stream.write(self._erase_footer() + "".join(self._buffer) + self._draw_footer(rows, size.columns))
         self._buffer.clear()
-        self._stream.write("".join(parts))
+        self._rows_shown = rows
+        self._size_shown = size
         self._stream.flush()
+
+    def _footer_that_fits(self, size: os.terminal_size) -> list[Row]:
+        rows = self._footer()
+        if not rows:
+            return []
+        # At the very end of a row, any move of the cursor makes the next character overwrite the last.
+        is_at_edge = not self._newlines and cell_len("".join(self._open_line)) % size.columns == 0
+        return [] if is_at_edge else rows[-max(size.lines // 2, 1) :]
+
+    def _erase_footer(self) -> str:
+        if not self._rows_shown:
+            return ""
+        if self._footer_is_below:
+            return f"{_SAVE_CURSOR}\x1b[B{_ERASE_FROM_ROW}{_RESTORE_CURSOR}"
+        return _ERASE_FROM_ROW
+
+    def _draw_footer(self, rows: list[Row], width: int) -> str:
+        if not rows:
+            return ""
+        self._footer_is_below = not self._newlines
+        drawn = [self._drawn(row, width - 1) for row in rows]
+        if self._footer_is_below:
+            drawn.insert(0, "")
+        down = len(drawn) - 1
+        make_room = f"{_ONE_DOWN * down}\x1b[{down}A" if down else ""
+        return make_room + _SAVE_CURSOR + "\r\n".join(drawn) + _RESTORE_CURSOR
+
+    def _drawn(self, row: Row, width: int) -> str:
+        text = set_cell_size(row.text[: width * 4], width)
+        if row.caret is None:
+            return self._styled(text.rstrip(), row.style)
+        under_caret = self._styled(text[row.caret : row.caret + 1], "reverse")
+        return text[: row.caret] + under_caret + text[row.caret + 1 :].rstrip()

@@ -1,23 +1,22 @@
 """Shows a turn's events on a terminal."""
 
-import asyncio
 import re
 import textwrap
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 from generalagent import events
 from generalagent.common.text import counted, one_line, printable, visible
 from generalagent.events.plain_text import WHY_STOPPED, remark
+from generalagent.runtime.capture import RESULT_LIMIT
 from generalagent.terminal.code import Highlighter
-from generalagent.terminal.page import ERASE_ROW, Page
+from generalagent.terminal.folding import LiveTail, show_folded
+from generalagent.terminal.page import Page, Row
 from generalagent.terminal.prose import RULE_WIDTH, Prose
 from generalagent.terminal.spinner import Spinner
 
 _ENDINGS = {"interrupted": "Interrupted.", **WHY_STOPPED}
 _LIST_MARGIN = " \t-*+0123456789.)"
 _TAG = re.compile(r"\w+")
-_LONE_RETURN = re.compile(r"\r(?!\n)")
 
 
 def show_remark(event: events.Event, page: Page) -> None:
@@ -30,12 +29,14 @@ def show_remark(event: events.Event, page: Page) -> None:
 
 
 class Screen:
-    """A listener for events. Use it inside `watching`, which shows what is buffered and turns the spinner."""
+    """A listener for events. `attending.py` shows what it buffers, and its passing `rows`."""
 
     def __init__(self, page: Page, held_tags: Collection[str]) -> None:
         self._page = page
         self._held_tags = held_tags  # of blocks that are better seen as their preview or their result
-        self._spinner = Spinner(page)
+        self._spinner = Spinner()
+        self._spinner.begin("Thinking")
+        self._tail: LiveTail | None = None  # of the running action, if its output is to be folded
         self._prose = Prose(page)
         self._thoughts = Prose(page, "dim")
         self._is_thinking = False
@@ -46,16 +47,12 @@ class Screen:
         self._display: events.Display = "whole"  # of the action that is running
         self._pending_return = ""  # a carriage return that ended the latest output, and may precede a newline
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        self._spinner.begin("Thinking")
-        turning = asyncio.create_task(self._spinner.turn())
-        try:
-            yield
-        finally:
-            turning.cancel()
-            self._settle()
-            self._page.flush()
+    def rows(self) -> list[Row]:
+        return [*(self._tail.rows() if self._tail else ()), *self._spinner.rows()]
+
+    def finish(self) -> None:
+        self._settle()
+        self._page.flush()
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Text):
@@ -65,11 +62,12 @@ class Screen:
             self._spinner.note_write()
             self._thoughts.feed(event.text)
         elif isinstance(event, events.Progress):
-            self._spinner.activity = one_line(event.text, 200)
-            self._page.flush(self._spinner.activity)
+            self._spinner.report(visible(one_line(event.text, 200)))
+            self._page.flush()
         else:
             self._other(event)
-            self._spinner.note_write()
+            if not self._tail:
+                self._spinner.note_write()
             self._page.flush()
 
     def _other(self, event: events.Event) -> None:
@@ -88,6 +86,7 @@ class Screen:
                 self._preview(event)
             case events.ActionStarted():
                 self._display = event.display
+                self._tail = LiveTail() if event.display == "whole" and self._page.is_live else None
                 self._spinner.begin(f"Running {visible(event.name)}")
             case events.Output() if self._display == "question":
                 self._prose.feed(event.text)
@@ -97,6 +96,10 @@ class Screen:
                 self._drop_held()
                 self._settle()
                 self._finished(event)
+            case events.Steered():
+                self._settle()
+                self._page.gap()
+                self._page.line(f"> {event.text}", "bold")
             case events.FilesChanged():
                 self._settle()
                 self._page.gap()
@@ -205,16 +208,18 @@ class Screen:
         return False
 
     def _output(self, text: str) -> None:
-        """A lone carriage return redraws its line, as a progress bar expects."""
+        """On a terminal that cannot redraw, all of it is shown as it comes, and each redraw is a line."""
+        if self._tail:
+            self._tail.feed(text)
+            return
         text = self._pending_return + text
         self._pending_return = "\r" if text.endswith("\r") else ""
-        first, *redrawn = _LONE_RETURN.split(text.rstrip("\r"))
-        self._page.write(printable(first))
-        restart = ERASE_ROW if self._page.is_live else "\n"
-        for line in redrawn:
-            self._page.write(restart + printable(line))
+        self._page.write(printable(text.rstrip("\r")))
 
     def _finished(self, event: events.ActionFinished) -> None:
+        if self._tail:
+            self._tail = None
+            show_folded(event.output, self._page, is_whole=len(event.output) <= RESULT_LIMIT)
         if event.status == "declined":
             self._page.line("Declined.", "dim")
         elif event.status == "skipped":

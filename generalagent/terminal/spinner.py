@@ -1,20 +1,16 @@
 """Says what a turn is doing, and for how long, while nothing else appears."""
 
-import asyncio
 import time
 
-from generalagent.terminal.page import Page
+from generalagent.terminal.page import Row
 
 _FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAMES_A_SECOND = 10
-_TICK = 0.03  # seconds between flushes of the page
 _SILENCE = 0.2  # seconds with nothing written, after which the spinner appears
-_LATELY = 1  # seconds after a write, in which the page may hold text that is not shown yet
 
 
 class Spinner:
-    def __init__(self, page: Page) -> None:
-        self._page = page
+    def __init__(self) -> None:
         self.activity = ""  # with none, there is no spinner
         self._began = 0.0
         self._last_write = 0.0
@@ -27,18 +23,14 @@ class Spinner:
     def note_write(self) -> None:
         self._last_write = time.monotonic()
 
-    async def turn(self) -> None:
-        """Show what the page has buffered, with the spinner under it, until this is cancelled."""
-        shown = ""
-        while True:
-            await asyncio.sleep(_TICK)
-            now = time.monotonic()
-            silence = now - self._last_write
-            row = self._row(now) if self.activity and silence > _SILENCE else ""
-            if row != shown or silence < _LATELY:
-                self._page.flush(row)
-                shown = row
+    def report(self, progress: str) -> None:
+        """Show it at once, since the work may hold up the event loop."""
+        self.activity = progress
+        self._last_write = 0.0
 
-    def _row(self, now: float) -> str:
+    def rows(self) -> list[Row]:
+        now = time.monotonic()
+        if not self.activity or now - self._last_write < _SILENCE:
+            return []
         frame = _FRAMES[int(now * _FRAMES_A_SECOND) % len(_FRAMES)]
-        return f"{frame} {self.activity} {now - self._began:.0f} s"
+        return [Row(f"{frame} {self.activity} {now - self._began:.0f} s", "dim")]

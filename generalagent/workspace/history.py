@@ -1,6 +1,7 @@
 """The conversation as a program or a front end reads it: its turns, its changes to files, and its export."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -49,6 +50,19 @@ class History:
         """This reads only that turn, however long the conversation is."""
         head = self._log.head
         return self._past_turn(self._log.turn_of(head)) if head else None
+
+    def output(self, back: int = 1) -> str | None:
+        """All of the last action's output, or of one further back. None if there were not so many."""
+        results = [message for message in self._log.messages() if message.kind == "result"]
+        results = [result for result in results if result.status not in ("declined", "skipped")]
+        if back > len(results):
+            return None
+        result = results[-back]
+        if result.whole_in:
+            with suppress(OSError):  # the name alone counts, as the workspace may be a stranger's
+                path = self._workspace.folder("outputs") / Path(result.whole_in).name
+                return path.read_text(encoding="utf-8", errors="replace")
+        return result.content
 
     def diffs(self, all_turns: bool = False) -> dict[str, str]:
         """A unified diff for each file that the latest turn with changes has changed, or that any turn has."""

@@ -96,6 +96,12 @@ class Terminal:
             assert self.read(20), self.text
         return self
 
+    def resize(self, columns, rows=24):
+        self.read()
+        self.screen.resize(rows, columns)
+        self.child.setwinsize(rows, columns)
+        return self
+
     def status(self):
         """Wait for the exit, and give its status."""
         self._until(lambda: not self.child.isalive(), "it never ended")

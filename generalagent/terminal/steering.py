@@ -1,0 +1,62 @@
+"""What the user types during a turn. A message goes to the model with its next step; a command waits for the end."""
+
+from collections.abc import Callable
+
+from generalagent.agent import Agent
+from generalagent.common.text import one_line, visible
+from generalagent.errors import AgentError
+from generalagent.terminal.attachments import attached_to
+from generalagent.terminal.commands_typed import is_command
+from generalagent.terminal.live_line import LiveLine
+from generalagent.terminal.page import Page, Row
+
+_MOST_SHOWN = 4  # queued lines
+
+
+class Steering:
+    """For one turn. `remember` puts a line in the history, which also saves it from a crash."""
+
+    def __init__(
+        self, agent: Agent, page: Page, interrupt: Callable[[], object], remember: Callable[[str], None]
+    ) -> None:
+        self._agent = agent
+        self._page = page
+        self._remember = remember
+        self._for_later: list[str] = []
+        self._refused: list[str] = []
+        self.line = LiveLine(page, self._queue, self._take_back, interrupt)
+
+    def rows(self) -> list[Row]:
+        queued = [*self._agent.queued, *self._for_later]
+        rows = [Row(f"queued: {visible(one_line(text, 300))}", "cyan") for text in queued[-_MOST_SHOWN:]]
+        return [*rows, *self.line.rows()]
+
+    def take_queued(self) -> list[str]:
+        """The lines that were sent, and that the turn has not taken."""
+        queued = [*self._agent.take_queued(), *self._for_later]
+        self._for_later = []
+        return queued
+
+    @property
+    def draft(self) -> str:
+        """What was typed and not sent."""
+        return "\n".join(filter(None, [*self._refused, self.line.text]))
+
+    def _queue(self, typed: str) -> None:
+        text = typed.strip()
+        if not text:
+            return
+        self._remember(typed)
+        if is_command(text) or self._for_later:  # what follows a command is meant for after it
+            self._for_later.append(text)
+            return
+        try:
+            attached = attached_to(text, "", self._agent.cwd, lambda line: self._page.line(line, "dim"))
+        except AgentError as error:
+            self._page.paragraph(f"Error: {error} The message waits at the prompt.", "red")
+            self._refused.append(text)
+            return
+        self._agent.steer(text, attached=attached.text, pictures=attached.pictures)
+
+    def _take_back(self) -> str:
+        return self._for_later.pop() if self._for_later else "\n".join(self._agent.take_queued())
