@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from generalagent.approval import Approver, Gate
 from generalagent.approval.tty import TerminalApprover
@@ -22,9 +22,6 @@ from generalagent.messages import Message
 from generalagent.settings import Settings
 from generalagent.tools import Tools
 from generalagent.workspace.history import History
-
-if TYPE_CHECKING:
-    pass
 
 StrPath = str | os.PathLike[str]
 

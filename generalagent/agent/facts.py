@@ -2,16 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from generalagent.agent.core import Core
 from generalagent.events import Event
 from generalagent.interpreter import Interpreter, defaults
 from generalagent.loop.context_window import ContextUse
 from generalagent.messages import Message
-
-if TYPE_CHECKING:
-    pass
 
 
 class Facts(Core):
@@ -67,6 +63,10 @@ class Facts(Core):
     def take_notices(self) -> list[Event]:
         """The events from between turns, such as what a resume could not restore. The next turn has any not taken."""
         return self.session.bus.take_early()
+
+    def mask_secrets_in(self, folder: Path) -> None:
+        """Also mask the values in the `.env` files of a folder that is not the working one."""
+        self.session.secrets.watch(folder)
 
     def mask(self, text: str) -> str:
         """The text without the agent's keys."""

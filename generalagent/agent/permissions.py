@@ -1,15 +1,12 @@
 """What the user allows an agent: approval, trust and the sandbox."""
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from generalagent.agent.core import Core
 from generalagent.approval import Approver
 from generalagent.errors import SandboxError
 from generalagent.interpreter.one_python import trust_python, untrusted_places
 from generalagent.runtime.sandbox.allowances import Allowances
-
-if TYPE_CHECKING:
-    pass
 
 
 class Permissions(Core):

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from generalagent.agent.core import Core
 from generalagent.events import Event, Result
@@ -14,9 +13,6 @@ from generalagent.interpreter import defaults
 from generalagent.loop.invocation import Invocation
 from generalagent.loop.turn import Ending, Turn
 from generalagent.messages import Image, Message
-
-if TYPE_CHECKING:
-    pass
 
 
 class Turns(Core):

@@ -22,6 +22,7 @@ from generalagent.runtime.capture import write_output
 from generalagent.runtime.figures import add_figures
 from generalagent.runtime.pipes import NonsenseError
 from generalagent.runtime.worker_client import WorkerClient, WorkerDiedError, WorkerMessage
+from generalagent.tools.pictures import holds_our_image, with_pictures_shown
 from generalagent.tools.tool import Tools
 
 _FIGURES_INSIDE = "/tmp/figures"  # in the sandbox's own temporary folder, as it cannot write in the workspace
@@ -215,6 +216,8 @@ class PythonInterpreter(CodeInterpreter):
         assert self._worker
         try:
             value = await call_tool(tool, call["arguments"], self.tools, self.session)
+            if holds_our_image(value):  # Pillow's stay as they are, for the block to work on or display
+                value = with_pictures_shown(value)
             return {"value": base64.b64encode(self._worker.pickled(value, tool.execute)).decode()}
         except Exception as error:
             kind = type(error)

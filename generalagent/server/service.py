@@ -111,7 +111,7 @@ class Service:
                 cwd=folder,
                 messages=map(_stored, earlier),
             ) as agent:
-                agent.session.secrets.watch(self.project.folder)
+                agent.mask_secrets_in(self.project.folder)
                 if self._is_confined:
                     agent.require_sandbox()
                 result = await agent.listen(last.text, listener)

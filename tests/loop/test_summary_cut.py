@@ -93,8 +93,8 @@ def test_a_request_too_long_to_count_as_recent_is_kept_and_the_rest_summarised()
     agent = opened()
     for number in range(3):
         chat(agent, f"Question {number}.", say(300))
-    chat(agent, say(1700), "ok")
-    assert [message.content for message in after_summaries(agent)] == [say(1700)]
+    chat(agent, say(900), "ok")
+    assert [message.content for message in after_summaries(agent)] == [say(900)]
 
 
 def test_compacting_keeps_the_whole_last_turn():

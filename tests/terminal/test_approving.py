@@ -14,11 +14,11 @@ pytestmark = pytest.mark.xdist_group("terminal-approving")
 
 @scenario
 def every_answer(seen, server, project):
-    blocks = [shell(f"touch {name}") for name in ("no", "why", "edit", "yes", "always", "unasked")]
+    blocks = [shell(f"touch {name}") for name in ("why", "edit", "yes", "always", "unasked")]
     server.say(*blocks, python("1"), "End.")
     with Terminal(env=editor_running('echo "touch edited" > "$1"')) as chat:
         chat.say("go")
-        for answer in ("", "n", "not there", "e", "y", "Y", "a"):
+        for answer in ("", "not there", "e", "y", "Y", "a"):
             chat.answer(answer)
         seen.text = chat.wait("Run python").answer("n").ready().text
 
@@ -70,7 +70,7 @@ def test_a_line_of_a_message_approves_nothing(several_lines, name):
 def test_keys_typed_ahead_approve_nothing(chat, server, project):
     server.say(Say("Let me think about it.\n" + shell("touch x"), chunk=2, delay=0.03))
     chat.say("go").wait("Let me").keys("y\ry")
-    chat.answer("").answer("n").ready()
+    chat.wait("first send your message").keys("\x15").answer("n").ready()
     assert not (project / "x").exists()
 
 

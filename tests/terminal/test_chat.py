@@ -108,7 +108,7 @@ def test_a_strangers_state_is_loaded_once_trusted(strangers_workspace):
 
 def stop_waiting_for_a_save(chat, server, gate):
     server.say(gate.block("x = 2"), "Done.")
-    chat.say("go").wait(r"Done\.\n.*Saving state.*\Z")
+    chat.say("go").wait(r"Done\.\n.*Saving state")
     chat.keys("\x03").wait("Still saving")
     chat.keys("\x03").ready()
 

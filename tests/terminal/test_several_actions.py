@@ -42,5 +42,5 @@ def test_an_example_runs_only_with_the_command(server, project):
 def test_the_question_names_its_block_if_another_was_shown_since(server, project):
     server.say(f"{shell('touch a')}\nOr, to look:\n```bash\nls\n```", "Done.")
     with Terminal() as terminal:
-        text = terminal.say("go").answer("n").wait("Done").text
+        text = terminal.say("go").answer("n").wait("Declined").text
     assert "This is about an earlier block. shell: touch a" in text

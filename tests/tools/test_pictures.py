@@ -7,11 +7,12 @@ import PIL.Image
 import pytest
 
 from generalagent import Agent
+from generalagent.interpreter import PythonInterpreter
 from generalagent.messages import Image
 from generalagent.testing import ScriptedModel, tool_call
 from generalagent.tools import Tool
 from generalagent.tools.mcp import McpServers
-from tests.support import turn
+from tests.support import python, turn
 from tests.support.pictures_made import PNG
 
 SERVER = f"""
@@ -54,3 +55,11 @@ def test_an_mcp_result_has_its_text_and_its_picture():
         result = result_of(list(tools))
     assert result.content == "The orchard.\n[picture]"
     assert result.images[0].data == PNG
+
+
+def test_a_tool_called_from_a_block_can_return_one():
+    interpreter = PythonInterpreter(tools=returning(Image.of(PNG, "image/png")))
+    agent = Agent(output_interpreters=[interpreter], model=ScriptedModel(), auto_run=True)
+    turn(agent, python("shoot()"), "ok")
+    agent.close()
+    assert agent.model.requests[-1].messages[-1].images == (Image.of(PNG, "image/png"),)

@@ -61,7 +61,7 @@ def test_scrape_web_is_offered():
     assert "scrape_web(url: str)" in prompt()
 
 
-def test_google_search_is_not_offered_without_its_key():
+def test_without_its_key_google_search_is_not_offered():
     assert "google_search" not in prompt()
 
 
