@@ -147,6 +147,7 @@ class Settings:
     temperature: float | None = _setting("TEMPERATURE", parse=_number(float, 0))
     max_tokens: int | None = _setting("GENERALAGENT_MAX_TOKENS", parse=_number(int, 1))
     context_tokens: int | None = _setting("GENERALAGENT_CONTEXT_TOKENS", parse=_number(int, 1))
+    stall_seconds: float | None = _setting("GENERALAGENT_STALL_SECONDS", parse=_number(float, 0.01))
     stream: bool = _setting("GENERALAGENT_STREAM", default=True, parse=_yes_or_no)
     cache: bool = _setting("LLM_CACHE", default=False, parse=_yes_or_no)
     cache_path: str | None = _setting("LLM_CACHE_PATH")
