@@ -77,6 +77,15 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for row in csv.reader([text], skipinitialspace=True) for name in row if name.strip())
 
 
+def _hosts(text: str) -> tuple[str, ...]:
+    from generalagent.common.hosts import Host
+
+    try:
+        return tuple(str(Host.parse(name)) for name in _names(text))
+    except ValueError:
+        raise ValueError("hosts such as example.org, example.org:8080 or *.example.org, or URLs") from None
+
+
 def _key(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("plain ASCII on one line; paste the key again")
@@ -154,7 +163,7 @@ class Settings:
     embedding_model: str | None = _setting("EMBEDDING_MODEL")
     auto_run: bool = _setting("AUTO_RUN", default=False, parse=_yes_or_no)
     sandbox: bool | None = _setting("GENERALAGENT_SANDBOX", parse=_yes_or_no)
-    allow_hosts: tuple[str, ...] = _setting("GENERALAGENT_ALLOW_HOSTS", default=(), parse=_names)
+    allow_hosts: tuple[str, ...] = _setting("GENERALAGENT_ALLOW_HOSTS", default=(), parse=_hosts)
     allow_write: tuple[str, ...] = _setting("GENERALAGENT_ALLOW_WRITE", default=(), parse=_names)
     allow_env: tuple[str, ...] = _setting("GENERALAGENT_ALLOW_ENV", default=(), parse=_names)
     uses_mark: bool | None = _setting("GENERALAGENT_RUN_MARK", parse=_yes_or_no)

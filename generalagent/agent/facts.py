@@ -62,6 +62,8 @@ class Facts(Core):
 
     def take_notices(self) -> list[Event]:
         """The events from between turns, such as what a resume could not restore. The next turn has any not taken."""
+        if self.session.sandbox:
+            self.session.sandbox.tell_news()
         return self.session.bus.take_early()
 
     def mask_secrets_in(self, folder: Path) -> None:

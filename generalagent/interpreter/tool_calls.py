@@ -16,7 +16,8 @@ async def call_tool(tool: Tool, form: Any, tools: Tools, session: Session) -> An
     arguments, keywords = ArgumentReader([each.execute for each in tools]).read(form)
     if session.sandbox and not tool.keeps_to_sandbox:
         shown = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in keywords.items())]
-        await _ask(tool, session.secrets.mask_keys(f"{tool.name}({', '.join(shown)})"), session)
+        async with session.sandbox.network.questions.alone():
+            await _ask(tool, session.secrets.mask_keys(f"{tool.name}({', '.join(shown)})"), session)
     value = await inline.call(tool.execute, *arguments, **keywords)
     value = with_pictures_shown(value, keeps_pillows=True)  # the block can work on those, or show them itself
     return session.secrets.mask_keys(value) if isinstance(value, str) else value

@@ -175,9 +175,8 @@ class Actions:
             await self.session.bus.drain()
             if invocation.is_confined:
                 await self.confinement.before_action()
-            with capturing(capture):
-                async with asyncio.timeout(seconds) as limit:
-                    inline.deadline.set(limit.when())
+            async with self.confinement.attending() as limited_by, asyncio.timeout(seconds) as limit:
+                with capturing(capture), limited_by(limit):
                     inline.time_limit.set(limit)
                     value = await inline.call(invocation.interpreter.parse, invocation.text)
             return _outcome_of(value)
@@ -188,7 +187,6 @@ class Actions:
                 return Outcome(self._about_timeout(invocation, seconds or 0), "timeout")
             return Outcome(_error_text(error), "failed")
         finally:
-            inline.deadline.set(None)
             inline.time_limit.set(None)
 
     def _about_timeout(self, invocation: Invocation, seconds: float) -> str:

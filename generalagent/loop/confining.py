@@ -1,14 +1,17 @@
 """Turns an agent's sandbox on, has the workspace remember it, and guards each action that runs there."""
 
+import asyncio
 import os
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from generalagent.approval.gate import Action, Gate
+from generalagent.common.hosts import Host
 from generalagent.errors import NobodyToAskError, SandboxError, WorkspaceError
-from generalagent.events import Notice
+from generalagent.events import Notice, Progress
 from generalagent.interpreter.one_python import changed_places, wanted_python
 from generalagent.interpreter.session import Session
 from generalagent.loop.checkpoint import Checkpoint
@@ -41,7 +44,9 @@ class Confinement:
         self.why_not: SandboxError | None = None
         settings = session.settings
         folders = tuple(os.path.abspath(os.path.expanduser(folder)) for folder in settings.allow_write)
-        self._given = Allowances(settings.allow_hosts, folders, settings.allow_env)
+        self._given = Allowances(
+            tuple(str(Host.parse(host)) for host in settings.allow_hosts), folders, settings.allow_env
+        )
 
     @property
     def sandbox(self) -> "Sandbox | None":
@@ -80,6 +85,15 @@ class Confinement:
         covers, news = guarded
         self.sandbox.prepare(covers)
         self._tell_all(news)
+
+    @asynccontextmanager
+    async def attending(self) -> AsyncIterator[Callable[[asyncio.Timeout], AbstractContextManager[object]]]:
+        """Around any action: the sandbox can ask about hosts. Give its time limit to what this yields."""
+        if self.sandbox is None:
+            yield nullcontext
+            return
+        async with self.sandbox.attending(self._session.turn.number) as attendance:
+            yield attendance.limited_by
 
     async def after_action(self, output: str) -> str:
         """What to add to the result of an action that has run inside."""
@@ -124,6 +138,8 @@ class Confinement:
             secrets=session.secrets,
             ask_for_host=self._ask_for_host,
             tell=partial(session.tell, warning=False),
+            caches=session.folder("caches"),
+            endpoints=[value for value in vars(session.settings).values() if isinstance(value, str)],
             hidden=[session.folder(""), *self._settings_files_elsewhere()],
             visible=[session.folder("outputs"), session.folder("figures"), *self._needed],
         )
@@ -136,7 +152,11 @@ class Confinement:
         return [file for file in files if not file.resolve().is_relative_to(self._session.root)]
 
     async def _ask_for_host(self, host: str) -> bool:
-        question = f"Let the sandbox reach {host}?"
+        from generalagent.runtime.sandbox.network import COMPANIONS
+
+        question = f"Let the sandbox reach {' and '.join([host, *COMPANIONS.get(host, ())])}?"
+        self._session.bus.emit(Progress(""))  # a spinner would write over the question
+        await self._session.bus.drain()
         try:
             decision = await self._gate.decide(Action("network", host, host, question=question, always_asks=True))
         except NobodyToAskError:

@@ -57,6 +57,8 @@ class Loop:
         for event in bus.take_early():
             bus.emit(event)
         try:
+            if self.session.sandbox:
+                self.session.sandbox.tell_news()
             ending = await self._run_and_save(turn, work)
         except Exception as error:
             bus.emit(TurnFailed(str(error), _stage_to_blame(error, turn)))

@@ -17,8 +17,7 @@ from typing import Any
 
 from generalagent.events.bus import resolved
 
-deadline: ContextVar[float | None] = ContextVar("deadline", default=None)  # on the monotonic clock
-time_limit: ContextVar[asyncio.Timeout | None] = ContextVar("time_limit", default=None)  # the running action's
+time_limit: ContextVar[asyncio.Timeout | None] = ContextVar("time_limit", default=None)  # it may be put off
 _SOONEST = 0.001  # seconds; a timer that is set to 0 is switched off
 
 
@@ -49,7 +48,6 @@ def clock_stopped() -> Iterator[None]:
         yield
     finally:
         limit.reschedule(due + time.monotonic() - began)
-        deadline.set(limit.when())
 
 
 async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
@@ -77,7 +75,8 @@ def _signals() -> Iterator[None]:
         raise _Unwind
 
     began = time.monotonic()
-    due = deadline.get()
+    limit = time_limit.get()
+    due = limit.when() if limit else None
     allowed = max(due - began, _SOONEST) if due else 0
     previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGALRM)}
     outer_timer, interval = signal.setitimer(signal.ITIMER_REAL, allowed)

@@ -63,6 +63,8 @@ class Screen:
             self._thoughts.feed(event.text)
         elif isinstance(event, events.Progress):
             self._spinner.report(visible(one_line(event.text, 200)))
+            if not event.text:  # a question comes next
+                self._page.end_line()
             self._page.flush()
         else:
             self._other(event)

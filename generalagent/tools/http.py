@@ -45,12 +45,22 @@ def fetch(url: str, method: str = "GET", headers: dict[str, str] | None = None, 
     import requests
     import urllib3
 
+    from generalagent.runtime.sandbox.network import current_network
+    from generalagent.tools.bounded import BoundedSession
+
     if not url.lower().startswith(("http://", "https://")):
         raise ActionError(f"{url!r} is not a web address. It must start with http:// or https://.")
     deadline = time.monotonic() + TIME_LIMIT
     headers = {"User-Agent": _USER_AGENT} | (headers or {})
+    network = current_network.get()
+    session = BoundedSession(network) if network else requests.Session()
     try:
-        with requests.request(method, url, headers=headers, timeout=TIME_LIMIT, stream=True, **options) as response:
+        with (
+            session,
+            session.request(method, url, headers=headers, timeout=TIME_LIMIT, stream=True, **options) as response,
+        ):
+            if isinstance(session, BoundedSession):
+                deadline += session.adapter.seconds_waited
             data = _read_within_limits(response, url, deadline)
     except (requests.Timeout, urllib3.exceptions.ReadTimeoutError) as error:
         raise _too_slow(url) from error

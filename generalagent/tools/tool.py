@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from generalagent.errors import ActionError, AgentError
+from generalagent.tools import confined
 from generalagent.tools.schema import FromSchema, FromSignature, open_signature
 
 
@@ -34,6 +35,8 @@ class Tool:
         function = getattr(thing, "func", thing)  # a partial has no name of its own
         name = getattr(function, "__name__", type(function).__name__)
         description = inspect.getdoc(function) or ""
+        if confined.keeps_to_sandbox(thing):
+            return cls(name, description, execute=confined.off_the_loop(thing), keeps_to_sandbox=True)
         return cls(name, description, execute=thing)
 
     @cached_property

@@ -1,6 +1,5 @@
 """Web search through Serper, and web pages as Markdown."""
 
-import functools
 import mimetypes
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 
 from generalagent.errors import ActionError
 from generalagent.settings import Settings
+from generalagent.tools.confined import keeping_to_sandbox, off_the_loop
 from generalagent.tools.http import Fetched, RefusedError, fetch
 from generalagent.tools.tool import Tool
 
@@ -19,6 +19,7 @@ LONGEST_PAGE = 500_000
 _MOST_HITS = 10
 
 
+@keeping_to_sandbox
 def google_search(query: str) -> str:
     """Search the web; gives titles, links and snippets."""
     return _search(Settings.load().serper_key, query)
@@ -26,7 +27,11 @@ def google_search(query: str) -> str:
 
 def google_search_with(key: str) -> Tool:
     """Give `google_search` as a tool that uses this key, and does not read the settings."""
-    return Tool("google_search", google_search.__doc__ or "", execute=functools.partial(_search, key))
+
+    def search(query: str) -> str:
+        return _search(key, query)
+
+    return Tool("google_search", google_search.__doc__ or "", execute=off_the_loop(search), keeps_to_sandbox=True)
 
 
 def _search(key: str | None, query: str) -> str:
@@ -73,6 +78,7 @@ def _lines(*values: object) -> str:
     return "\n".join(str(value) for value in values if value)
 
 
+@keeping_to_sandbox
 def scrape_web(url: str) -> str:
     """A web page or a PDF, as Markdown."""
     try:

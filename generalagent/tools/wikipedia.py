@@ -4,12 +4,14 @@ import warnings
 from typing import Any
 
 from generalagent.errors import ActionError
+from generalagent.tools.confined import keeping_to_sandbox
 from generalagent.tools.http import fetch
 
 API_URL = "https://en.wikipedia.org/w/api.php"
 _LONGEST = 8000
 
 
+@keeping_to_sandbox
 def wikipedia_search(query: str) -> str:
     """The best-matching English Wikipedia article."""
     import wikipedia

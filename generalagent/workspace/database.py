@@ -6,6 +6,7 @@ import secrets
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -316,6 +317,8 @@ def _is_at(path: str | Path, identity: os.stat_result) -> bool:
 
 def refuse_links(folder: Path, deep: bool) -> None:
     """A cloned workspace could use a link to have its files written over someone's own."""
-    for path in (folder, *(folder.rglob("*") if deep else folder.iterdir())):
+    tops = list(folder.iterdir())
+    ours = [top for top in tops if deep and top.name != "caches"]  # only the sandbox writes in its package caches
+    for path in chain([folder], tops, *(top.rglob("*") for top in ours)):
         if path.is_symlink():
             raise WorkspaceError(f"{path} is a symbolic link, which a workspace never holds. Remove it, or use --new.")

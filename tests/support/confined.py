@@ -1,5 +1,6 @@
 """Agents in a real sandbox, for a user who is never expected to be asked."""
 
+import asyncio
 import os
 import shutil
 import subprocess
@@ -34,3 +35,17 @@ def confined_agent(workspace=None, **options):
 def run_inside(agent, command):
     """Give the `UsedTool` of one shell block."""
     return turn(agent, shell(command), "Done.").used_tools[-1]
+
+
+class User:
+    """An approver who gives one answer, after some seconds, and keeps the questions."""
+
+    def __init__(self, answer=True, seconds=0):
+        self.answer = answer
+        self.seconds = seconds
+        self.asked = []
+
+    async def __call__(self, action):
+        self.asked.append(action.text)
+        await asyncio.sleep(self.seconds)
+        return self.answer

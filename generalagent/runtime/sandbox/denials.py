@@ -14,6 +14,11 @@ _MOST_LINES = 20  # that are looked at
 
 
 def advice_on(output: str, sandbox: Sandbox) -> str:
+    about_hosts = [f"[{text}]" for text in sandbox.network.take_denials() if text not in output]
+    return "\n".join(filter(None, [_about_files(output, sandbox), *about_hosts]))
+
+
+def _about_files(output: str, sandbox: Sandbox) -> str:
     lines = [line for line in output.splitlines() if _REFUSAL.search(line) or _ABSENCE.search(line)]
     for line in lines[:_MOST_LINES]:
         if _REFUSAL.search(line):

@@ -1,10 +1,13 @@
 """An agent's sandbox: it keeps a box running with the right bounds, and starts processes in it."""
 
+import asyncio
+import contextvars
 import os
 import shutil
 import tempfile
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,15 +16,28 @@ from generalagent.common.masking import Secrets
 from generalagent.errors import SandboxError
 from generalagent.runtime import exposure, host_code
 from generalagent.runtime.pythons import Python
-from generalagent.runtime.sandbox import bubblewrap, places
+from generalagent.runtime.sandbox import bubblewrap, caches, places
 from generalagent.runtime.sandbox.allowances import Allowances
 from generalagent.runtime.sandbox.bounds import Access, Bounds, Covers
 from generalagent.runtime.sandbox.box import Box, BoxGoneError, ConfinedChild
+from generalagent.runtime.sandbox.gateway import Gateway, with_proxy
 from generalagent.runtime.sandbox.git_folders import repository_around
 from generalagent.runtime.sandbox.launcher import can_block_sockets
+from generalagent.runtime.sandbox.network import Network, current_network
+from generalagent.runtime.sandbox.ports import local_ports_in
+from generalagent.runtime.sandbox.questions import Attendance
 
 # These name the host's sockets and folders, which cannot be reached.
 _USELESS_VARIABLES = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR")
+_CERTIFICATES = (
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "GIT_SSL_CAINFO",
+)
+_MOST_NEWS = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,8 @@ class Setting:
     secrets: Secrets
     ask_for_host: Callable[[str], Awaitable[bool]]  # asks the user, and remembers a yes in `Sandbox.allowances`
     tell: Callable[[str], None]  # says something to the user and the model
+    caches: Path  # for packages
+    endpoints: Sequence[str] = ()  # settings that may name a port of this machine, which no server inside gets
     hidden: Sequence[Path] = ()  # such as the workspace
     visible: Sequence[Path] = ()  # such as the workspace's folder of long outputs
 
@@ -57,6 +75,11 @@ class Sandbox:
         self._own_code = host_code.own_folders()
         self._needed = places.real(places.needed_folders(setting.python))  # once, since a block can change the links
         self.git_folders, self._working_trees = repository_around(setting.project)
+        self._gateway: Gateway | None = None
+        self._news: deque[str] = deque(maxlen=_MOST_NEWS)  # from other threads, to be told
+        self._loop: asyncio.AbstractEventLoop | None = None  # the latest action's
+        self.network = Network(lambda: self.allowances.hosts, setting.ask_for_host)
+        self._certificates = _certificate_files(setting.project)
         self.bounds = self._bounds()
         self._start()
 
@@ -108,15 +131,58 @@ class Sandbox:
         self._start()
         self.setting.tell("The sandbox was started again, with new bounds. Its background jobs have ended.")
 
+    @asynccontextmanager
+    async def attending(self, turn: int) -> AsyncIterator[Attendance]:
+        """Around an action, during which the user can be asked about hosts. A no holds for its `turn`."""
+        self._loop = asyncio.get_running_loop()
+        token = current_network.set(self.network)
+        attendance = None
+        try:
+            async with self.network.questions.attending(turn) as attendance:
+                yield attendance
+        finally:
+            current_network.reset(token)
+            for host in attendance.allowed_late if attendance else ():
+                self._news.append(f"The user allowed {host} after the block had ended. It can be tried again.")
+            if self._gateway:
+                self._gateway.ports.look()
+            self.tell_news()
+
+    def tell_news(self) -> None:
+        """Tell what has happened in the background, such as that a server can be opened."""
+        while self._news and self._box:
+            self.setting.tell(self._news.popleft())
+
     def spawn(
         self, command: Sequence[str], environment: Mapping[str, str], cwd: Path, streams: Sequence[int]
     ) -> ConfinedChild:
         variables = self.setting.secrets.without_any(environment, keep=self.allowances.variables)
         variables = {name: value for name, value in variables.items() if name not in _USELESS_VARIABLES}
+        variables = caches.with_caches(with_proxy(variables), self._caches)
         variables |= {"TMPDIR": "/tmp", "GENERALAGENT_SANDBOXED": "1"}
         return self.box.spawn(command, variables, cwd, streams)
 
     def close(self) -> None:
+        self._stop()
+        caches.trim(self._caches)
+
+    @property
+    def _caches(self) -> Path:
+        return Path(os.path.realpath(self.setting.caches.parent), self.setting.caches.name)
+
+    def _announce(self, text: str) -> None:
+        self._news.append(text)
+        if self._loop:
+            with suppress(RuntimeError):  # it is closed, so the news waits for the next turn
+                self._loop.call_soon_threadsafe(self.tell_news, context=contextvars.Context())
+
+    def _reserved_ports(self) -> set[int]:
+        return local_ports_in([*self.setting.endpoints, *self.allowances.hosts, *os.environ.copy().values()])
+
+    def _stop(self) -> None:
+        if self._gateway:
+            self._gateway.close()
+        self._gateway = None
         if self._box:
             self._box.close()
         self._box = None
@@ -124,14 +190,15 @@ class Sandbox:
 
     def _bounds(self) -> Bounds:
         setting = self.setting
-        for folder in (self.exchange, self.offered, *setting.visible):
+        for folder in (self.exchange, self.offered, self._caches, *setting.visible):
             if not folder.exists():
                 folder.mkdir(parents=True)
+        shown = [*setting.visible, *self._working_trees, *self._certificates, *self._needed]
         return Bounds(
             setting.project,
-            writable=places.real([self.exchange, *self.git_folders, *self.allowances.folders]),
+            writable=places.real([self.exchange, self._caches, *self.git_folders, *self.allowances.folders]),
             hidden=places.real([*places.hidden_folders(), *setting.hidden, setting.scratch]),
-            visible=places.real([self.offered, *setting.visible, *self._working_trees, *self._needed]),
+            visible=places.real([self.offered, *shown]),
         )
 
     def _all_covers(self) -> Covers:
@@ -178,7 +245,7 @@ class Sandbox:
         self._covered = {(path, how): _inode(path) for path, how in covers.items()}
 
     def _start(self) -> Box:
-        self.close()
+        self._stop()
         self._note_exposure()
         for old in self._folder.glob("tmp-*"):  # links in it could lead bubblewrap astray, so each start has its own
             shutil.rmtree(old, ignore_errors=True)
@@ -194,7 +261,14 @@ class Sandbox:
             raise bubblewrap.explained(str(error)) from error
         except OSError as error:
             raise SandboxError(f"{self._program} cannot be run ({error.strerror})") from error
+        self._gateway = Gateway(self._box, self.network, self._reserved_ports, self._announce)
         return self._box
+
+
+def _certificate_files(project: Path) -> list[Path]:
+    """The user's own authorities. A path in the project shows anyway, and could be made a link to anything."""
+    named = [Path(os.path.abspath(os.environ[name])) for name in _CERTIFICATES if os.environ.get(name)]
+    return [path for path in named if path.is_file() and not path.parent.resolve().is_relative_to(project)]
 
 
 def _inode(path: Path) -> int:
