@@ -92,6 +92,12 @@ def step(bench):
     over(found, "codex", 0.25)
 
 
+@row("step-sandboxed")
+def sandboxed_step(bench):
+    works = bench.each(runs.steps, "sandbox", project=bench.project(20), sandboxed=True)
+    over(bench.medians("One step in the sandbox, ms", works), "codex", 0.25)
+
+
 @row("step-10000")
 def step_in_a_large_project(bench, files=10_000):
     works = bench.each(runs.steps, "project", project=bench.project(files))

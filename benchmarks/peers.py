@@ -49,7 +49,7 @@ class Peer:
 
 class Ours(Peer):
     name, requirement = "generalagent", str(REPOSITORY)
-    works = ("help", "shell", "python", "project", "stream", "terminal", "resume", "flood")
+    works = ("help", "shell", "python", "project", "sandbox", "stream", "terminal", "resume", "flood")
     has_undo = True
 
     def environment(self, url):
@@ -57,6 +57,9 @@ class Ours(Peer):
 
     def command(self, tools=False):
         return [self.program, "-y", "--max-steps", "9999", "go"]
+
+    def sandboxed_command(self):
+        return [self.program, "--sandbox", "--max-steps", "9999", "go"]
 
     def shell(self, code):
         return shell(code)
@@ -155,7 +158,7 @@ class Gptme(Peer):
 class Codex(Peer):
     name = "codex"
     requirement = "@openai/codex@0.177"
-    works = ("help", "shell", "project", "stream")
+    works = ("help", "shell", "project", "sandbox", "stream")
     protocol = protocols.Responses
     CONFIG = """\
 model = "scripted"
@@ -191,6 +194,9 @@ wire_api = "responses"
 
     def command(self, tools=False):
         return [self.program, "exec", "--skip-git-repo-check", "-s", "danger-full-access", "go"]
+
+    def sandboxed_command(self):
+        return [self.program, "exec", "--skip-git-repo-check", "-s", "workspace-write", "go"]
 
     def shell(self, code):
         return Say(calls=[("exec_command", {"cmd": code})])

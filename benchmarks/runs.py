@@ -136,15 +136,20 @@ def proof(number):
     return f"ran-{number * 1009}-ok"
 
 
-def steps(peer, kind="shell", count=STEPS, project=None, total=False, first=False):
+def steps(peer, kind="shell", count=STEPS, project=None, total=False, first=False, sandboxed=False):
     """The mean time from one request to the next, leaving out the first step, in which children start."""
     replies = [step(peer, number, kind) for number in range(count + 1)]
+    if sandboxed:  # after the timed steps
+        replies.append(peer.shell("echo in-$(readlink /proc/self/ns/mnt)"))
     probes = list(project.probes) if project and peer.has_undo else []
     if probes:  # after the timed steps
         replies.append(peer.shell(project.overwriting(probes)))
     with staged(peer, *replies, *peer.answer(END), project=project) as server:
-        whole_run(peer.command(tools=True))
+        whole_run(peer.sandboxed_command() if sandboxed else peer.command(tools=True))
         history = server.last
+        if sandboxed:
+            assert "in-mnt:" in history, f"{peer.name} did not say where it ran"
+            assert os.readlink("/proc/self/ns/mnt") not in history, f"{peer.name} ran with no sandbox"
         missing = [number for number in range(count + 1) if proof(number) not in history]
         assert not missing, f"{peer.name} did not run steps {missing}"
         if probes:
