@@ -42,8 +42,9 @@ class Usage:
 
     input_tokens: int = 0
     output_tokens: int = 0
-    cached_tokens: int = 0
+    cached_tokens: int = 0  # of the input, read from the provider's cache
     estimated: bool = False
+    cache_write_tokens: int = 0  # of the input, written to it
 
     @property
     def total_tokens(self) -> int:
@@ -55,6 +56,7 @@ class Usage:
             self.output_tokens + other.output_tokens,
             self.cached_tokens + other.cached_tokens,
             self.estimated or other.estimated,
+            self.cache_write_tokens + other.cache_write_tokens,
         )
 
 

@@ -5,6 +5,7 @@ import io
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,6 +60,13 @@ def _number(kind: Callable[[str], float], least: float) -> Callable[[str], float
         return value
 
     return parse
+
+
+def _dollars(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ValueError("a number of dollars above 0, such as 2.50")
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:
@@ -157,6 +165,7 @@ class Settings:
     max_tokens: int | None = _setting("GENERALAGENT_MAX_TOKENS", parse=_number(int, 1))
     context_tokens: int | None = _setting("GENERALAGENT_CONTEXT_TOKENS", parse=_number(int, 1))
     stall_seconds: float | None = _setting("GENERALAGENT_STALL_SECONDS", parse=_number(float, 0.01))
+    max_cost: float | None = _setting("GENERALAGENT_MAX_COST", parse=_dollars)
     stream: bool = _setting("GENERALAGENT_STREAM", default=True, parse=_yes_or_no)
     cache: bool = _setting("LLM_CACHE", default=False, parse=_yes_or_no)
     cache_path: str | None = _setting("LLM_CACHE_PATH")

@@ -1,5 +1,6 @@
 """How an agent is put together, and closed."""
 
+import math
 import os
 import weakref
 from collections.abc import Iterable
@@ -40,6 +41,7 @@ class Core:
         approve: Approver | None = None,
         callbacks: object = None,
         max_steps: int = 50,
+        max_cost: float | None = None,
         trust: bool = False,
         settings: Settings | None = None,
         watch_files: bool = True,
@@ -50,6 +52,7 @@ class Core:
         if any(isinstance(switch, str) for switch in (auto_run, trust, sandbox)):  # "n" would count as true
             raise TypeError("auto_run, trust and sandbox take True or False, not a string.")
         self.settings = settings or Settings.load()
+        self.max_cost = _checked_limit(self.settings.max_cost if max_cost is None else max_cost)
         self.tools = Tools(tools or ())
         if auto_run is None:  # AUTO_RUN speaks for the terminal's question, and does not overrule `approve`
             auto_run = self.settings.auto_run and approve is None
@@ -143,6 +146,14 @@ class Core:
 
 def absolute(path: StrPath) -> Path:
     return Path(path).expanduser().resolve()
+
+
+def _checked_limit(dollars: float | None) -> float | None:
+    if dollars is None:
+        return None
+    if isinstance(dollars, bool | str) or not 0 < float(dollars) < math.inf:
+        raise ValueError(f"max_cost must be a number of dollars above 0, not {dollars!r}.")
+    return float(dollars)
 
 
 def _existing_folder(cwd: StrPath | None) -> Path:

@@ -1,6 +1,5 @@
 """What an agent can say of itself."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from generalagent.agent.core import Core
@@ -56,9 +55,12 @@ class Facts(Core):
         return self._loop.window.use()
 
     async def measure_context(self) -> ContextUse:
-        self._loop.window.load(self.model)
-        use = self.context_use()
-        return replace(use, limit=use.limit or await self.model.context_limit())
+        return await self._loop.window.measure(self.model)
+
+    @property
+    def cost(self) -> float | None:
+        """All the dollars spent in this workspace, in undone turns too. None if no request had a known price."""
+        return self.workspace.cost
 
     def take_notices(self) -> list[Event]:
         """The events from between turns, such as what a resume could not restore. The next turn has any not taken."""

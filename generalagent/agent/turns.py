@@ -11,7 +11,7 @@ from generalagent.events.bus import Listener
 from generalagent.events.plain_text import Printer, to_stdout
 from generalagent.interpreter import defaults
 from generalagent.loop.invocation import Invocation
-from generalagent.loop.turn import Ending, Turn
+from generalagent.loop.turn import Budget, Ending, Turn
 from generalagent.messages import Image, Message
 
 
@@ -31,7 +31,7 @@ class Turns(Core):
         self, text: str, listener: Listener, *, attached: str = "", pictures: Iterable[Image] = ()
     ) -> Result:
         """Do one turn, giving each event to a sync or async function."""
-        turn = Turn(text, attached, tuple(pictures))
+        turn = Turn(text, attached, tuple(pictures), Budget(self.max_cost))
         return await self._run(turn, lambda: self._loop.answer(turn, self.model), listener)
 
     async def stream(
@@ -84,7 +84,7 @@ class Turns(Core):
 
         async def summarise() -> bool:
             with suppress(asyncio.CancelledError):
-                return await self._loop.window.compact(self.model)
+                return await self._loop.compact(self.model)
             return False
 
         return await self._work.run(summarise, listener)

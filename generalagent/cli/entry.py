@@ -90,7 +90,7 @@ def _first_word(args: list[str]) -> int | None:
     commands=[run, *_FOR_WORKSPACES, config, completion, init, task, module, serve, export],
     subcommand_metavar="[PROMPT | COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 step limit, 130 interrupted.",
+    epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 a limit, 130 interrupted.",
 )
 @click.version_option(__version__, prog_name="generalagent", message="%(prog)s %(version)s")
 def commands() -> None:

@@ -58,9 +58,12 @@ class Launch:
         return agent
 
     def warm_up(self) -> None:
-        """Load the model's SDK, which ends the start-up, and let garbage be collected again."""
+        """Load the model's SDK and its prices, which ends the start-up, and let garbage be collected again."""
+        from generalagent.llm.prices import listing_of
+
         try:
             self._model.warm_up()
+            listing_of(self._model)
         finally:
             gc.freeze()
             gc.set_threshold(20_000)  # a step makes few cycles, and a long history is slow to walk

@@ -13,7 +13,7 @@ from generalagent.events.plain_text import WHY_STOPPED, Printer
 from generalagent.terminal.attachments import attached_to
 from generalagent.terminal.keyboard import interrupting
 
-_EXIT_CODES = {"needs_approval": 3, "declined": 3, "max_steps": 4, "repeating": 4, "interrupted": 130}
+_EXIT_CODES = {"needs_approval": 3, "declined": 3, "max_steps": 4, "max_cost": 4, "repeating": 4, "interrupted": 130}
 
 
 async def one_shot(agent: Agent, launch: Launch, prompt: str, piped: str) -> int:

@@ -61,6 +61,7 @@ _FLAGS = {
     "provider": "GENERALAGENT_PROVIDER",
     "context_tokens": "GENERALAGENT_CONTEXT_TOKENS",
     "timeout": "GENERALAGENT_TIMEOUT",
+    "max_cost": "GENERALAGENT_MAX_COST",
     "auto_run": "AUTO_RUN",
 }
 _LIST_FLAGS = {

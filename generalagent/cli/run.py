@@ -26,6 +26,9 @@ from generalagent.cli.options import (
 @sandbox_options
 @model_options
 @click.option("--max-steps", type=click.IntRange(min=1), default=50, metavar="N", help="Replies in one turn (50).")
+@click.option(
+    "--max-cost", type=click.FloatRange(min=0, min_open=True), metavar="DOLLARS", help="Spending in one turn."
+)
 @timeout_option
 @click.option("--system-prompt", type=FILE, help="A jinja2 template that replaces the role.")
 @click.option("--full-prompt", type=FILE, help="Text that replaces the whole system prompt.")

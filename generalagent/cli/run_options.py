@@ -18,6 +18,7 @@ class RunOptions:
     model: str | None
     context_tokens: int | None
     timeout: float | None
+    max_cost: float | None
     auto_run: bool
     sandbox: bool | None
     allow_host: tuple[str, ...]

@@ -8,6 +8,7 @@ from generalagent.common.text import listed, printable
 
 WHY_STOPPED = {
     "max_steps": "Stopped at the step limit (--max-steps).",
+    "max_cost": "Stopped at the cost limit (--max-cost).",
     "repeating": "Stopped, because the model keeps repeating an action that fails.",
 }
 

@@ -5,7 +5,9 @@ from typing import Any, ClassVar, Literal
 
 from generalagent.messages import Status, ToolCall, Usage
 
-StopReason = Literal["done", "stopped", "declined", "needs_approval", "max_steps", "repeating", "length", "interrupted"]
+StopReason = Literal[
+    "done", "stopped", "declined", "needs_approval", "max_steps", "max_cost", "repeating", "length", "interrupted"
+]
 Stage = Literal["input", "llm", "tool", "workspace"]
 Part = Literal["prose", "fence", "code"]
 # How an action's result is best shown: whole, only its size, not at all, or as the agent's own question.
@@ -35,6 +37,7 @@ class Result:
     used_tools: list[UsedTool]
     stop_reason: StopReason
     usage: Usage
+    cost: float | None = None  # dollars, if the model's price is known
 
 
 @dataclass(frozen=True)

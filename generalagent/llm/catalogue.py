@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from generalagent.llm.base import Model
+
 
 @cache
 def is_known(name: str) -> bool:
@@ -12,3 +14,27 @@ def is_known(name: str) -> bool:
     except LookupError:
         return False
     return True
+
+
+def listed_window(model: Model) -> int:
+    """The model's context length as the library has it, or else its provider's usual one."""
+    from generalagent.llm.prices import listing_of
+
+    listing = listing_of(model)
+    return (listing and listing.window) or model.default_context
+
+
+async def context_limit(model: Model, needed: int) -> int:
+    """What the user or the server says comes before the library."""
+    limit = await model.context_limit(needed)
+    is_a_guess = limit == model.default_context and not model.context_tokens
+    return listed_window(model) if is_a_guess else limit
+
+
+def price_tier(model: Model, limit: int) -> int | None:
+    """Where, below `limit`, requests become dearer. A user who sets the context length has chosen to pay that."""
+    from generalagent.llm.prices import listing_of
+
+    listing = None if model.context_tokens else listing_of(model)
+    tier = listing.dearer_above if listing else None
+    return tier if tier and tier < limit else None

@@ -10,6 +10,7 @@ from generalagent.errors import ContextOverflowError, ModelError
 from generalagent.events import Notice, Progress
 from generalagent.events.bus import Bus
 from generalagent.llm.base import Model, Request
+from generalagent.llm.catalogue import context_limit, listed_window, price_tier
 from generalagent.llm.tokens import estimate_tokens, message_tokens
 from generalagent.loop import old_results
 from generalagent.loop.summarising import shortened, shortened_message, summarise
@@ -37,6 +38,7 @@ class ContextUse:
     tokens: int
     limit: int
     messages: int
+    dearer_above: int | None = None  # the tokens that requests are kept below, since the price rises there
 
 
 class ContextWindow:
@@ -64,12 +66,13 @@ class ContextWindow:
         self._summaries_usage = Usage()
         self.tokens = 0  # in the latest request
         self.limit = 0
+        self._dearer_above: int | None = None
 
     def load(self, model: Model) -> None:
         """Read no more of the log than one summary could take in, however long the log is."""
         if self._is_loaded:
             return
-        most = _MOST_CHARACTERS_IN_A_TOKEN * (model.context_tokens or model.default_context)
+        most = _MOST_CHARACTERS_IN_A_TOKEN * (model.context_tokens or listed_window(model))
         characters = most
         while True:
             entries, self._has_unread_entries = self._workspace.log.window(characters)
@@ -87,6 +90,7 @@ class ContextWindow:
         self._ceiling = None
         self._scale = 1.0
         self.limit = 0
+        self._dearer_above = None
 
     def forget_entries(self) -> None:
         """Read the entries again, because one that is not the last has been amended."""
@@ -102,7 +106,13 @@ class ContextWindow:
 
     def use(self) -> ContextUse:
         self._catch_up()
-        return ContextUse(self._fixed_tokens + sum(self._sizes), self.limit, len(self._messages))
+        return ContextUse(self._fixed_tokens + sum(self._sizes), self.limit, len(self._messages), self._dearer_above)
+
+    async def measure(self, model: Model) -> ContextUse:
+        self.load(model)
+        if not self.limit:
+            await self._room(model)
+        return self.use()
 
     def take_summaries_usage(self) -> Usage:
         """What summaries have cost since this was last asked."""
@@ -121,12 +131,13 @@ class ContextWindow:
                 f"{self.limit:,}. Raise --context-tokens, choose a model with a longer context, or give a shorter "
                 "--full-prompt."
             )
-        recent = int(room * _RECENT_SHARE) + 1
+        cheap_room = self._below_the_price_tier(room)
+        recent = int(cheap_room * _RECENT_SHARE) + 1
         self._drop_old_pictures()
-        if sum(self._sizes) > room and not self._has_unread_entries:
-            self._drop_old_outputs(recent, room)
-        if self._has_unread_entries or sum(self._sizes) > room:
-            await self.compact(model, recent, room)
+        if sum(self._sizes) > cheap_room and not self._has_unread_entries:
+            self._drop_old_outputs(recent, cheap_room)
+        if self._has_unread_entries or sum(self._sizes) > cheap_room:
+            await self.compact(model, recent, cheap_room)
         self.tokens = self._fixed_tokens + sum(self._sizes)
         messages = list(self._messages) if sum(self._sizes) <= room else self._shortened_to(room)
         return replace(request, messages=messages)
@@ -146,7 +157,7 @@ class ContextWindow:
 
     async def compact(self, model: Model, recent: int = 0, room: int | None = None) -> bool:
         """Summarise all but about `recent` tokens, or with 0 all but the last turn. False if nothing is that old."""
-        whole_room = await self._room(model)
+        whole_room = self._below_the_price_tier(await self._room(model))
         room = room or whole_room
         cut = self._cut(recent)
         old = self._entries[:cut]
@@ -210,10 +221,20 @@ class ContextWindow:
 
     async def _room(self, model: Model) -> int:
         """Estimated tokens that a request may have, leaving space for the reply."""
-        limit = await model.context_limit(self.use().tokens)
+        limit = await context_limit(model, self.use().tokens)
         self.limit = min(limit, self._ceiling or limit)
+        self._dearer_above = price_tier(model, self.limit)
         wanted_for_reply = model.max_tokens or min(self.limit // 8, _USUAL_ROOM_FOR_A_REPLY)
         return int((self.limit - min(wanted_for_reply, self.limit // 2)) / self._scale)
+
+    def _below_the_price_tier(self, room: int) -> int:
+        """The part of `room` that the lower price covers. A turn whose request needs more is given it all."""
+        if not self._dearer_above or not self._entries:
+            return room
+        cheap_room = int(self._dearer_above * _NEARLY_FULL / self._scale) - self._fixed_tokens
+        turn = self._entries[-1].turn
+        request = sum(size for entry, size in zip(self._entries, self._sizes, strict=True) if entry.id == turn)
+        return room if request > cheap_room * (1 - _RECENT_SHARE) else min(room, cheap_room)
 
     def _cut(self, recent: int) -> int:
         """Where the kept messages begin: at a turn if one is near, and never between an action and its result."""

@@ -21,7 +21,7 @@ from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.invocation import Invocation
 from generalagent.loop.recovery import unanswered
 from generalagent.loop.reply import Reply
-from generalagent.loop.turn import Ending, Turn
+from generalagent.loop.turn import Budget, Ending, Turn
 from generalagent.loop.user_message import store_user_message
 from generalagent.messages import Message
 from generalagent.workspace.workspace import Workspace
@@ -65,7 +65,7 @@ class Loop:
             await bus.drain()
             raise
         self._was_interrupted = ending.reason == "interrupted"
-        result = Result(ending.answer.strip(), turn.used_tools, ending.reason, turn.usage)
+        result = Result(ending.answer.strip(), turn.used_tools, ending.reason, turn.usage, turn.budget.spent)
         bus.emit(TurnFinished(result))
         with suppress(asyncio.CancelledError):  # there is nothing left to interrupt
             await bus.drain()
@@ -73,11 +73,14 @@ class Loop:
 
     async def answer(self, turn: Turn, model: Model) -> Ending:
         """Store the user's message, and take steps until one ends the turn."""
+        model = self._metered(model, turn.budget)
         self.window.load(model)
         ending = await store_user_message(turn, self.lineup, self.actions, self.workspace)
         if ending:
             return ending
         for _ in range(self.max_steps):
+            if turn.budget.is_used_up:
+                return turn.cut_short("max_cost")
             ending = await self.step(turn, model)
             if ending:
                 return ending
@@ -108,6 +111,15 @@ class Loop:
         self.workspace.append(Message("user", turn.text), begins_turn=True, ends_redo=False)
         outcome = await self.actions.perform(turn, invocation, self.actions.proposals([invocation]), approved)
         return Ending(outcome.output, "stopped")
+
+    async def compact(self, model: Model) -> bool:
+        """Summarise between turns. It counts towards the workspace's cost, and towards no limit."""
+        return await self.window.compact(self._metered(model, Budget()))
+
+    def _metered(self, model: Model, budget: Budget) -> Model:
+        from generalagent.loop.metering import metered
+
+        return metered(model, budget, self.workspace.add_cost)
 
     async def _run_and_save(self, turn: Turn, work: Callable[[], Awaitable[Ending]]) -> Ending:
         """Leave the history valid and the state saved, even if the work fails."""

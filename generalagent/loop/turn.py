@@ -8,12 +8,28 @@ from generalagent.messages import Image, Usage
 
 
 @dataclass
+class Budget:
+    """The dollars that a turn may spend, and has spent. Whoever asks a model for the turn shares this one object."""
+
+    limit: float | None = None
+    spent: float | None = None  # None while no model with a known price has been used
+
+    def add(self, dollars: float) -> None:
+        self.spent = round((self.spent or 0.0) + dollars, 12)  # so that sums of floats meet a limit exactly
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.limit is not None and (self.spent or 0) >= self.limit
+
+
+@dataclass
 class Turn:
     """What the loop knows about the turn that is under way."""
 
     text: str  # as the user wrote it
     attached: str = ""  # data for the model that came with it
     pictures: tuple[Image, ...] = ()
+    budget: Budget = field(default_factory=Budget)
     to_blame: Stage = "input"  # for a failure now
     usage: Usage = field(default_factory=Usage)
     used_tools: list[UsedTool] = field(default_factory=list)

@@ -85,7 +85,7 @@ def _head(kind: str) -> dict[str, Any]:
 
 
 def _finish_reason(result: events.Result) -> str:
-    return "length" if result.stop_reason in ("length", "max_steps", "repeating") else "stop"
+    return "length" if result.stop_reason in ("length", "max_steps", "max_cost", "repeating") else "stop"
 
 
 def _usage(usage: Usage) -> dict[str, int]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from generalagent.common.fileio import cause, write_atomically
-from generalagent.common.text import counted
 from generalagent.errors import AgentError
 from generalagent.settings import PROVIDERS
 from generalagent.terminal import undoing
@@ -224,14 +223,10 @@ async def compact(chat: Conversation, argument: str) -> None:
 
 @command
 async def tokens(chat: Conversation, argument: str) -> None:
-    """Show the context used and the tokens spent"""
-    usage = chat.usage
-    context = await chat.agent.measure_context()
-    messages = counted(context.messages, "message")
-    chat.page.line(f"Context: about {context.tokens:,} of {context.limit:,} tokens, in {messages}")
-    spent = f"{usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
-    caveat = ", partly estimated" if usage.estimated else ""
-    chat.page.line(f"Since start: {spent}{caveat}")
+    """Show the context used, and the tokens and money spent"""
+    from generalagent.terminal.spending import show_spending
+
+    await show_spending(chat)
 
 
 @command

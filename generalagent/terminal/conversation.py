@@ -144,6 +144,8 @@ class Conversation:
             parts.append(f"context {percent}%")
         about = "~" if self.usage.estimated else ""
         parts.append(f"{about}{self.usage.total_tokens:,} tokens")
+        if self.agent.cost is not None:
+            parts.append(dollars(self.agent.cost))
         if self.agent.auto_run:
             parts.append("auto-run")
         if self.agent.is_sandboxed:
@@ -152,3 +154,10 @@ class Conversation:
         if permissions:
             parts.append(f"always: {', '.join(permissions)}")
         return one_line(" · ".join(parts), self.page.width - 1)
+
+
+def dollars(amount: float) -> str:
+    """Small amounts get more places, so that they do not look like nothing."""
+    if 0 < amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -10,7 +10,7 @@ APPLICATION = 0x67656E61  # "gena"
 ENTRY_COLUMNS = ("id", "parent", "turn", "time", "message", "state", "changes", "keeps", "notes")
 RECORD_COLUMNS = ("id", "kind", "body", "signature")
 # Each key always has its row, whose value is JSON. These are the values in a new workspace.
-META = {"head": "null", "first": "null", "redo": "[]", "root": "null", "step": "null", "notes": "[]"}
+META = {"head": "null", "first": "null", "redo": "[]", "root": "null", "step": "null", "notes": "[]", "cost": "null"}
 
 PUT_META = "INSERT OR REPLACE INTO meta VALUES (?, ?, ?)"
 PUT_RECORD = "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)"

@@ -114,6 +114,16 @@ class Workspace:
         if self.home and self.choice(name) != value:
             self._store_origin(self.home, **{name: value})
 
+    @property
+    def cost(self) -> float | None:
+        """The dollars spent. They are no part of the log, since undo does not bring them back."""
+        stored = self.database.get("cost")
+        return stored if isinstance(stored, float) else None
+
+    def add_cost(self, dollars: float) -> None:
+        with self.database.transaction():
+            self.database.put("cost", round((self.cost or 0.0) + dollars, 12))
+
     def _store_origin(self, folder: Path, **choices: object) -> None:
         home.store(self.database, self.records, folder, **choices)
         self._origin = self.records.get("root", self.database.get("root"))
