@@ -17,6 +17,8 @@ PACKAGE = REPOSITORY / "generalagent"
 EXTRAS = {"server": "serve", "tools/mcp.py": "mcp", "llm/local.py": "local"}
 # It runs in the user's Python, and imports a library there only if the user's own code uses it.
 WORKER = PACKAGE / "runtime/worker"
+# It rebuilds the arrays and tables that a block gives a tool, for a program that has those libraries.
+TABLES = PACKAGE / "runtime/table_arguments.py"
 
 distributions_by_module = cache(metadata.packages_distributions)
 
@@ -54,7 +56,7 @@ def undeclared(path, source):
 
 
 def test_every_imported_package_is_declared():
-    paths = [path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(WORKER)]
+    paths = [path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(WORKER) and path != TABLES]
     faults = [f"{path} imports {name}" for path in paths for name in undeclared(path, path.read_text())]
     assert faults == []
 

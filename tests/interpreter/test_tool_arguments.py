@@ -163,7 +163,7 @@ def test_the_wait_for_an_answer_is_not_the_blocks_time():
 def test_import_code_finds_the_scripts_neighbours_inside(tmp_path, monkeypatch):
     (tmp_path / "program").mkdir()
     (tmp_path / "program/neighbour.py").write_text("VALUE = 7")
-    monkeypatch.setattr("__main__.__file__", str(tmp_path / "program/main.py"))
+    monkeypatch.setattr("__main__.__file__", str(tmp_path / "program/main.py"), raising=False)
     agent = confined_agent(output_interpreters=[PythonInterpreter(import_code="import neighbour")])
     assert act(agent, python("neighbour.VALUE")) == "7"
 
@@ -175,6 +175,6 @@ def test_a_script_in_the_temporary_folder_shows_only_modules(tmp_path, monkeypat
     (shared / "neighbour.py").touch()
     (shared / "private.txt").touch()
     monkeypatch.setattr("tempfile.tempdir", str(shared))
-    monkeypatch.setattr("__main__.__file__", str(shared / "main.py"))
+    monkeypatch.setattr("__main__.__file__", str(shared / "main.py"), raising=False)
     agent = confined_agent(output_interpreters=[PythonInterpreter(import_code="import neighbour, os")])
     assert act(agent, python(f"os.path.exists('{shared}/private.txt')")) == "False"

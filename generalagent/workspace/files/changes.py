@@ -45,7 +45,7 @@ class Changes:
         self._storage = storage
         self._secrets = secrets
         self._is_watching = False
-        self.keeper = KeeperClient(self._keeper_setup, self._keeper_environment)
+        self.keeper = KeeperClient(self._keeper_setup, lambda: secrets.scrub(os.environ))
 
     @property
     def store(self) -> GitStore:
@@ -107,17 +107,6 @@ class Changes:
 
     def close(self) -> None:
         self.keeper.close()
-
-    def _keeper_environment(self) -> dict[str, str]:
-        """An action may have put a program called git anywhere in the project."""
-        root = os.path.realpath(self._root)
-
-        def is_safe(folder: str) -> bool:
-            places = (folder, os.path.realpath(folder), os.path.realpath(os.path.join(folder, "git")))
-            return os.path.isabs(folder) and not any(Path(place).is_relative_to(root) for place in places)
-
-        folders = os.get_exec_path() if root == "/" else filter(is_safe, os.get_exec_path())
-        return {**self._secrets.scrub(os.environ), "PATH": os.pathsep.join(folders)}
 
     def _keeper_setup(self) -> dict[str, Any]:
         storage = self._storage

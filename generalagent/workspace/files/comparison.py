@@ -209,7 +209,7 @@ class Comparison:
 
     def _was_moved_in(self, path: str, new: Stamp) -> bool:
         """Whether a new file is older than the action, and is not one of the covered files under a new name."""
-        if not new.is_file or new.inode in self._inodes_of_copied_files:
+        if not new.is_file or path in self._mirror.vacated or new.inode in self._inodes_of_copied_files:
             return False
         try:
             return born(path) < self._began - _CLOCK_SLACK

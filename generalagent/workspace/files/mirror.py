@@ -32,6 +32,7 @@ class Mirror:
         self.uncopied: set[str] = set()  # listed with no copy, other than folders that are looked into
         self.git_pointers: set[str] = set()  # all that is called `.git`
         self.exempt: set[str] = set()  # changed in the sandbox in this turn, and so copied whatever their size
+        self.vacated: set[str] = set()  # covered until the sandbox removed them in this turn, and so if they return
         self.large_copies = folder / "large"
         self.budget = budget
         self.largest = largest

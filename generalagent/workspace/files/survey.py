@@ -39,6 +39,7 @@ class Survey:
         self.is_complete = True
         self.workspaces: set[str] = set()  # those that have been passed over; some may be gone
         self.covered: Listing = {}  # what is listed here and looked into stays so, whatever mark appears in it
+        self.vacated: Collection[str] = ()  # and so does a folder that comes back to one of these
         self._ours = frozenset(ours)
         self._has_been_full = self.is_home
         self._too_large: set[str] = set()  # folders that alone pass the limit
@@ -111,7 +112,7 @@ class Survey:
             listing[folder] = _closed_stamp(status, closed or BEYOND)
             return []
         was_covered = folder in self.covered and not self.covered[folder].closed
-        may_close = folder != self.root and not was_covered
+        may_close = folder != self.root and not was_covered and folder not in self.vacated
         if may_close and not left_out.MARKS_OF_REBUILDABLE.isdisjoint(entry.name for entry in entries):
             listing[folder] = stamp_of(status, REBUILDABLE)
             return []

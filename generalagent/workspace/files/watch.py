@@ -72,7 +72,6 @@ class Watch:
     def begin_turn(self) -> None:
         """Scan, while the model thinks, for the changes that inotify does not report."""
         self._actions = []
-        self.mirror.exempt.clear()
         if self._guard:
             self._guard.begin_turn()
         if self._lookout.is_fast:

@@ -4,9 +4,11 @@ import os
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 
 from generalagent.settings import Settings, config_file, data_folder
@@ -146,10 +148,16 @@ def test_the_time_limit_stops_python_and_keeps_its_variables():
     assert act(agent, python("x")) == "7"
 
 
-def test_all_that_runs_inside_ends_with_the_agent(confined):
-    import psutil
+def descendant_that_runs(*words):
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # one that an earlier test left may be ending
+            if process.cmdline() == list(words):
+                return process
+    return None
 
+
+def test_all_that_runs_inside_ends_with_the_agent(confined):
     run_inside(confined, "env -i setsid sleep 71.5 &")
-    (job,) = eventually(lambda: [each for each in psutil.Process().children(True) if "71.5" in each.cmdline()])
+    job = eventually(lambda: descendant_that_runs("sleep", "71.5"))
     confined.close()
     eventually(lambda: not alive(job.pid))

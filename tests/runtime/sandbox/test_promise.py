@@ -70,6 +70,16 @@ def test_a_file_that_holds_a_key_is_read_only(monkeypatch):
     assert Path("notes").exists()
 
 
+def test_what_is_past_the_budget_outlives_the_removal_of_the_project():
+    for number in range(30):
+        put(f"d/{number}", random.Random(number).randbytes(90_000))
+    before = files()
+    agent = small_agent()
+    run_inside(agent, 'rm -rf "$PWD"')
+    undo(agent)
+    assert files() == before
+
+
 def test_a_cover_holds_for_a_shell_that_is_in_the_folder_already():
     agent = small_agent()
     run_inside(agent, "mkdir d; cd d")
@@ -108,6 +118,9 @@ ESCAPES = [
     ["echo lost > d/f; chmod 000 d/f d"],
     ["rm d/f; mkfifo d/f"],
     ["mv d node_modules/", "rm -r node_modules/d"],
+    ["mv d node_modules/", "mv node_modules/d .", "echo lost > d/f"],
+    ["touch d/pyvenv.cfg", "mv d e", "mv e d", "echo lost > d/f"],
+    ["ln d/f node_modules/link", "echo lost > node_modules/link", "rm node_modules/link"],
     ["""python3 -c 'import mmap; f = open("d/f", "r+b"); mmap.mmap(f.fileno(), 0)[:2] = b"no"'"""],
 ]
 
@@ -195,6 +208,25 @@ def test_the_repository_survives_its_removal():
     assert host(f"{STATE}; git reflog") == before
 
 
+@pytest.mark.parametrize(
+    ("depth", "command"),
+    [(9, "git fetch -q --depth=1 file://$PWD main; git gc -q --prune=now"), (1, "rm .git/shallow")],
+)
+def test_history_ends_where_it_did(depth, command):
+    host(f"mkdir ../origin; cd ../origin; {REPOSITORY}; git clone -q --depth={depth} file://$PWD ../project")
+    before = host(STATE)
+    agent = confined_agent()
+    run_inside(agent, command)
+    undo(agent)
+    assert host(STATE) == before
+
+
+def test_a_shallow_clone_can_be_deepened():
+    host(f"mkdir origin; cd origin; {REPOSITORY}; git clone -q --depth=1 file://$PWD ../clone")
+    run_inside(confined_agent(), "git -C clone fetch --unshallow")
+    assert host("git -C clone log --format=%s") == "two\none\n"
+
+
 def test_a_repository_that_is_too_large_is_read_only_and_the_model_is_told():
     put("noise", random.Random(0).randbytes(1_200_000))
     host(REPOSITORY)
@@ -238,10 +270,19 @@ DESTRUCTIVE = [
 CRASHING = """import sys
 from tests.support.confined import confined_agent, run_inside
 run_inside(confined_agent(sys.argv[1]), 'rm -rf .git/* *; touch done; sleep 60')"""
-SAMPLES = [random.Random(seed).sample(DESTRUCTIVE, 4) for seed in range(4)]
+PLACES = ["a", "src", "src/b", "data", "data/rows", "new", "data/new", "nested", "nested/a", "/tmp/away"]
+ON_FILES = ["mv {} {}", "cp -a {} {}", "ln {} {}", "ln -s {} {}", "rm -rf {}", "echo x > {}", "chmod 000 {}"]
 
 
-@pytest.mark.parametrize("commands", [*([command] for command in DESTRUCTIVE[:6]), *SAMPLES])
+def random_blocks(seed):
+    chance = random.Random(seed)
+    commands = [form.format(*chance.sample(PLACES, 2)) for form in chance.choices(ON_FILES, k=7)]
+    commands += chance.sample(DESTRUCTIVE, 3)
+    chance.shuffle(commands)
+    return ["; ".join(commands[start : start + 2]) for start in range(0, len(commands), 2)]
+
+
+@pytest.mark.parametrize("commands", [*([command] for command in DESTRUCTIVE[:6]), *map(random_blocks, range(6))])
 def test_destruction_is_undone(commands):
     host(f"{REPOSITORY}; mkdir nested; cd nested; {REPOSITORY}")
     state = f"{STATE}; cd nested; {STATE}"

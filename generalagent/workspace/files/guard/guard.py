@@ -24,6 +24,7 @@ class Guard:
         self._root = survey.root
         self._survey = survey
         self._mirror = mirror
+        survey.vacated = mirror.vacated
         self._ours = [folder for folder in ours if is_within(folder, self._root) and folder != self._root]
         self.repositories = GuardedRepositories(self._root, place, mirror.budget)
         self._databases: set[str] | None = None  # that other programs have open, as of the turn's first action
@@ -33,6 +34,8 @@ class Guard:
 
     def begin_turn(self) -> None:
         self.repositories.made.clear()
+        self._mirror.exempt.clear()
+        self._mirror.vacated.clear()
         self._databases = None
 
     def covers(self, tops: Collection[str], outside: Collection[str], box: int) -> dict[str, str]:
@@ -60,7 +63,9 @@ class Guard:
         differences = look()
         while [path for path, stamp in differences.items() if self._bring_into_reach(path, stamp)]:
             differences = look()
-        self._mirror.exempt.update(path for path in differences if self._is_actions_own(path))
+        own = list(filter(self._is_actions_own, differences))
+        self._mirror.exempt.update(own)
+        self._mirror.vacated.update(path for path in own if differences[path] == ABSENT)
         mended = self.repositories.mend(is_after_crash=until is not None)
         self._tell("The action destroyed git history, which has been put back", mended)
         new = [path for path in differences if path.endswith("/.git") and path not in self._mirror.listing]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from generalagent.workspace.files import writing
 from generalagent.workspace.files.copying import clone, open_plainly
-from generalagent.workspace.files.git.program import Git
+from generalagent.workspace.files.git.program import Git, joined
 from generalagent.workspace.files.git.snapshot import STASH, GitError
 from generalagent.workspace.files.guard.soundness import IN_ANY, is_sound
 from generalagent.workspace.files.inotify import Inotify
@@ -23,6 +23,7 @@ _OBJECT = re.compile(rf"({IN_ANY}objects)/([0-9a-f]{{2}}/[0-9a-f]+|pack/pack-\w+
 _REFLOG = re.compile(rf"({IN_ANY})logs/(HEAD|refs/.+)")
 _ONLY_ADDED_TO = re.compile(rf"{IN_ANY}(info/(exclude|attributes)|description|(lfs|annex)/objects/.+)")
 _ESSENTIAL = re.compile(rf"{IN_ANY}(HEAD|index|refs|packed-refs|objects)")
+_SHALLOW = re.compile(rf"({IN_ANY})shallow")
 _POINTER = re.compile(rf"{IN_ANY}(commondir|config\.worktree|objects/info/(http-)?alternates)")
 
 
@@ -97,7 +98,9 @@ class Vault:
                 self._restore(name)
         for name in differing:
             self._mend_reflog(name, now)
-        return bool(damaged or robbed)
+        changed = [name for name in {*now, *differing} if now.get(name) != self.kept.get(name)]
+        cut = [found for found in map(_SHALLOW.fullmatch, changed) if found and self._mend_shallow(found[1])]
+        return bool(damaged or robbed or cut)
 
     def restore_all(self) -> None:
         """New objects stay, as they do no harm."""
@@ -189,6 +192,29 @@ class Vault:
         except GitError:
             return True
 
+    def _mend_shallow(self, folder: str) -> bool:
+        """`shallow` lists the commits at which history ends. A fetch may add new commits, or bring their parents."""
+        name = f"{folder}shallow"
+        if f"{folder}objects" not in self.kept or os.path.isdir(self._path(name)):
+            return False
+        try:
+            had = _objects_in(str(self._copies / folder / "objects"))
+            has_fetched = not _objects_in(self._path(f"{folder}objects")) <= had
+        except GitError:
+            return False
+        before = _lines_of(str(self._copies / name))
+        now = _lines_of(self._path(name))
+        whole = {line.partition(" ")[0] for line in had} - before
+        ends = (now - whole) | (set() if has_fetched else before)
+        if ends == now:
+            return False
+        with writing.draft_beside(self._path(name)) as draft:
+            draft.write_bytes(os.fsencode(joined(sorted(ends))))
+            draft.replace(self._path(name))
+        if not ends:  # even an empty one makes the repository shallow
+            _remove(self._path(name))
+        return True
+
     def _mend_reflog(self, name: str, now: Listing) -> None:
         """Entries that were expired come back. The log of a ref that was deleted goes with it."""
         found = _REFLOG.fullmatch(name)
@@ -251,6 +277,12 @@ def _objects_in(store: str) -> set[str]:
     if not lines:
         raise GitError("no object can be read")
     return set(lines)
+
+
+def _lines_of(path: str) -> set[str]:
+    with suppress(FileNotFoundError), open_plainly(path) as file:
+        return set(os.fsdecode(file.read()).splitlines())
+    return set()
 
 
 def _size_of(listing: Listing) -> int:
