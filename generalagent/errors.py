@@ -66,6 +66,22 @@ class ActionError(AgentError):
     """Raised by an interpreter or a tool: the action failed, and the model gets this text as the reason."""
 
 
+class BusyError(AgentError):
+    """The agent is doing something else, which this caller cannot wait for."""
+
+
+class OutputError(AgentError):
+    """The model gave no answer of the type that `output` asked for. `text` is its last answer."""
+
+    def __init__(self, message: str, text: str = "") -> None:
+        super().__init__(message)
+        self.text = text
+
+
+class NotPendingError(AgentError):
+    """An answer came for an action that no longer waits for one."""
+
+
 class NobodyToAskError(AgentError):
     """An action needs approval and there is no terminal to ask on."""
 

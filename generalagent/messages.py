@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
@@ -94,6 +95,7 @@ class Message:
     whole_in: str = ""  # for a result that was cut: the name of the file with all of it
     later_names: tuple[str, ...] = ()  # for a reply with several blocks: the interpreters after `name`
     marked_by: str = ""  # for a reply with a marked block: the model that wrote it
+    waits_as: str = ""  # for a skipped result that may yet be approved: "action", or "example" for a plain block
     surroundings: str = ""  # where the agent works; only the model gets it
 
     @property
@@ -135,7 +137,11 @@ class Message:
 
     @classmethod
     def from_json(cls, text: str) -> "Message":
-        values = json.loads(text)
+        return cls.from_dict(json.loads(text))
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Message":
+        values = dict(stored)
         if "calls" in values:
             values["calls"] = tuple(ToolCall(**call) for call in values["calls"])
         if "later_names" in values:

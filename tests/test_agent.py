@@ -40,7 +40,7 @@ def test_the_lock_ends_with_the_last_reference(tmp_path):
     try:
         agent = make_agent(tmp_path / "w")
         act(agent, python("1"))
-        with pytest.raises(WorkspaceError, match=r"process \d+.*--new"):
+        with pytest.raises(WorkspaceError, match=r"another Agent of this program"):
             Agent(tmp_path / "w")
         del agent
         Agent(tmp_path / "w").close()

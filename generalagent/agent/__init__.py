@@ -2,9 +2,10 @@
 
 from generalagent.agent.facts import Facts
 from generalagent.agent.going_back import GoingBack
+from generalagent.agent.later import Later
 from generalagent.agent.permissions import Permissions
-from generalagent.agent.turns import Turns
+from generalagent.agent.variables import Variables
 
 
-class Agent(Turns, GoingBack, Facts, Permissions):
+class Agent(Later, Variables, GoingBack, Facts, Permissions):
     """A conversation with a model that acts through interpreters and tools. `docs/library.md` has the options."""

@@ -3,13 +3,16 @@
 import math
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+from generalagent.agent.given_history import history_from
 from generalagent.approval import Approver, Gate
 from generalagent.approval.tty import TerminalApprover
+from generalagent.common.blocking import wait_for
+from generalagent.common.notebook import is_in_notebook
 from generalagent.errors import AgentError
 from generalagent.events.callbacks import listeners_for
 from generalagent.interpreter import Interpreter, defaults
@@ -25,6 +28,7 @@ from generalagent.tools import Tools
 from generalagent.workspace.history import History
 
 StrPath = str | os.PathLike[str]
+_open: "weakref.WeakValueDictionary[Path, Core]" = weakref.WeakValueDictionary()  # by workspace
 
 
 class Core:
@@ -47,10 +51,14 @@ class Core:
         watch_files: bool = True,
         cwd: StrPath | None = None,
         sandbox: bool | None = None,
-        messages: Iterable[Message] = (),
+        messages: Iterable[Message | Mapping[str, Any]] = (),
     ) -> None:
         if any(isinstance(switch, str) for switch in (auto_run, trust, sandbox)):  # "n" would count as true
             raise TypeError("auto_run, trust and sandbox take True or False, not a string.")
+        history = history_from(messages)
+        listeners = listeners_for(callbacks)
+        directory = None if workspace is None else absolute(workspace)
+        _take_over_in_notebook(directory)
         self.settings = settings or Settings.load()
         self.max_cost = _checked_limit(self.settings.max_cost if max_cost is None else max_cost)
         self.tools = Tools(tools or ())
@@ -65,7 +73,7 @@ class Core:
         try:
             parts = assemble(
                 closing,
-                directory=None if workspace is None else absolute(workspace),
+                directory=directory,
                 cwd=_existing_folder(cwd),
                 settings=self.settings,
                 secrets=self._models.secrets,
@@ -82,7 +90,7 @@ class Core:
             self.workspace = self._loop.workspace
             self.session = self._loop.session
             self.history = History(self.workspace)
-            self._work = OneAtATime(self.session.bus, listeners_for(callbacks))
+            self._work = OneAtATime(self.session.bus, listeners)
             if trust:
                 self.workspace.trust()
             self._wants_sandbox = self.settings.sandbox if sandbox is None else sandbox
@@ -90,7 +98,9 @@ class Core:
             if trust:
                 trust_python(self.session)
             self._loop.checkpoint.recover()
-            self.workspace.begin_with(messages)
+            self.workspace.begin_with(history)
+            if directory:
+                _open[directory] = self
         except BaseException:
             self.close()
             raise
@@ -131,11 +141,17 @@ class Core:
         """Stop the turn that is under way, if there is one, let its state be saved, and close."""
         try:
             self.interrupt()
-            await self._work.wait()
-            if self._close.alive:
-                await self._loop.checkpoint.flush()
+            async with self._work.holding():
+                if self._close.alive:
+                    await self._loop.checkpoint.flush()
         finally:
             self.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        wait_for(self.aclose(), self.interrupt)
 
     async def __aenter__(self) -> Self:
         return self
@@ -154,6 +170,13 @@ def _checked_limit(dollars: float | None) -> float | None:
     if isinstance(dollars, bool | str) or not 0 < float(dollars) < math.inf:
         raise ValueError(f"max_cost must be a number of dollars above 0, not {dollars!r}.")
     return float(dollars)
+
+
+def _take_over_in_notebook(directory: Path | None) -> None:
+    """When a cell runs again, its variable still holds the agent that it made before."""
+    earlier = _open.get(directory) if directory else None
+    if earlier and is_in_notebook() and not earlier._work.is_busy:
+        wait_for(earlier.aclose(), earlier.interrupt)
 
 
 def _existing_folder(cwd: StrPath | None) -> Path:

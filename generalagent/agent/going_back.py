@@ -34,17 +34,17 @@ class GoingBack(Core):
 
     async def restore(self, path: StrPath, version: int | None = None) -> "Restored":
         """Bring back a file or folder as an undo last took it away, or as its numbered `version`."""
-        await self._work.wait()
-        return await self._going_back.restore(self.history.locate(Path(path)), version)
+        async with self._work.holding():
+            return await self._going_back.restore(self.history.locate(Path(path)), version)
 
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
         target = absolute(directory)
-        await self._work.wait()
-        await self._loop.checkpoint.settle()
-        forking.fork(self.workspace, target)
+        async with self._work.holding():
+            await self._loop.checkpoint.settle()
+            forking.fork(self.workspace, target)
         return target
 
     async def _move(self, go: Move) -> "Moved | None":
-        await self._work.wait()
-        return await self._going_back.move(go)
+        async with self._work.holding():
+            return await self._going_back.move(go)

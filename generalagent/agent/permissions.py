@@ -35,8 +35,8 @@ class Permissions(Core):
 
     async def enter_sandbox(self) -> None:
         """Turn the sandbox on between turns. If it cannot start, `take_notices` says why."""
-        await self._work.wait()
-        await self._confinement.enter()
+        async with self._work.holding():
+            await self._confinement.enter()
 
     def permissions(self) -> list[str]:
         """What runs unasked because the user has said so: each "always", and what the sandbox is allowed."""

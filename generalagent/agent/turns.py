@@ -1,11 +1,15 @@
 """The ways to have an agent do a turn."""
 
 import asyncio
+import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
+from typing import Any
 
 from generalagent.agent.core import Core
+from generalagent.approval import later
+from generalagent.common.blocking import wait_for
 from generalagent.events import Event, Result
 from generalagent.events.bus import Listener
 from generalagent.events.plain_text import Printer, to_stdout
@@ -14,31 +18,57 @@ from generalagent.loop.invocation import Invocation
 from generalagent.loop.turn import Budget, Ending, Turn
 from generalagent.messages import Image, Message
 
+Recall = Callable[[str | None], object]
+_NOBODY_TO_ASK = (
+    "An action needs approval, and there is nobody to ask, so it did not run. "
+    "Give the Agent approve=, sandbox=True or auto_run=True, or answer agent.pending()."
+)
+
 
 class Turns(Core):
     async def run(
         self,
         text: str,
-        output_recall: Callable[[str | None], object] | None = to_stdout,
+        output_recall: Recall | None = to_stdout,
         *,
         attached: str = "",
         pictures: Iterable[Image] = (),
+        output: Any = None,
     ) -> Result:
-        """Do one turn. `output_recall` gets its text as it comes, then None. `attached` is data for the model."""
-        return await self.listen(text, Printer(output_recall), attached=attached, pictures=pictures)
+        """Do one turn. `output_recall` gets its text as it comes, then None. `attached` is data for the model.
+
+        With a type as `output`, the result's `value` is the answer as one of that type.
+        """
+        result = await self.listen(text, Printer(output_recall), attached=attached, pictures=pictures, output=output)
+        if result.stop_reason == "needs_approval" and self._gate.approve is not later:
+            print(_NOBODY_TO_ASK, file=sys.stderr)
+        return result
+
+    def run_sync(
+        self,
+        text: str,
+        output_recall: Recall | None = to_stdout,
+        *,
+        attached: str = "",
+        pictures: Iterable[Image] = (),
+        output: Any = None,
+    ) -> Result:
+        """`run`, for code that is not async."""
+        turn = self.run(text, output_recall, attached=attached, pictures=pictures, output=output)
+        return wait_for(turn, self.interrupt)
 
     async def listen(
-        self, text: str, listener: Listener, *, attached: str = "", pictures: Iterable[Image] = ()
+        self, text: str, listener: Listener, *, attached: str = "", pictures: Iterable[Image] = (), output: Any = None
     ) -> Result:
         """Do one turn, giving each event to a sync or async function."""
-        turn = Turn(text, attached, tuple(pictures), Budget(self.max_cost))
+        turn = self._new_turn(text, attached, pictures, output)
         return await self._run(turn, lambda: self._loop.answer(turn, self.model), listener)
 
     async def stream(
-        self, text: str, *, attached: str = "", pictures: Iterable[Image] = ()
+        self, text: str, *, attached: str = "", pictures: Iterable[Image] = (), output: Any = None
     ) -> AsyncGenerator[Event, None]:
         """Do one turn and yield its events. The turn waits for the reader, and leaving early interrupts it."""
-        turn = partial(self.listen, text, attached=attached, pictures=pictures)
+        turn = partial(self.listen, text, attached=attached, pictures=pictures, output=output)
         async with aclosing(self._work.events_of(turn)) as events:
             async for event in events:
                 yield event
@@ -88,6 +118,15 @@ class Turns(Core):
             return False
 
         return await self._work.run(summarise, listener)
+
+    def _new_turn(self, text: str, attached: str = "", pictures: Iterable[Image] = (), output: Any = None) -> Turn:
+        turn = Turn(text, attached, tuple(pictures), Budget(self.max_cost))
+        if output is not None:
+            from generalagent.loop.typed_answer import TypedAnswer
+
+            turn.wanted = TypedAnswer(output)
+            turn.attached = f"{attached}\n\n{turn.wanted.instruction}".lstrip()
+        return turn
 
     async def _run(self, turn: Turn, work: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
         return await self._work.run(partial(self._loop.run, turn, work), listener)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
+from generalagent.errors import NobodyToAskError
 from generalagent.events.bus import resolved
 
 
@@ -83,6 +84,11 @@ _ANSWERS = {
 Approver = Callable[[Action], Decision | bool | str | Awaitable[Decision | bool | str] | None]
 # While an action runs: gives the gate's answer about it.
 gate_answer: ContextVar[Callable[[], bool] | None] = ContextVar("gate_answer", default=None)
+
+
+def later(action: Action) -> Decision:
+    """An approver that ends the turn, and leaves the action to `Agent.pending` and `Agent.decide`."""
+    raise NobodyToAskError("The answer comes later.")
 
 
 class Gate:

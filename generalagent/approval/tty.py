@@ -18,8 +18,10 @@ from typing import IO
 from generalagent.approval.gate import Action, Decision
 from generalagent.blocks.fences import Block
 from generalagent.common.fileio import read_text
+from generalagent.common.notebook import is_in_notebook
 from generalagent.common.text import one_line, visible
 from generalagent.errors import NobodyToAskError
+from generalagent.runtime.capture import past_capture
 from generalagent.runtime.exposure import pin_program_in, programs_path
 
 _SUFFIXES = {"python": ".py", "bash": ".sh", "json": ".json"}
@@ -54,6 +56,8 @@ def local_modes(descriptor: int, on: int = 0, off: int = 0) -> Iterator[None]:
 
 async def ask_line(question: str) -> str | None:
     """Ask on the controlling terminal, which works while stdin is a pipe. None means Ctrl-D."""
+    if is_in_notebook():
+        return _ask_in_notebook(question)
     if not has_terminal():
         raise NobodyToAskError("There is no terminal to ask on.")
     with open("/dev/tty", "r+b", buffering=0) as tty, local_modes(tty.fileno(), on=termios.ECHO | termios.ICANON):
@@ -69,6 +73,18 @@ async def ask_line(question: str) -> str | None:
             while _has_input(tty) and (more := tty.read(65536)):
                 line += more
         return re.sub(_ESCAPE_SEQUENCE, "", line.decode(errors="replace")).strip()
+
+
+def _ask_in_notebook(question: str) -> str | None:
+    shown, _, last_line = question.rpartition("\n")
+    with past_capture():
+        print(shown, flush=True)
+        try:
+            return input(last_line).strip()
+        except EOFError:
+            return None
+        except NotImplementedError as error:
+            raise NobodyToAskError("This notebook takes no input.") from error
 
 
 def _has_input(tty: IO[bytes]) -> bool:
@@ -193,6 +209,9 @@ def _edit(text: str, suffix: str) -> str:
 
 def _run_editor(content: str, suffix: str) -> str | None:
     """Return what the user saved, or None if the editor failed."""
+    if is_in_notebook():
+        print("There is no editor here. Say what to change instead.")
+        return None
     pin_program_in("VISUAL")
     pin_program_in("EDITOR")
     editor = (

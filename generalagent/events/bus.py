@@ -9,13 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from generalagent.events import Event, TurnFailed, TurnFinished
+from generalagent.events.awaiting import resolved as resolved
 
 Listener = Callable[[Event], object]
-
-
-async def resolved(value: Any) -> Any:
-    """The result of a user's function, whether that was sync or async."""
-    return await value if inspect.isawaitable(value) else value
 
 
 class Bus:
@@ -85,7 +81,7 @@ class Bus:
 
     async def _deliver(self) -> None:
         while self._waiting:
-            await self._waiting.popleft()
+            await resolved(self._waiting.popleft())
         self._pump = None
 
 

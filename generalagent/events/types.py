@@ -38,6 +38,7 @@ class Result:
     stop_reason: StopReason
     usage: Usage
     cost: float | None = None  # dollars, if the model's price is known
+    value: Any = None  # the answer as the type that `output` asked for, if the turn reached an answer
 
 
 @dataclass(frozen=True)

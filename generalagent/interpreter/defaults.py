@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from generalagent.blocks.fences import Block
+from generalagent.errors import AgentError
 from generalagent.interpreter.applescript import AppleScriptInterpreter
 from generalagent.interpreter.ask import AskInterpreter
 from generalagent.interpreter.base import Interpreter
@@ -68,6 +69,13 @@ def lineup_of(inputs: Iterable[Interpreter], outputs: Iterable[Interpreter], sys
 def tools_for_blocks(lineup: Lineup) -> set[str]:
     """The names of the tools that Python blocks can call."""
     return {tool.name for each in lineup.outputs if isinstance(each, PythonInterpreter) for tool in each.tools}
+
+
+def python_of(lineup: Lineup) -> PythonInterpreter:
+    for each in lineup.outputs:
+        if isinstance(each, PythonInterpreter):
+            return each
+    raise AgentError("This agent has no PythonInterpreter, and so no variables.")
 
 
 def plan_of(lineup: Lineup) -> str | None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from generalagent.errors import ActionError
 from generalagent.interpreter.base import Interpreter
-from generalagent.runtime import inline
 from generalagent.tools.pictures import with_pictures_shown
 from generalagent.tools.schema import as_text
 from generalagent.tools.tool import Tool, Tools
@@ -47,7 +46,7 @@ class ToolCaller(Interpreter):
         return json.dumps(given, ensure_ascii=False, indent=2), "json"
 
     async def parse(self, string: str) -> tuple[str, bool]:
-        value = await inline.call(self._tool.execute, **self._arguments(string))
+        value = await self._tool.call(**self._arguments(string))
         return as_text(with_pictures_shown(value)), False
 
     def _arguments(self, string: str) -> dict[str, Any]:

@@ -5,7 +5,8 @@ import os
 import secrets
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,6 @@ from generalagent.runtime.capture import write_output
 from generalagent.runtime.figures import add_figures
 from generalagent.runtime.pipes import NonsenseError
 from generalagent.runtime.worker_client import WorkerClient, WorkerDiedError, WorkerMessage
-from generalagent.tools.pictures import holds_our_image, with_pictures_shown
 from generalagent.tools.tool import Tools
 
 _FIGURES_INSIDE = "/tmp/figures"  # in the sandbox's own temporary folder, as it cannot write in the workspace
@@ -83,18 +83,50 @@ class PythonInterpreter(CodeInterpreter):
         return [Path(script).resolve().parent] if script and self.import_code else []
 
     async def parse(self, string: str) -> tuple[str, bool]:
+        async with self._at_work(write_output) as worker:
+            self._unsaved = True
+            await self._request(worker, "run", code=Block.parse(string).body, cwd=str(self.session.cwd))
+        return "", False
+
+    async def offer(self, values: Mapping[str, Any]) -> None:
+        """Have the worker load the values, which `assign` then binds. If this fails, nothing has changed."""
+        async with self._at_work(_ignore) as worker:
+            try:
+                pickled = base64.b64encode(worker.pickled(tuple(values.values()), None)).decode()
+            except Exception as error:
+                raise TypeError(f"{listed(list(values))} cannot be copied to the agent's Python: {error}") from error
+            await self._request(worker, "offer", "Its Python cannot load that:\n", names=list(values), values=pickled)
+
+    async def assign(self) -> None:
+        async with self._at_work(_ignore) as worker:
+            self._unsaved = True
+            await self._request(worker, "assign")
+
+    async def value_of(self, name: str) -> Any:
+        from generalagent.runtime.values import value_from
+
+        is_confined = self.session.sandbox is not None
+        async with self._at_work(_ignore) as worker:
+            await self._request(worker, "give", f"{name} cannot be copied:\n", name=name, as_data=is_confined)
+        if "value" not in worker.last_reply:
+            raise KeyError(f"There is no Python variable named {name}.")
+        try:
+            return value_from(worker.last_reply, is_confined)
+        except Exception as error:
+            raise ActionError(f"{name} cannot be loaded in this program: {error}") from error
+
+    @asynccontextmanager
+    async def _at_work(self, write: Callable[[str], None]) -> AsyncIterator[WorkerClient]:
         self._worker = self._worker or WorkerClient(self.session.family, self.session.folder("blobs"))
         worker = self._worker
-        with worker.output.streaming(write_output):
+        with worker.output.streaming(write):
             if not worker.alive:
                 await self._start(worker)
-            self._unsaved = True
             try:
-                await self._request(worker, "run", code=Block.parse(string).body, cwd=str(self.session.cwd))
+                yield worker
             finally:
                 if not worker.alive:
                     self._report_death("what this block did to them is lost")
-        return "", False
 
     async def settle(self) -> None:
         if not (self._worker and self._unsaved):
@@ -216,13 +248,15 @@ class PythonInterpreter(CodeInterpreter):
         assert self._worker
         try:
             value = await call_tool(tool, call["arguments"], self.tools, self.session)
-            if holds_our_image(value):  # Pillow's stay as they are, for the block to work on or display
-                value = with_pictures_shown(value)
             return {"value": base64.b64encode(self._worker.pickled(value, tool.execute)).decode()}
         except Exception as error:
             kind = type(error)
             label = "" if kind.__module__ == "builtins" or kind is ActionError else f"{kind.__name__}: "
             return {"error": self.session.secrets.mask_keys(f"{label}{error}"), "kind": kind.__name__}
+
+
+def _ignore(output: str) -> None:
+    pass
 
 
 def _with_reasons(lost: dict[str, str]) -> str:

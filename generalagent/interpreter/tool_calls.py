@@ -18,7 +18,7 @@ async def call_tool(tool: Tool, form: Any, tools: Tools, session: Session) -> An
         shown = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in keywords.items())]
         async with session.sandbox.network.questions.alone():
             await _ask(tool, session.secrets.mask_keys(f"{tool.name}({', '.join(shown)})"), session)
-    value = await inline.call(tool.execute, *arguments, **keywords)
+    value = await tool.call(*arguments, **keywords)
     value = with_pictures_shown(value, keeps_pillows=True)  # the block can work on those, or show them itself
     return session.secrets.mask_keys(value) if isinstance(value, str) else value
 

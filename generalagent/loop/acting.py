@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from generalagent import prompts
+from generalagent.errors import NobodyToAskError
 from generalagent.events import Notice
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
@@ -11,10 +12,13 @@ from generalagent.interpreter.session import Session
 from generalagent.llm.base import Model
 from generalagent.loop.actions import Actions
 from generalagent.loop.context_window import ContextWindow
-from generalagent.loop.invocation import Invocation, Outcome
+from generalagent.loop.invocation import Invocation, Outcome, reply_if_run
+from generalagent.loop.pending import as_waiting, find_pending
+from generalagent.loop.proposals import Proposals
 from generalagent.loop.repeats import TIMES_TO_STOP, TIMES_TO_TELL
 from generalagent.loop.reply import Reply
 from generalagent.loop.turn import Ending, Turn
+from generalagent.messages import Message
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
 
@@ -35,27 +39,47 @@ class Actor:
         invocations = self._invocations(reply)
         block_names = [each.name for each in invocations if not each.call_id]
         entry = self.workspace.append(reply.as_message(model.name, block_names))
+        return await self._take_in_order(turn, entry, self.actions.proposals(invocations), earlier=[])
+
+    async def take_up(self, turn: Turn, proposals: Proposals) -> Ending | None:
+        """Go on with the latest reply's actions, which have waited for approval."""
+        pending = find_pending(self.workspace.log)
+        assert pending
+        self.workspace.take_back(pending.waiting)
+        self.window.reset()
+        return await self._take_in_order(turn, pending.reply, proposals, [each.message for each in pending.done])
+
+    async def _take_in_order(
+        self, turn: Turn, reply: Entry, proposals: Proposals, earlier: list[Message]
+    ) -> Ending | None:
+        """`earlier` has the results of the reply's actions that are over."""
         turn.to_blame = "tool"
-        proposals = self.actions.proposals(invocations)
+        text = reply.message.content
         ending = None
-        setback = ""  # why later blocks that could change something are skipped
-        for place, invocation in enumerate(invocations):
+        setbacks = (_setback(result.name, result.status) for result in earlier if not result.call_id)
+        setback = next(filter(None, setbacks), "")  # why later blocks that could change something are skipped
+        for place, invocation in enumerate(proposals.invocations):
             refusal = self._refusal(invocation, ending, setback)
             if refusal:
                 self.actions.record_as_not_run(turn, invocation, refusal)
                 continue
-            cuts_reply = invocation.may_be_example and reply.goes_on_after(place)
-            cut = partial(self._cut_after, entry, reply, place) if cuts_reply else None
-            outcome = await self.actions.perform(turn, invocation, proposals, before_running=cut)
-            if outcome.status != "done" and not invocation.call_id:
-                setback = setback or f"An earlier {invocation.name} block {_WHY_SKIPPED[outcome.status]}"
+            cut = partial(self._cut_after, reply, len(earlier) + place, invocation) if invocation.reply_if_run else None
+            try:
+                outcome = await self.actions.perform(turn, invocation, proposals, before_running=cut)
+            except NobodyToAskError:
+                with self.workspace.transaction():
+                    for waiting in proposals.invocations[place:]:
+                        self.workspace.append(as_waiting(waiting))
+                raise
+            if not invocation.call_id:
+                setback = setback or _setback(invocation.name, outcome.status)
             if outcome.ends_turn and outcome.status == "declined":
-                ending = Ending(reply.text, "declined")
+                ending = Ending(text, "declined")
             elif outcome.ends_turn:
-                ending = Ending(outcome.output or reply.text, "stopped")
+                ending = Ending(outcome.output or text, "stopped")
             elif self._is_stuck(turn, invocation, outcome):
-                ending = Ending(reply.text, "repeating")
-            if cuts_reply and outcome.has_run:
+                ending = Ending(text, "repeating")
+            if cut and outcome.has_run:
                 break
         return ending
 
@@ -67,6 +91,7 @@ class Actor:
                 found.match.text,
                 may_be_example=found.match.marking == "plain",
                 is_buried=reply.has_block_after(place),
+                reply_if_run=reply_if_run(reply.text, found.end) if found.match.marking == "plain" else "",
             )
             for place, found in enumerate(reply.actions)
         ]
@@ -89,13 +114,13 @@ class Actor:
                 return Outcome(reason, "skipped")
         return None
 
-    def _cut_after(self, entry: Entry, reply: Reply, place: int) -> None:
+    def _cut_after(self, reply: Entry, place: int, invocation: Invocation) -> None:
         """A plain block is about to run, so what the model wrote after it leaves the history."""
-        if reply.calls or reply.actions[place + 1 :]:
+        whole = reply.message
+        if whole.calls or whole.later_names[place:]:
             self.session.bus.emit(Notice("The later actions are dropped, as they may rest on this one's result."))
-        whole = entry.message
-        text = reply.text[: reply.actions[place].end]
-        self.workspace.amend(entry, replace(whole, content=text, later_names=whole.later_names[:place], calls=()))
+        cut = replace(whole, content=invocation.reply_if_run, later_names=whole.later_names[:place], calls=())
+        self.workspace.amend(reply, cut)
         self.window.forget_entries()
 
     def _is_stuck(self, turn: Turn, invocation: Invocation, outcome: Outcome) -> bool:
@@ -107,3 +132,7 @@ class Actor:
         if times == TIMES_TO_TELL:
             self.session.tell(prompts.plain("repeats", name=invocation.name, times=str(times)), warning=False)
         return times >= TIMES_TO_STOP
+
+
+def _setback(name: str, status: str | None) -> str:
+    return f"An earlier {name} block {_WHY_SKIPPED[status]}" if status in _WHY_SKIPPED else ""

@@ -19,6 +19,7 @@ class Invocation:
     call_id: str = ""  # of a native call
     may_be_example: bool = False  # so "always" does not cover it
     is_buried: bool = False  # the reply shows another block after it
+    reply_if_run: str = ""  # for a plain block with text after it: what the history then keeps of the reply
     id: str = field(default_factory=lambda: token_hex(6))
 
     @property
@@ -65,3 +66,7 @@ class Outcome:
     whole_in: str = ""
     has_run: bool = False
     pictures: tuple[Image, ...] = ()
+
+
+def reply_if_run(reply: str, end_of_block: int) -> str:
+    return reply[:end_of_block] if reply[end_of_block:].strip() else ""

@@ -19,6 +19,7 @@ from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.invocation import Invocation
+from generalagent.loop.proposals import Proposals
 from generalagent.loop.recovery import unanswered
 from generalagent.loop.reply import Reply
 from generalagent.loop.turn import Budget, Ending, Turn
@@ -65,7 +66,9 @@ class Loop:
             await bus.drain()
             raise
         self._was_interrupted = ending.reason == "interrupted"
-        result = Result(ending.answer.strip(), turn.used_tools, ending.reason, turn.usage, turn.budget.spent)
+        result = Result(
+            ending.answer.strip(), turn.used_tools, ending.reason, turn.usage, turn.budget.spent, ending.value
+        )
         bus.emit(TurnFinished(result))
         with suppress(asyncio.CancelledError):  # there is nothing left to interrupt
             await bus.drain()
@@ -76,8 +79,16 @@ class Loop:
         model = self._metered(model, turn.budget)
         self.window.load(model)
         ending = await store_user_message(turn, self.lineup, self.actions, self.workspace)
-        if ending:
-            return ending
+        return ending or await self._take_steps(turn, model)
+
+    async def resume(self, turn: Turn, model: Model, proposals: Proposals) -> Ending:
+        """Take the actions that have waited for approval, and go on from there."""
+        model = self._metered(model, turn.budget)
+        ending = await self.actor.take_up(turn, proposals)
+        self.window.load(model)
+        return ending or await self._take_steps(turn, model)
+
+    async def _take_steps(self, turn: Turn, model: Model) -> Ending:
         for _ in range(self.max_steps):
             if turn.budget.is_used_up:
                 return turn.cut_short("max_cost")
@@ -104,7 +115,7 @@ class Loop:
         if reply.was_cut_off:
             self.session.bus.emit(Notice("The reply stopped at the model's output limit.", warning=True))
             return Ending(reply.text, "length")
-        return None if await self._follow_up() else Ending(self.lineup.final_answer(reply.text), "done")
+        return None if await self._follow_up() else self._answer_with(turn, self.lineup.final_answer(reply.text))
 
     async def run_typed_block(self, turn: Turn, invocation: Invocation, approved: bool) -> Ending:
         """The user runs a block, and the model only sees it later."""
@@ -127,7 +138,6 @@ class Loop:
             self.checkpoint.begin_turn()
             return await work()
         except NobodyToAskError:
-            self._answer_open_actions("It needed approval, and nobody could be asked. It did not run.")
             return turn.cut_short("needs_approval")
         except asyncio.CancelledError:
             self._answer_open_actions("The user interrupted the turn. It did not run.")
@@ -135,6 +145,18 @@ class Loop:
         finally:
             self._answer_open_actions("The turn failed before this could run.")
             await self.checkpoint.end_turn(has_acted=bool(turn.used_tools))
+
+    def _answer_with(self, turn: Turn, answer: str) -> Ending | None:
+        """None if it is not of the type that the caller wants, and the model is asked again."""
+        if turn.wanted is None:
+            return Ending(answer, "done")
+        from generalagent.loop.typed_answer import MismatchError
+
+        try:
+            return Ending(answer, "done", turn.wanted.value_of(answer))
+        except MismatchError as mismatch:
+            self.workspace.append(Message("user", str(mismatch), "note"))
+            return None
 
     def _ask_again(self, turn: Turn, reply: Reply) -> None:
         turn.broken_replies = 0 if reply.actions else turn.broken_replies + 1

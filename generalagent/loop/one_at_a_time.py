@@ -1,36 +1,87 @@
-"""Lets an agent do one thing at a time, in a task that can be interrupted."""
+"""Lets an agent do one thing at a time, in a task that can be interrupted.
+
+A second caller on the same event loop waits. One whose wait might never end is refused: a caller on another loop or
+thread, and one that the work under way is itself waiting for.
+"""
 
 import asyncio
+import threading
 import weakref
-from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from generalagent.errors import BusyError
 from generalagent.events import Event
+from generalagent.events.awaiting import is_awaited_by_us
 from generalagent.events.bus import Bus, EventStream, Listener
 
 T = TypeVar("T")
+_GRACE = 0.5  # seconds in which a callback that has started a task may still return without waiting for it
+_FROM_ELSEWHERE = "This agent is busy in another thread or event loop. Wait for that, or give each its own agent."
+_FROM_WITHIN = (
+    "An agent cannot be used from its own callback, tool or `approve` while the turn waits for that. "
+    "Use another agent, `steer`, or wait for the turn's end."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Hold:
+    """An agent's being busy."""
+
+    loop: asyncio.AbstractEventLoop
+    thread: int
+    ended: asyncio.Event
+
+
+_within: ContextVar[tuple[_Hold, ...]] = ContextVar("within", default=())  # what this task was started under
 
 
 class OneAtATime:
     def __init__(self, bus: Bus, callbacks: Sequence[Listener]) -> None:
         self._bus = bus
         self._callbacks = callbacks
+        self._lock = threading.Lock()
+        self._hold: _Hold | None = None
         self._task: asyncio.Task[Any] | None = None
         self._streams: weakref.WeakSet[EventStream] = weakref.WeakSet()
 
+    @property
+    def is_busy(self) -> bool:
+        return self._hold is not None
+
+    @asynccontextmanager
+    async def holding(self) -> AsyncIterator[None]:
+        """Wait for whatever is under way, and then keep others out."""
+        hold = _Hold(asyncio.get_running_loop(), threading.get_ident(), asyncio.Event())
+        while self._hold is not hold:
+            await self.wait()
+            with self._lock:
+                self._hold = self._hold or hold
+        outer = _within.get()
+        _within.set((*outer, hold))
+        try:
+            yield
+        finally:
+            _within.set(outer)
+            self._hold = None
+            hold.ended.set()
+
     async def run(self, work: Callable[[], Coroutine[Any, Any, T]], listener: Listener) -> T:
-        """Wait for whatever is under way, and then do `work`, whose events go to `listener` and the callbacks."""
-        await self.wait()
+        """Do `work` once nothing else is under way. Its events go to `listener` and the callbacks."""
         caller = asyncio.current_task()
         assert caller
-        cancellations = caller.cancelling()
-        with self._bus.listening([listener, *self._callbacks]):
-            task = asyncio.create_task(work())
-            self._task = task
-            try:
-                result = await task
-            finally:
-                self._task = None
+        async with self.holding():
+            cancellations = caller.cancelling()
+            with self._bus.listening([listener, *self._callbacks]):
+                task = asyncio.create_task(work())
+                self._task = task
+                try:
+                    result = await task
+                finally:
+                    self._task = None
         if caller.cancelling() > cancellations:  # the work absorbed it in order to end cleanly
             raise asyncio.CancelledError
         return result
@@ -46,14 +97,28 @@ class OneAtATime:
             await stream.close()
 
     def interrupt(self) -> None:
-        if self._task:
-            self._task.cancel()
+        """It may be called from any thread."""
+        hold = self._hold
+        task = self._task
+        if not (hold and task):
+            return
+        if hold.thread == threading.get_ident():
+            task.cancel()
+            return
+        with suppress(RuntimeError):  # its loop has just closed
+            hold.loop.call_soon_threadsafe(task.cancel)
 
     async def wait(self) -> None:
-        """Return once nothing is under way."""
+        """Return once nothing is under way. Raises BusyError where that might never be."""
         for stream in list(self._streams):
             if stream.reader is asyncio.current_task():  # its turn waits for this very task, which has moved on
                 await stream.close()
-        while self._task:
-            await asyncio.wait([self._task])
-            await asyncio.sleep(0)
+        while hold := self._hold:
+            is_within = hold in _within.get()
+            if hold.loop is not asyncio.get_running_loop():
+                raise BusyError(_FROM_WITHIN if is_within else _FROM_ELSEWHERE)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GRACE if is_within else None):
+                    await hold.ended.wait()
+            if not hold.ended.is_set() and is_awaited_by_us():
+                raise BusyError(_FROM_WITHIN)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from generalagent.approval.gate import Action, Decision, Gate
+from generalagent.errors import AgentError
 from generalagent.events import ActionProposed
 from generalagent.events.bus import resolved
 from generalagent.interpreter.session import Session
@@ -25,7 +26,7 @@ class Proposals:
         self._session = session
         self._gate = gate
         self._confinement = confinement
-        self._invocations = list(invocations)
+        self.invocations = list(invocations)
         self._shown: dict[str, Action] = {}  # by id, as are the answers
         self._answers: dict[str, Decision] = {}
 
@@ -74,11 +75,29 @@ class Proposals:
         decision = await self._gate.decide(replace(action, following=following, offers_sandbox=offers_sandbox))
         if decision.sandbox:
             return await self._decide_in_sandbox(invocation, action)
-        if decision.for_all:
-            for each in following:
-                self._answers[each.id] = replace(decision, edited=None)
-                self._gate.remember(each, decision)
+        self._answer_following(following, decision)
         return decision
+
+    async def describe_first(self) -> Action:
+        """For an answer that comes later, by `answer_first`. Nothing is shown."""
+        first = self.invocations[0]
+        following = await self._following(first)
+        try:
+            action = await self.describe(first)
+        except AgentError as error:  # such as an edit to a file that is gone; taking it up tells the model
+            action = Action(first.name, first.text, f"This can no longer be done. {error}", id=first.id)
+        return replace(action, following=tuple(following.values()))
+
+    def answer_first(self, action: Action, decision: Decision) -> None:
+        self._answers[action.id] = decision
+        self._gate.remember(action, decision)
+        self._answer_following(action.following, decision)
+        self._shown.update({each.id: each for each in (action, *action.following)})
+
+    def _answer_following(self, following: Sequence[Action], decision: Decision) -> None:
+        for each in following if decision.for_all else ():
+            self._answers[each.id] = replace(decision, edited=None)
+            self._gate.remember(each, decision)
 
     async def _decide_in_sandbox(self, invocation: Invocation, action: Action) -> Decision:
         """If the sandbox does not take the action, the user is asked again. A second "s" is a no."""
@@ -89,19 +108,24 @@ class Proposals:
         return await self._gate.decide(action)
 
     async def _show_following(self, invocation: Invocation) -> tuple[Action, ...]:
-        """The later actions that would be asked about. One that cannot be described yet waits for its time."""
-        place = self._invocations.index(invocation)
-        following = []
-        for number, later in enumerate(self._invocations[place + 1 :], place + 1):
+        following = await self._following(invocation)
+        for later, action in following.items():
+            self.show(self.invocations[later], action)
+        return tuple(following.values())
+
+    async def _following(self, invocation: Invocation) -> dict[int, Action]:
+        """The later actions that would be asked about, by place. One that cannot be described yet waits."""
+        place = self.invocations.index(invocation)
+        following = {}
+        for number, later in enumerate(self.invocations[place + 1 :], place + 1):
             if invocation.may_be_example:  # if it runs, they are dropped
                 break
-            action = await self._described_if_asked(later, earlier=self._invocations[place:number])
+            action = await self._described_if_asked(later, earlier=self.invocations[place:number])
             if action:
-                self.show(later, action)
-                following.append(action)
+                following[number] = action
             if later.may_be_example:
                 break
-        return tuple(following)
+        return following
 
     async def _described_if_asked(self, invocation: Invocation, earlier: Sequence[Invocation]) -> Action | None:
         with suppress(Exception):

@@ -48,10 +48,6 @@ class Reply:
         """Whether it began an action that cannot run."""
         return self.problem is not None or self.calls != self.finish.calls
 
-    def goes_on_after(self, place: int) -> bool:
-        """Whether any text follows one of its `actions`."""
-        return bool(self.text[self.actions[place].end :].strip())
-
     def has_block_after(self, place: int) -> bool:
         end = self.actions[place].end
         return any(self.text.find(fence, end) >= 0 for fence in ("```", "~~~"))

@@ -1,10 +1,14 @@
 """A turn: one message of the user's, and all that follows until the agent waits for the next."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from generalagent.events import Stage, StopReason, UsedTool
 from generalagent.loop.repeats import Repeats
 from generalagent.messages import Image, Usage
+
+if TYPE_CHECKING:
+    from generalagent.loop.typed_answer import TypedAnswer
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Turn:
     attached: str = ""  # data for the model that came with it
     pictures: tuple[Image, ...] = ()
     budget: Budget = field(default_factory=Budget)
+    wanted: "TypedAnswer | None" = None
     to_blame: Stage = "input"  # for a failure now
     usage: Usage = field(default_factory=Usage)
     used_tools: list[UsedTool] = field(default_factory=list)
@@ -46,3 +51,4 @@ class Turn:
 class Ending:
     answer: str
     reason: StopReason
+    value: Any = None

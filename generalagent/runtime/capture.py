@@ -1,8 +1,11 @@
 """Collects an action's output: masked, shown live, rendered as by a terminal, and bounded however long it is."""
 
+import asyncio
 import io
 import sys
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -49,16 +52,29 @@ class Capture:
         self._allowance = float(_LIVE_BURST)
         self._shown_at = time.monotonic()
         self._unshown = 0
+        self._thread = threading.get_ident()
+        self._from_other_threads: deque[str] = deque()
+        self.loop: asyncio.AbstractEventLoop | None = None  # on which their text is taken in
         self.closed = False
         self.pictures: list[Image] = []
 
     def write(self, text: str) -> None:
+        if self.loop and threading.get_ident() != self._thread:
+            self._from_other_threads.append(text)
+            self.loop.call_soon_threadsafe(self._take_from_other_threads)
+            return
+        self._take_from_other_threads()
         self._take_raw(self._raw_masker.feed(well_formed(text)))
+
+    def _take_from_other_threads(self) -> None:
+        while self._from_other_threads and not self.closed:
+            self._take_raw(self._raw_masker.feed(well_formed(self._from_other_threads.popleft())))
 
     def write_line(self, text: str) -> None:
         """Add text that starts on a line of its own."""
         if not text:
             return
+        self._take_from_other_threads()
         self._take_raw(self._raw_masker.flush())
         self._screen.start_line()
         if self._raw_tail and not self._raw_tail.endswith("\n"):
@@ -67,6 +83,7 @@ class Capture:
 
     def close(self) -> str:
         """Return the result: everything, or else the head, the tail and where the rest is."""
+        self._take_from_other_threads()
         self._take_raw(self._raw_masker.flush())
         self._take(self._result_masker.feed(self._screen.finish()))
         self._take(self._result_masker.flush())
@@ -216,8 +233,20 @@ class _Switch:
 
 
 @contextmanager
+def past_capture() -> Iterator[None]:
+    """What is printed meanwhile is for the user, and no part of the running action's output."""
+    token = _current.set(None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
 def capturing(capture: Capture) -> Iterator[None]:
     """Send what this task prints to `capture`."""
+    with suppress(RuntimeError):  # there is none
+        capture.loop = asyncio.get_running_loop()
     switches = {}
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)

@@ -10,14 +10,16 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
 from types import FrameType
 from typing import Any
 
 from generalagent.events.bus import resolved
 
 time_limit: ContextVar[asyncio.Timeout | None] = ContextVar("time_limit", default=None)  # it may be put off
+_UNTIL_CANCELLED = 0.1  # seconds of sleep, in which a timeout or a cancellation that is due arrives
 _SOONEST = 0.001  # seconds; a timer that is set to 0 is switched off
 
 
@@ -51,16 +53,44 @@ def clock_stopped() -> Iterator[None]:
 
 
 async def call(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    gets_signals = threading.current_thread() is threading.main_thread()
-    if inspect.iscoroutinefunction(function) or not gets_signals:
+    if inspect.iscoroutinefunction(function):
         return await resolved(function(*arguments, **keywords))
+    gets_signals = threading.current_thread() is threading.main_thread()
     try:
-        with _signals():
+        with _signals() if gets_signals else nullcontext():
             value = function(*arguments, **keywords)
     except _Unwind:
-        await asyncio.sleep(0.1)  # the timeout or the cancellation that is now due arrives here
+        await asyncio.sleep(_UNTIL_CANCELLED)
         raise asyncio.CancelledError from None
-    return await resolved(value)
+    except Exception:
+        await _meet_deadline()
+        raise
+    value = await resolved(value)
+    await _meet_deadline()
+    return value
+
+
+async def call_in_thread(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """A thread cannot be stopped. At the time limit it is left to end by itself, and does not hold up the exit."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function(*arguments, **keywords))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
+    return await resolved(await asyncio.wrap_future(outcome))
+
+
+async def _meet_deadline() -> None:
+    """A function that could not be stopped at its time limit has still run past it."""
+    limit = time_limit.get()
+    due = limit.when() if limit else None
+    if due is not None and time.monotonic() > due:
+        await asyncio.sleep(_UNTIL_CANCELLED)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ import pickle
 import shlex
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from generalagent.runtime.worker_replies import check_greeting, checked_reply
 WorkerMessage = dict[str, Any]
 Serve = Callable[[WorkerMessage], Awaitable[WorkerMessage]]  # runs a tool for the worker
 _LONGEST_MESSAGE = 1 << 29  # bytes
+_MOST_SAMPLES = 20
 _GRACE = 2  # seconds that a block gets to stop by itself
 
 
@@ -36,6 +38,14 @@ def is_hosts_own(module: object) -> bool:
     file = str(getattr(module, "__file__", None) or "")
     is_standard = file.startswith(os.path.dirname(os.__file__))
     return bool(file) and not is_standard and "site-packages" not in file
+
+
+def _samples_of(value: object, depth: int = 3) -> Iterator[object]:
+    """The value, and some of what it holds."""
+    yield value
+    if depth and isinstance(value, list | tuple | dict | set):
+        for item in islice(value.values() if isinstance(value, dict) else value, _MOST_SAMPLES):
+            yield from _samples_of(item, depth - 1)
 
 
 class WorkerDiedError(ActionError):
@@ -117,8 +127,7 @@ class WorkerClient:
 
         if self.version != "{} {}.{}".format(sys.implementation.name, *sys.version_info):
             return pickle.dumps(value, 4)  # it could not read our bytecode
-        items = value[:1] if isinstance(value, list | tuple) else ()
-        names = {getattr(thing, "__module__", "") for thing in (maker, type(value), *map(type, items))}
+        names = {getattr(thing, "__module__", "") for thing in (maker, *_samples_of(value))}
         names -= cloudpickle.list_registry_pickle_by_value()
         own = [sys.modules[name] for name in names if is_hosts_own(sys.modules.get(name))]
         for module in own:

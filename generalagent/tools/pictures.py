@@ -34,13 +34,6 @@ def with_pictures_shown(value: Any, depth: int = _DEEPEST, keeps_pillows: bool =
     return value
 
 
-def holds_our_image(value: Any, depth: int = _DEEPEST) -> bool:
-    if depth and type(value) in (list, tuple, dict):
-        items = value.values() if type(value) is dict else value
-        return any(holds_our_image(each, depth - 1) for each in items)
-    return isinstance(value, Image)
-
-
 def _is_from_pillow(value: Any) -> bool:
     pillow = sys.modules.get("PIL.Image")  # nothing is, unless it has been imported
     return pillow is not None and isinstance(value, pillow.Image)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from generalagent.errors import ActionError, AgentError
+from generalagent.runtime import inline
 from generalagent.tools import confined
 from generalagent.tools.schema import FromSchema, FromSignature, open_signature
 
@@ -21,6 +22,7 @@ class Tool:
     input_schema: dict[str, Any] | None = None  # None: from `execute`'s signature and docstring
     execute: Callable[..., Any] = field(kw_only=True)
     needs_approval: bool = field(default=False, kw_only=True)
+    threaded: bool = field(default=False, kw_only=True)  # a sync `execute` runs off the event loop
     keeps_to_sandbox: bool = field(default=False, kw_only=True)  # it reaches only what the sandbox may
 
     @classmethod
@@ -50,6 +52,10 @@ class Tool:
             return FromSchema(self.input_schema)
         except ValueError as error:
             raise ToolDefinitionError(f"The tool {self.name} cannot be offered: {error}.") from error
+
+    async def call(self, /, *arguments: Any, **keywords: Any) -> Any:
+        runner = inline.call_in_thread if self.threaded else inline.call
+        return await runner(self.execute, *arguments, **keywords)
 
     def as_json(self) -> dict[str, Any]:
         """Describe the tool for native function calling."""

@@ -40,6 +40,11 @@ class Lock:
                 return
             writer = self._read(_WRITER)
             if not _is_gone(writer) or time.monotonic() > deadline:
+                if writer == os.getpid():
+                    raise WorkspaceError(
+                        f"The workspace in {self.path.parents[1]} is in use by another Agent of this program. "
+                        "Go on with that one, or call its close() first."
+                    )
                 holder = f"process {writer}" if writer else "a process"
                 raise WorkspaceError(
                     f"The workspace in {self.path.parents[1]} is in use by {holder}. "

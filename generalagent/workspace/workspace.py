@@ -1,7 +1,7 @@
 """The workspace as the loop uses it: append messages, store state, and move the head."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -208,15 +208,23 @@ class Workspace:
             self._state_before_turn = entry.state
         return entry
 
-    def begin_with(self, messages: Iterable[Message]) -> None:
+    def begin_with(self, messages: Sequence[Message]) -> None:
         """Give a conversation that has not begun a history. One that has is left as it is."""
-        messages = list(messages)
-        if not all(isinstance(message, Message) for message in messages):
-            raise TypeError("messages takes instances of generalagent.messages.Message.")
         if messages and self.log.head is None:
             with self.transaction():
                 for message in messages:
                     self.append(message, begins_turn=message.role == "user" and message.kind == "message")
+
+    def take_back(self, entries: Sequence[Entry]) -> None:
+        """Drop the last entries, which did nothing. What has gathered on them moves to the entry before."""
+        changes = self.changes_in(list(entries))
+        before = entries[0].parent
+        assert before
+        with self.transaction():
+            self.database.put("head", before)
+            self.log.update(before, state=entries[-1].state, notes=entries[-1].notes)
+            for record in changes:
+                self.add_changes_to_head(record)
 
     def store_images(self, message: Message) -> None:
         """Call it before an entry names them."""

@@ -87,6 +87,6 @@ def test_a_yes_with_more_words_asks_again(server, project, answer):
 def test_always_shows_in_the_status_line_until_it_is_taken_back(server):
     server.say(shell("true"), "One.", shell("true"), "Two.")
     with Terminal() as terminal:
-        terminal.say("go").answer("a").wait("tokens · always: shell")
+        terminal.say("go").answer("a").wait("· always: shell")
         assert "1. shell" in terminal.reply_to("/permissions")
         terminal.say("/permissions 1").say("again").answer("y").wait("Two")

@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 import threading
+import weakref
 from json import dumps, loads  # by name, since a block may patch the module
 from typing import Any, Callable
 
@@ -88,10 +89,34 @@ def _builtin_error(name: str) -> type[Exception]:
     return kind if plain and kind else ToolError
 
 
+_hosts_classes: weakref.WeakSet[type] = weakref.WeakSet()  # those that it has sent whole
+
+
 class _HostUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return super().find_class(cloudpickle.__name__ if module.startswith("cloudpickle") else module, name)
+        found = super().find_class(cloudpickle.__name__ if module.startswith("cloudpickle") else module, name)
+        return _noting_class(found) if name == "_class_setstate" else found
+
+
+def _noting_class(set_state: Callable[[type, Any], Any]) -> Callable[[type, Any], Any]:
+    def note(kind: type, state: Any) -> Any:
+        _hosts_classes.add(kind)
+        return set_state(kind, state)
+
+    return note
+
+
+class _HostPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def persistent_id(self, thing: object) -> tuple[str, str] | None:
+        is_hosts = isinstance(thing, type) and thing in _hosts_classes and "<locals>" not in thing.__qualname__
+        return (thing.__module__, thing.__qualname__) if is_hosts else None  # type: ignore[attr-defined]
 
 
 def loads_from_host(data: bytes) -> Any:
     return _HostUnpickler(io.BytesIO(data)).load()
+
+
+def dumps_for_host(value: object) -> bytes:
+    file = io.BytesIO()
+    _HostPickler(file, 4).dump(value)
+    return file.getvalue()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import builtins
 import contextlib
 import faulthandler
@@ -14,7 +15,8 @@ import types
 from typing import Any, Iterator
 
 from . import display, execution, spawning
-from .link import Link
+from .arguments import encoded
+from .link import Link, dumps_for_host, loads_from_host
 from .reimport import Reimporter
 from .remote_chunks import RemoteChunkStore
 from .state.chunks import ChunkStore
@@ -26,6 +28,7 @@ class Worker:
     def __init__(self, link: Link, setup: dict[str, Any]) -> None:
         self._link = link
         self._interruptible = False
+        self._offered: dict[str, Any] = {}  # by the host, for `assign`
         self._environment = dict(os.environ)
         self._streams = (sys.stdin, sys.stdout, sys.stderr)
         self._output = os.dup(1)
@@ -99,6 +102,22 @@ class Worker:
         with display.figures.showing():
             execution.run_block(codes, self._variables)
         return {}
+
+    def offer(self, names: list[str], values: str) -> dict[str, Any]:
+        self._offered = dict(zip(names, loads_from_host(base64.b64decode(values))))
+        return {}
+
+    def assign(self) -> dict[str, Any]:
+        self._namespace.before_block(execution.compile_block(" = ".join([*self._offered, "None"])))
+        self._variables.update(self._offered)
+        self._offered = {}
+        return {}
+
+    def give(self, name: str, as_data: bool) -> dict[str, Any]:
+        if name not in self._variables:
+            return {}
+        value = self._variables[name]
+        return {"value": encoded(value) if as_data else base64.b64encode(dumps_for_host(value)).decode()}
 
     def save(self, key_ends: list[str]) -> dict[str, Any]:
         try:

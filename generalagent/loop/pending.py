@@ -1,0 +1,62 @@
+"""Actions that wait for an approval which comes later, perhaps in another process.
+
+They are in the log as skipped results, so the history is valid if nobody ever answers, and they wait for as long as
+nothing follows them. An answer takes those results back, and the reply's actions go on from there.
+"""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+from generalagent.approval.gate import Action
+from generalagent.interpreter.base import name_of
+from generalagent.interpreter.lineup import Lineup
+from generalagent.interpreter.native import NativeTools
+from generalagent.loop.invocation import Invocation, reply_if_run
+from generalagent.messages import Message
+from generalagent.workspace.log import Entry, Log
+
+_NOT_RUN = "It needed approval, and nobody could be asked. It did not run."
+
+
+@dataclass(frozen=True)
+class Pending:
+    reply: Entry
+    done: list[Entry]  # the results of the reply's earlier actions
+    waiting: list[Entry]
+
+    def invocations(self, lineup: Lineup, tools: NativeTools) -> list[Invocation]:
+        return [_invocation_of(entry.message, self.reply.message.content, lineup, tools) for entry in self.waiting]
+
+    def id_of(self, action: Action) -> str:
+        """It holds for this place in the log and exactly what is shown, so a late or repeated yes runs nothing else."""
+        shown = [(each.name, each.text, each.preview) for each in (action, *action.following)]
+        first = self.waiting[0]
+        return hashlib.sha256(ascii((first.id, first.time, shown)).encode()).hexdigest()[:16]
+
+
+def as_waiting(invocation: Invocation) -> Message:
+    waits = "example" if invocation.may_be_example else "action"
+    return replace(invocation.empty_result(), content=_NOT_RUN, status="skipped", waits_as=waits)
+
+
+def find_pending(log: Log) -> Pending | None:
+    results: list[Entry] = []
+    entry = log.head
+    while entry and entry.message.kind == "result":
+        results.insert(0, entry)
+        entry = log.entry(entry.parent)
+    waiting = [result for result in results if result.message.waits_as]
+    if not (entry and waiting):
+        return None
+    return Pending(entry, results[: -len(waiting)], waiting)
+
+
+def _invocation_of(result: Message, reply: str, lineup: Lineup, tools: NativeTools) -> Invocation:
+    if result.call_id:
+        return Invocation(tools.caller(result.name), result.action, result.call_id)
+    named = [each for each in lineup.outputs if name_of(each) == result.name]
+    interpreter = named[0] if len(named) == 1 else lineup.runner_of(result.action)
+    if result.waits_as != "example":
+        return Invocation(interpreter, result.action)
+    end = reply.find(result.action) + len(result.action) if result.action in reply else len(reply)
+    return Invocation(interpreter, result.action, may_be_example=True, reply_if_run=reply_if_run(reply, end))
