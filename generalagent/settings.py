@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from generalagent.common import access
-from generalagent.common.fileio import cause, decode, read_input
+from generalagent.common.encoding import decode
+from generalagent.common.fileio import cause, read_input
 from generalagent.common.masking import Secrets
 from generalagent.common.masking.env_files import variables_in
 from generalagent.errors import SettingsError

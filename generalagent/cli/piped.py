@@ -6,7 +6,7 @@ import stat
 import sys
 
 from generalagent.cli.options import say
-from generalagent.common.fileio import decode
+from generalagent.common.encoding import decode
 from generalagent.errors import AgentError
 
 LARGEST = 10_000_000  # bytes
@@ -30,10 +30,15 @@ def piped_input(has_prompt: bool) -> str:
     if not data:
         return ""
     try:
-        text, _ = decode(data)
+        decoded = decode(data)
     except ValueError as error:
         raise AgentError(f"Cannot use the piped input: {error}. Save it to a file and name that.") from error
-    return text.replace("\r\n", "\n").strip("\n")
+    text = decoded.text.replace("\r\n", "\n").strip("\n")
+    if not decoded.is_guess:
+        return text
+    guess = f"The piped input is not valid UTF-8, and was read as {decoded.encoding}, which is a guess."
+    say(f"{guess} If it is wrong, pipe the input through iconv.")
+    return f"{text}\n[{guess}]"
 
 
 def _is_silent_for(seconds: float) -> bool:

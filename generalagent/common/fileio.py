@@ -1,63 +1,13 @@
 """Reading text as people save it, and writing a file so that a crash leaves the old content or the new."""
 
-import codecs
 import os
 import re
 import secrets
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from generalagent.common import access
+from generalagent.common.encoding import decode
 from generalagent.errors import AgentError
-
-# Each BOM and its encoding. UTF-32 comes first, because one of its marks begins with one of UTF-16's.
-MARKS = {"\ufeff".encode(name): name for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")}
-
-
-class Decoded(NamedTuple):
-    text: str  # without a BOM
-    encoding: str
-
-
-def encoding_of(data: bytes, declared: str | None = None) -> str:
-    """A BOM decides, then UTF-8 if most of it is that, then a declared or a clearly detected encoding."""
-    for mark, encoding in MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    if b"\0" in data:
-        raise ValueError("it is binary, not text (or is UTF-16 with no BOM)")
-    if _is_mostly_utf8(data):
-        return "utf-8"
-    with suppress(LookupError):
-        name = codecs.lookup(declared or _detected_encoding(data)).name
-        if name not in ("iso8859-1", "ascii", "utf-8"):
-            return name
-    return "cp1252"
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    valid = data.decode(errors="ignore")
-    non_ascii_characters = len(valid) - len(valid.encode("ascii", "ignore"))
-    invalid_bytes = len(data) - len(valid.encode())
-    return non_ascii_characters >= invalid_bytes
-
-
-def _detected_encoding(data: bytes) -> str:
-    """The detector's guess, or "" if it is unsure."""
-    import chardet
-
-    guess = chardet.detect(data)
-    if guess["confidence"] <= 0.2:
-        return ""
-    return guess["encoding"] or ""
-
-
-def decode(data: bytes, declared: str | None = None) -> Decoded:
-    """The text in some bytes, and its encoding. Raises ValueError for binary data."""
-    encoding = encoding_of(data, declared)
-    text = data.decode(encoding, errors="replace")
-    return Decoded(text.removeprefix("\ufeff"), encoding)
 
 
 def read_input(path: Path) -> bytes:

@@ -2,27 +2,25 @@
 
 import re
 import warnings
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from generalagent.common.fileio import decode
-from generalagent.documents.document import Piece
+from generalagent.common.encoding import decode
+from generalagent.documents.document import Document
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
 
-_NOT_FOR_READING = "script, style, noscript, template, svg, iframe, nav, title, [hidden], img[src^='data:']"
+_NOT_FOR_READING = "script, style, noscript, template, nav, title, [hidden]:not([hidden=until-found])"
 
 
-def lines(data: bytes, url: str, charset: str | None) -> Iterator[Piece]:
+def read(data: bytes, url: str, charset: str | None, encoding: str | None) -> Document:
     """Give the lines of the Markdown. With no `charset`, the one that the page declares is used."""
     from bs4.dammit import EncodingDetector
 
-    if not charset:
-        charset = EncodingDetector.find_declared_encoding(data, is_html=True)
-    html, _encoding = decode(data, charset)
-    return enumerate(html_to_markdown(html, url).split("\n"), 1)
+    decoded = decode(data, encoding, charset or EncodingDetector.find_declared_encoding(data, is_html=True))
+    lines = html_to_markdown(decoded.text, url).split("\n")
+    return Document("text line", enumerate(lines, 1), notes=decoded.notes)
 
 
 def html_to_markdown(html: str, url: str = "") -> str:
@@ -30,8 +28,8 @@ def html_to_markdown(html: str, url: str = "") -> str:
     from bs4 import BeautifulSoup
 
     with warnings.catch_warnings(action="ignore"):  # about a page that looks like XML, or like a file name
-        soup = BeautifulSoup(html.replace("\r\n", "\n"), "lxml")
-    title = soup.title.get_text().strip() if soup.title else ""
+        soup = BeautifulSoup(re.sub(r"\r\n?", "\n", html), "lxml")
+    title = soup.title.get_text().strip() if soup.title and not soup.title.find_parent("svg") else ""
     base = soup.select_one("base[href]")
     if base:
         url = _absolute(str(base["href"]), url)
@@ -40,14 +38,14 @@ def html_to_markdown(html: str, url: str = "") -> str:
     _make_links_absolute(soup, url)
     text = _convert(soup)
     opening = text[: len(title) + 200]
-    text = re.sub(r"\n\s*\n", "\n\n", text).strip()
+    text = re.sub(r"\n\s*\n", "\n\n", text.replace("\u00ad", "")).strip()
     if title and title not in opening:
         return f"# {title}\n\n{text}"
     return text
 
 
 def _make_links_absolute(soup: "BeautifulSoup", url: str) -> None:
-    for tag in soup.select("a[href], img[src]"):
+    for tag in soup.select("a[href], img[src], iframe[src]"):
         attribute = "href" if tag.name == "a" else "src"
         tag[attribute] = _absolute(str(tag[attribute]), url)
 
@@ -60,11 +58,11 @@ def _absolute(link: str, base: str) -> str:
 
 
 def _convert(soup: "BeautifulSoup") -> str:
-    from markdownify import MarkdownConverter
+    from generalagent.documents.markdown import Converter
 
-    converter = MarkdownConverter(heading_style="ATX", escape_underscores=False, escape_asterisks=False)
+    mains = soup.find_all("main")
     try:
-        text: str = converter.convert_soup(soup.main or soup)
+        text: str = Converter().convert_soup(mains[0] if len(mains) == 1 else soup)
     except RecursionError:  # unclosed tags, nested thousands deep
         text = soup.get_text("\n")
     return text

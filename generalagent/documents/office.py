@@ -1,4 +1,4 @@
-"""What the readers of Word and PowerPoint files share."""
+"""What the readers of Word, PowerPoint and spreadsheet files share: the zip archive, and the XML in it."""
 
 import io
 import zipfile
@@ -8,19 +8,44 @@ from generalagent.documents.document import UnreadableError
 
 LARGEST_UNPACKED = 500_000_000
 _OLD_FORMAT = b"\xd0\xcf\x11\xe0"  # an encrypted file of the new format begins so too
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
-def checked_archive(data: bytes) -> io.BytesIO:
-    """Give the data as a file, if it is a zip archive that is small enough to unpack."""
+def is_old_format(data: bytes) -> bool:
+    return data.startswith(_OLD_FORMAT) and _ENCRYPTED not in data
+
+
+def checked_archive(data: bytes) -> zipfile.ZipFile:
+    """Open the data, if it is a zip archive that is small enough to unpack."""
+    if is_old_format(data):
+        raise UnreadableError("it is in the old binary Office format; save it in the new one")
     if data.startswith(_OLD_FORMAT):
-        raise UnreadableError("it is encrypted, or in the old binary Office format")
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        unpacked_size = sum(member.file_size for member in archive.infolist())
-    if unpacked_size > LARGEST_UNPACKED:
+        raise UnreadableError("it is encrypted")
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
         raise UnreadableError(f"it unpacks to over {LARGEST_UNPACKED // 10**6} MB")
-    return io.BytesIO(data)
+    return archive
 
 
-def table_text(table: Any) -> str:
-    rows = [" | ".join(cell.text for cell in row.cells) for row in table.rows]
-    return "\n".join(rows)
+def parsed(archive: zipfile.ZipFile, name: str) -> Any:
+    from lxml import etree
+
+    return etree.fromstring(archive.read(name), etree.XMLParser(resolve_entities=False, remove_comments=True))
+
+
+def name_of(element: Any) -> str:
+    """An element's name, without its namespace. Office has two sets of those."""
+    return str(element.tag).rpartition("}")[2]
+
+
+def attribute(element: Any, name: str, default: str = "") -> str:
+    """An attribute in any namespace, of an element that may be None."""
+    pairs = () if element is None else element.items()
+    return next((str(value) for key, value in pairs if key.rpartition("}")[2] == name), default)
+
+
+def embedded_kind(graphic_data: Any) -> str:
+    """What a drawing's `graphicData` holds, or "" for shapes and tables, whose text is read."""
+    address = graphic_data.get("uri", "").lower()
+    kinds = {"chart": "chart", "diagram": "diagram", "picture": "picture", "/ole": "embedded object"}
+    return next((kind for word, kind in kinds.items() if word in address), "")

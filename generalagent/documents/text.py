@@ -6,26 +6,35 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from generalagent.common import access
-from generalagent.common.fileio import decode, encoding_of
-from generalagent.documents.document import Piece
+from generalagent.common.encoding import damage_note, decode
+from generalagent.documents.document import Document, Piece
 
 _LONGEST_PIECE = 1_000_000  # characters
 
 
-def lines(data: bytes, charset: str | None) -> Iterator[Piece]:
-    text, _encoding = decode(data, charset)
-    return enumerate(re.split(r"\r\n|\r|\n", text), 1)
+def read(data: bytes, charset: str | None, encoding: str | None) -> Document:
+    decoded = decode(data, encoding, charset)
+    return Document("line", enumerate(re.split(r"\r\n|\r|\n", decoded.text), 1), notes=decoded.notes)
 
 
-def streamed_lines(path: Path) -> Iterator[Piece]:
+def streamed(path: Path, encoding: str | None) -> Document:
     """Read a file without holding all of it. A very long line comes as several pieces with one number."""
-    encoding = encoding_of(_telling_sample(path))
+    sample = decode(_telling_sample(path), encoding)
+    notes = [note for note in sample.notes if note != damage_note(sample.encoding)]  # it may end inside a character
+    return Document("line", _lines(path, sample.encoding, notes), notes=notes)
+
+
+def _lines(path: Path, encoding: str, notes: list[str]) -> Iterator[Piece]:
     number = 1
+    is_damaged = False
     with io.TextIOWrapper(access.open_stream(path), encoding, errors="replace") as file:
         while line := file.readline(_LONGEST_PIECE):
+            is_damaged = is_damaged or "\ufffd" in line
             yield number, line.strip("\n\ufeff")
             if line.endswith("\n"):
                 number += 1
+    if is_damaged:
+        notes.append(damage_note(encoding))
 
 
 def _telling_sample(path: Path) -> bytes:

@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 SERPER_URL = "https://google.serper.dev/search"
 LONGEST_PAGE = 500_000
 _MOST_HITS = 10
+_VAGUE_TYPES = ("text/plain", "application/octet-stream", "application/zip", "application/json")
+_SUFFIXES = {  # which `mimetypes` knows only on some systems
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": ".pptx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/vnd.oasis.opendocument.spreadsheet": ".ods",
+    "application/x-ipynb+json": ".ipynb",
+}
 
 
 @keeping_to_sandbox
@@ -79,10 +87,10 @@ def _lines(*values: object) -> str:
 
 
 @keeping_to_sandbox
-def scrape_web(url: str) -> str:
-    """A web page or a PDF, as Markdown."""
+def scrape_web(url: str, encoding: str | None = None) -> str:
+    """A web page, PDF or Office file, as Markdown."""
     try:
-        page = _as_markdown(fetch_document(url))
+        page = _as_markdown(fetch_document(url, encoding))
     except ValueError as error:
         raise ActionError(f"Cannot read {url}: {error}.") from error
     if not page:
@@ -91,34 +99,32 @@ def scrape_web(url: str) -> str:
 
 
 def _as_markdown(document: "Document") -> str:
-    """Join a document's pieces. No more of them are read than fit the limit."""
-    shows_numbers = document.unit in ("page", "slide")
+    """Join a document's pieces, under its notes. No more of them are read than fit the limit."""
     parts = []
     size = 0
-    for number, text in document.pieces:
-        parts.append(f"[{document.unit} {number}]\n{text}\n" if shows_numbers else text)
+    for text in document.labelled():
+        parts.append(text)
         size += len(text) + 1
         if size > LONGEST_PAGE:
-            kept = "\n".join(parts)[:LONGEST_PAGE]
-            return f"{kept}\n[cut at {LONGEST_PAGE:,} characters]"
-    return "\n".join(parts).strip()
+            break
+    page = "\n".join(parts).strip()
+    if size > LONGEST_PAGE:
+        page = f"{page[:LONGEST_PAGE]}\n[cut at {LONGEST_PAGE:,} characters]"
+    return "\n".join([*(f"[{note}]" for note in document.notes), page])
 
 
-def fetch_document(url: str) -> "Document":
+def fetch_document(url: str, encoding: str | None = None) -> "Document":
     from generalagent.documents import from_bytes
 
     page = fetch(url)
-    return from_bytes(page.data, _suffix_for(page), page.url, page.charset)
+    return from_bytes(page.data, _suffix_for(page), page.url, page.charset, encoding)
 
 
 def _suffix_for(page: Fetched) -> str:
-    """Tell the format by the data, else by the media type, else by the address."""
-    if page.data.startswith(b"%PDF-"):
-        return ".pdf"
+    """Tell the format by the media type, else by the address."""
     if "html" in page.media_type:
         return ".html"
     in_address = PurePosixPath(urlsplit(page.url).path).suffix.lower()
-    type_says_little = page.media_type in ("text/plain", "application/octet-stream")
-    if type_says_little:
+    if page.media_type in _VAGUE_TYPES or in_address == ".csv":  # some servers give a CSV the type of Excel
         return in_address
-    return mimetypes.guess_extension(page.media_type) or in_address
+    return _SUFFIXES.get(page.media_type) or mimetypes.guess_extension(page.media_type) or in_address

@@ -58,7 +58,7 @@ def prompt():
 
 
 def test_scrape_web_is_offered():
-    assert "scrape_web(url: str)" in prompt()
+    assert "scrape_web(url: str," in prompt()
 
 
 def test_without_its_key_google_search_is_not_offered():

@@ -3,10 +3,9 @@
 import os
 import re
 import stat
-from contextlib import suppress
 from itertools import compress, count
 
-from generalagent.common.fileio import MARKS, decode
+from generalagent.common.encoding import MARKS, decode
 
 LARGEST = 50_000_000
 _SNIFFED = 1 << 16
@@ -22,11 +21,7 @@ class SkippedError(Exception):
 def text_of(path: str) -> str:
     """A file's text, in the encoding that `file read` finds."""
     try:
-        data = _content(path)
-        if not data.startswith(_MARKS) and b"\0" not in data:
-            with suppress(UnicodeDecodeError):
-                return data.decode()
-        return decode(data).text
+        return decode(_content(path)).text
     except OSError:
         raise SkippedError("unreadable") from None
     except ValueError:

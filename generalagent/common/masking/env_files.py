@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from generalagent.common import access
-from generalagent.common.fileio import decode
+from generalagent.common.encoding import decode
 
 _NAMES = (".env", ".env.local", ".env.development", ".env.production", ".env.staging", ".envrc")
 _LARGEST = 1_000_000  # bytes

@@ -48,11 +48,15 @@ class Forecast:
             return TextFile.of(f"a link to {entry.readlink()}\n".encode(errors="replace"))
         path = self._resolved(command.path)
         is_absent = path in self._deleted or not path.exists()
-        file = TextFile() if is_absent else TextFile.read(path)
+        file = (
+            TextFile.absent(command.encoding)
+            if is_absent
+            else TextFile.read(path, command.encoding, command.earlier_encoding)
+        )
         for earlier in self._changes[self._identity(path)]:
             with suppress(ActionError):  # one that fails changes nothing
                 _require_file(earlier, file)
-                file = TextFile.of(file.encode(new_text(earlier, file, self._secrets)))
+                file = TextFile.of(file.encode(new_text(earlier, file, self._secrets)), file.encoding)
         _require_file(command, file)
         return file
 
@@ -95,7 +99,7 @@ def new_text(command: FileCommand, old: TextFile, secrets: Secrets) -> str:
         if masked_text == old.text:
             raise
     # An error quotes lines of the file, or parts of them, so it is made from the file as the model sees it.
-    _applied(command, TextFile.of(old.encode(masked_text)))
+    _applied(command, replace(old, text=masked_text))
     raise ActionError("It matches only a part of a mask. Give a mask whole, or leave it out.")
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from generalagent.blocks.fences import Block
@@ -13,6 +13,8 @@ _USAGE = "After the fence, write: file read|write|append|edit|delete PATH, file 
 FINDING = ("search", "list")
 LOOKING = ("read", *FINDING)
 _RANGE = re.compile(r"(?P<name>.+?)\s+\[?(?P<first>\d{1,12})(?P<dash>-(?P<last>\d{0,12}))?\]?")
+_ENCODING = re.compile(r"\s+encoding=(?P<name>\S+)", re.IGNORECASE)
+_RAW = re.compile(r"(?<=\.ipynb)(?P<between>\S?(?:\s+\S+)?)\s+raw\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,9 @@ class FileCommand:
     body: str
     first: int = 1  # the first line to read
     last: int | None = None  # None reads to the end
+    encoding: str | None = None  # as this block states it
+    earlier_encoding: str | None = None  # as an earlier block stated it
+    raw: bool = False  # a notebook's JSON is wanted, and not its cells
 
     @classmethod
     def parse(cls, string: str, cwd: Path) -> "FileCommand":
@@ -35,12 +40,19 @@ class FileCommand:
             if verb not in FINDING:
                 raise ActionError(_USAGE)
             return cls(verb, ".", cwd, block.body)
-        path = _locate(found["name"], cwd)
-        ranged = _RANGE.fullmatch(found["name"]) if verb == "read" else None
-        if not ranged or os.path.lexists(path):  # a file's own name may end in a number
-            return cls(verb, found["name"], path, block.body)
+        words = found["name"]
+        if verb in FINDING or os.path.lexists(_locate(words, cwd)):  # a file's own name may end in a number
+            return cls(verb, words, _locate(words, cwd), block.body)
+        stated = _ENCODING.search(words)
+        words, raw = _RAW.subn(r"\g<between>", _ENCODING.sub("", words))
+        command = cls(
+            verb, words, _locate(words, cwd), block.body, encoding=stated["name"] if stated else None, raw=bool(raw)
+        )
+        ranged = _RANGE.fullmatch(words) if verb == "read" else None
+        if not ranged or os.path.lexists(command.path):
+            return command
         name = ranged["name"]
-        return cls(verb, name, _locate(name, cwd), block.body, first=int(ranged["first"]), last=_last_line(ranged))
+        return replace(command, name=name, path=_locate(name, cwd), first=int(ranged["first"]), last=_last_line(ranged))
 
 
 def verb_of(string: str) -> str:

@@ -3,6 +3,7 @@
 import bisect
 import difflib
 import re
+from collections import defaultdict, deque
 from typing import NamedTuple
 
 from generalagent.common.text import clip, listed
@@ -125,10 +126,12 @@ def _only(spans: list[_Span], text: str, search: str) -> _Span:
 def _with_line_ends(old: str, new: str, newline: str) -> str:
     """A line that stays keeps its own end, in a file that mixes them. A new one gets its neighbour's."""
     old_lines = lines_of(old)
-    kept = {line.replace("\r\n", "\n"): line for line in old_lines}
+    kept: defaultdict[str, deque[str]] = defaultdict(deque)
+    for line in old_lines:
+        kept[line.replace("\r\n", "\n")].append(line)
     if "\n" in old:
         newline = "\r\n" if old_lines[0].endswith("\r\n") else "\n"
-    return "".join(kept.get(line) or line.replace("\n", newline) for line in lines_of(new))
+    return "".join(kept[line].popleft() if kept[line] else line.replace("\n", newline) for line in lines_of(new))
 
 
 def _nearest(text: str, search: str) -> str:

@@ -1,7 +1,9 @@
 """File: read, search, list, write, append, edit and delete."""
 
+import os
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from generalagent.common.fileio import cause
 from generalagent.common.ignore import is_ordinary
 from generalagent.common.text import counted
 from generalagent.errors import ActionError
-from generalagent.events import Display
+from generalagent.events import Display, Notice
 from generalagent.interpreter.base import Confined, Interpreter
 from generalagent.interpreter.file import edits, finding, reading
 from generalagent.interpreter.file.changes import Forecast, new_text
@@ -26,6 +28,10 @@ from generalagent.messages import Message
 class _Previewed(NamedTuple):
     block: str
     data: bytes | None  # the content that the block's diff was made from
+
+
+class _StatedEncodings(dict[str, str]):
+    """By a file's real path. An edit then needs no second statement."""
 
 
 class FileInterpreter(Interpreter):
@@ -89,10 +95,25 @@ class FileInterpreter(Interpreter):
             return self._find(command)
         with _explaining(command), self._looking_up():
             if command.verb == "read":
-                return reading.read(command, self.session.secrets), False
+                return self._read(command), False
             if command.verb == "delete":
                 return self._delete(command, string), False
             return self._change(command, string), False
+
+    def _read(self, command: FileCommand) -> str:
+        read = reading.read(command, self.session.secrets)
+        self._keep_encoding(command)
+        for note in read.notes:  # the user sees only the size of the result
+            self.session.bus.emit_aside(Notice(self.session.secrets.mask(f"{command.name}: {note}"), warning=True))
+        return _with_notes(read.text, read.notes)
+
+    @property
+    def _encodings(self) -> _StatedEncodings:
+        return self.session.shared(_StatedEncodings, _StatedEncodings)
+
+    def _keep_encoding(self, command: FileCommand) -> None:
+        if command.encoding:
+            self._encodings[os.path.realpath(command.path)] = command.encoding
 
     async def _find(self, command: FileCommand) -> tuple[str, bool]:
         with _explaining(command):
@@ -123,6 +144,8 @@ class FileInterpreter(Interpreter):
 
     def _command(self, string: str) -> FileCommand:
         command = FileCommand.parse(string, self.session.cwd)
+        if self._encodings:
+            command = replace(command, earlier_encoding=self._encodings.get(os.path.realpath(command.path)))
         if self.session.sandbox is None:
             return command
         from generalagent.interpreter.file.confined import within_bounds
@@ -180,7 +203,12 @@ class FileInterpreter(Interpreter):
         replace_content(target, old.encode(new))
         verb = "Changed" if old.exists else "Created"
         length = counted(len(edits.lines_of(new)), "line")
-        return f"{verb} {command.name}. It has {length}."
+        self._keep_encoding(command)
+        return _with_notes(f"{verb} {command.name}. It has {length}.", old.notes)
+
+
+def _with_notes(text: str, notes: Sequence[str]) -> str:
+    return "\n".join([text, *(f"[{note}]" for note in notes)])
 
 
 @contextmanager

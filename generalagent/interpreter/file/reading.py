@@ -1,7 +1,8 @@
 """`file read`: the numbered lines of a text or a document, or a picture."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from generalagent.common import access
 from generalagent.common.masking import Secrets
@@ -19,23 +20,28 @@ _LONGEST_LINE = 2_000
 _NUMBER_WIDTH = 8  # what a line's number is reckoned to add to it
 
 
-def read(command: FileCommand, secrets: Secrets) -> str:
+class Reading(NamedTuple):
+    text: str
+    notes: Sequence[str] = ()  # for the user as well as the model
+
+
+def read(command: FileCommand, secrets: Secrets) -> Reading:
     """Secrets are masked before long lines are cut, since half of one would not be recognised."""
     from generalagent import documents
 
     if is_named_like_a_picture(command.path):
-        return _read_picture(command)
-    if documents.needs_reader(command.path):
-        document = documents.from_file(command.path, as_written=True)
-        text = "".join(_labelled(document.unit, document.pieces))
-        return _page(command, secrets.mask(text))
-    file = TextFile.read(command.path)
+        return Reading(_read_picture(command))
+    if documents.needs_reader(command.path) and not command.raw:
+        document = documents.from_file(command.path, encoding=command.encoding)
+        text = "\n".join(piece.removesuffix("\n") for piece in document.labelled())
+        page = _page(command, _folded(secrets.mask(text)))
+        if document.unit == "cell":
+            page += f"\n[`file edit` acts on its JSON. To see that: file read {command.name} raw]"
+        return Reading(page, document.notes)
+    file = TextFile.read(command.path, command.encoding, command.earlier_encoding)
     if is_env_file(command.path):
         secrets.learn(variables_in(file.text))
-    page = _page(command, secrets.mask(file.text))
-    if not file.encoding.startswith(("utf", "ascii")):
-        page += f"\n[It is not UTF-8, and was read as {file.encoding}.]"
-    return page
+    return Reading(_page(command, secrets.mask(file.text)), file.notes)
 
 
 def _read_picture(command: FileCommand) -> str:
@@ -45,16 +51,11 @@ def _read_picture(command: FileCommand) -> str:
     return f"The picture {command.name} is attached."
 
 
-def _labelled(unit: str, pieces: Iterable[tuple[int, str]]) -> Iterator[str]:
-    """A document's text, with a line that names each page or slide. A long paragraph is folded, so that none is cut."""
-    previous = None
-    for number, text in pieces:
-        if number != previous and unit not in ("paragraph", "line", "text line"):
-            yield f"[{unit} {number}]\n"
-        previous = number
-        for line in text.splitlines():
-            parts = textwrap.wrap(line, _LONGEST_LINE) if len(line) > _LONGEST_LINE else [line]
-            yield "\n".join(parts) + "\n"
+def _folded(text: str) -> str:
+    """A document's long paragraph is folded, so that none is cut."""
+    lines = text.splitlines()
+    folded = (textwrap.fill(line, _LONGEST_LINE) if len(line) > _LONGEST_LINE else line for line in lines)
+    return "\n".join(folded)
 
 
 def _page(command: FileCommand, text: str) -> str:
@@ -67,7 +68,8 @@ def _page(command: FileCommand, text: str) -> str:
     shown = _numbered(lines, command.first, last)
     first_unshown = command.first + len(shown)
     if first_unshown <= last:
-        shown.append(f"[The file has {len(lines)} lines. For more: file read {command.name} {first_unshown}-{last}]")
+        name = f"{command.name} raw" if command.raw else command.name
+        shown.append(f"[The file has {len(lines)} lines. For more: file read {name} {first_unshown}-{last}]")
     return "\n".join(shown)
 
 

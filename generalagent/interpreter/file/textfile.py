@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.common import access
-from generalagent.common.fileio import MARKS, cause, decode, write_atomically
+from generalagent.common.encoding import MARKS, codec_named, decode
+from generalagent.common.fileio import cause, write_atomically
 from generalagent.common.rewriting import replace_file
 from generalagent.errors import ActionError
+from generalagent.interpreter.file.reencoding import reencoded
 
 LARGEST = 50_000_000
 
@@ -25,22 +27,30 @@ class TextFile:
     encoding: str = "utf-8"
     mark: bytes = b""  # the BOM
     data: bytes | None = None  # None if there is no file yet
+    notes: tuple[str, ...] = ()  # on a guessed encoding, and on bytes that mean nothing
 
     @classmethod
-    def read(cls, path: Path) -> "TextFile":
+    def absent(cls, encoding: str | None) -> "TextFile":
+        mark = "".encode(codec_named(encoding or "utf-8"))
+        return cls(encoding=decode(mark, encoding).encoding, mark=mark if mark in MARKS else b"")
+
+    @classmethod
+    def read(cls, path: Path, stated: str | None = None, stated_earlier: str | None = None) -> "TextFile":
         """Read a file, or raise OSError, or ValueError with the cause."""
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise ValueError("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not an ordinary file")
         if status.st_size > LARGEST:
             raise ValueError(f"it is over {LARGEST // 10**6} MB; use Python or the shell")
-        return cls.of(access.read_bytes(path))
+        return cls.of(access.read_bytes(path), stated, stated_earlier)
 
     @classmethod
-    def of(cls, data: bytes) -> "TextFile":
-        decoded = decode(data)
-        mark = next((mark for mark in MARKS if data.startswith(mark)), b"")
-        return cls(decoded.text, decoded.encoding, mark, data)
+    def of(cls, data: bytes, stated: str | None = None, stated_earlier: str | None = None) -> "TextFile":
+        """What was stated earlier gives way to UTF-8, since the file may have been converted meanwhile."""
+        is_recalled = bool(stated_earlier) and not stated and not _is_unicode(data)
+        decoded = decode(data, stated_earlier if is_recalled else stated)
+        notes = [f"It was read as {decoded.encoding}, as stated earlier."] if is_recalled else []
+        return cls(decoded.text, decoded.encoding, decoded.mark, data, (*notes, *decoded.notes))
 
     @property
     def exists(self) -> bool:
@@ -54,15 +64,19 @@ class TextFile:
     def encode(self, text: str) -> bytes:
         """The bytes of this file with `text` as its content."""
         try:
-            round_trip = self.mark + self.text.encode(self.encoding)
-            if self.exists and round_trip != self.data:
-                raise ActionError(
-                    "Its encoding is mixed or damaged, so other bytes would change. Use Python on its bytes."
-                )
-            return self.mark + text.encode(self.encoding)
+            old = (self.data or b"").removeprefix(self.mark)
+            return self.mark + reencoded(old, self.text, text, self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise ActionError(f"The file is in {self.encoding}, which cannot hold {character!r}.") from None
+
+
+def _is_unicode(data: bytes) -> bool:
+    """Plain ASCII does not count: it fits a stated encoding as well."""
+    try:
+        return not data.isascii() and not decode(data).is_guess
+    except ValueError:
+        return False
 
 
 def replace_content(path: Path, data: bytes) -> None:

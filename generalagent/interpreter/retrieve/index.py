@@ -16,6 +16,7 @@ _SCHEMA = f"""
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS documents (name TEXT PRIMARY KEY, stamp TEXT, problem TEXT, active INTEGER DEFAULT 1);
 CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, name TEXT, place TEXT, text TEXT, model TEXT, vector BLOB);
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, notes TEXT);
 CREATE INDEX IF NOT EXISTS passages_by_name ON passages (name);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (terms, content = '', {terms.TOKENIZER});
 """
@@ -26,6 +27,7 @@ _FUSION_OFFSET = 60  # the usual constant, which keeps one first place from outw
 class IndexedDocument(NamedTuple):
     stamp: str  # of the version that was read
     problem: str | None  # why it was skipped, if it was
+    notes: str | None  # on what is missing from it, or was guessed
 
 
 class NumberedText(NamedTuple):
@@ -50,11 +52,13 @@ class Index:
         self._db.close()
 
     def documents(self) -> dict[str, IndexedDocument]:
-        rows = self._db.execute("SELECT name, stamp, problem FROM documents")
-        return {name: IndexedDocument(stamp, problem) for name, stamp, problem in rows}
+        rows = self._db.execute("SELECT name, stamp, problem, notes FROM documents LEFT JOIN notes USING (name)")
+        return {name: IndexedDocument(*facts) for name, *facts in rows}
 
-    def note(self, name: str, stamp: str, problem: str | None = None) -> None:
+    def note(self, name: str, stamp: str, problem: str | None = None, notes: str = "") -> None:
         self._db.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, 1)", (name, stamp, problem))
+        if notes:
+            self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, notes))
 
     def activate(self, name: str, active: bool) -> None:
         self._db.execute("UPDATE documents SET active = ?1 WHERE name = ?2 AND active != ?1", (active, name))
@@ -69,18 +73,28 @@ class Index:
             "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)",
             ((number, _terms(name, text)) for number, text in rows),
         )
-        for table in ("passages", "documents"):
+        for table in ("passages", "documents", "notes"):
             self._db.execute(f"DELETE FROM {table} WHERE name = ?", (name,))
 
-    def by_words(self, question: str, count: int) -> list[int]:
-        """The numbers of the passages that best match a question's words, the best first."""
+    def by_words(self, question: str, count: int, within: str | None = None) -> list[int]:
+        """The numbers of the passages that best match a question's words, the best first. `within` is a document."""
+        return self._matching(question, within, f"ORDER BY rank LIMIT {count:d}")
+
+    def has(self, word: str, within: str | None = None) -> bool:
+        return bool(self._matching(word, within, "LIMIT 1"))
+
+    def is_empty(self) -> bool:
+        return self._db.execute(f"SELECT 1 FROM passages {_ACTIVE} LIMIT 1").fetchone() is None
+
+    def _matching(self, question: str, within: str | None, ending: str) -> list[int]:
         query = terms.query(question)
         if query is None:
             return []
         sql = (
-            f"SELECT id FROM words JOIN passages ON id = words.rowid {_ACTIVE} AND words MATCH ? ORDER BY rank LIMIT ?"
+            f"SELECT id FROM words CROSS JOIN passages ON id = words.rowid {_ACTIVE} "
+            f"AND words MATCH ?1 AND (?2 IS NULL OR name = ?2) {ending}"
         )
-        return [number for (number,) in self._db.execute(sql, (query, count))]
+        return [number for (number,) in self._db.execute(sql, (query, within))]
 
     def without_vectors(self, model: str, after: int, count: int) -> list[NumberedText]:
         """The next passages that `model` has not embedded."""

@@ -4,17 +4,24 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from generalagent import documents
 from generalagent.common import access
+from generalagent.common.encoding import codec_named, without_option
 from generalagent.common.fileio import cause
-from generalagent.common.text import counted, listed, well_formed
+from generalagent.common.ignore import Bounds, Ignores, is_ordinary
+from generalagent.common.text import well_formed
 from generalagent.errors import ActionError, AgentError
 from generalagent.events import Notice
+from generalagent.interpreter.retrieve import report
+from generalagent.interpreter.retrieve.entry import Entry
+from generalagent.interpreter.retrieve.follow_up import in_conversation
 from generalagent.interpreter.retrieve.index import Index, IndexedDocument, fused
 from generalagent.interpreter.retrieve.passages import Passage, masked, passages
 from generalagent.interpreter.retrieve.sources import MOST_FILES, files_of, is_url
@@ -23,14 +30,18 @@ from generalagent.tools import web
 
 _EMBEDDING_BATCH = 64
 _READING_BATCH = 100
-_MOST_PROBLEMS_SHOWN = 40
+_READERS = 2  # raise it when they give better text, so that what is indexed is read again
+_NOT_FOR_THE_MODEL = "only the user can index it, with /read: it is outside the project, private or ignored"
 _CANDIDATES_PER_PASSAGE = 4  # how much deeper than the result each ranking goes, before they are fused
 
 
-class Library:
-    """`sources` are URLs and paths, relative to the starting folder if they lie inside it."""
+class _File(NamedTuple):
+    path: Path
+    entry: Entry
 
-    def __init__(self, session: Session, sources: list[str]) -> None:
+
+class Library:
+    def __init__(self, session: Session, sources: list[Entry]) -> None:
         self._session = session
         self._paused_at = 0.0
         self.sources = sources
@@ -44,44 +55,56 @@ class Library:
             path.unlink(missing_ok=True)
             return Index(path)
 
-    async def add(self, lines: Sequence[str]) -> str:
-        """Index what the lines name. Return a report that names whatever was skipped, and why."""
-        before = list(self.sources)
+    async def add(self, lines: Sequence[str], by_model: bool = False) -> str:
+        """Index what the lines name. Return a report that names whatever was skipped or not read, and why."""
+        before = {entry.name for entry in self.sources}
         names: list[str] = []
         problems: dict[str, str] = {}
         for line in lines:
-            names += self._add_source(line.strip("\"'"), problems)
+            try:
+                names += self._add_source(self._entry(line, by_model), problems)
+            except ValueError as error:
+                problems[line.strip("\"'")] = str(error)
         # A file that one line withholds may be named by another.
         problems = {name: problem for name, problem in problems.items() if name not in names}
-        indexed = await self._refresh(refetch=names)
-        for name in names:
-            document = indexed.get(name)
-            if document and document.problem:
-                problems[name] = document.problem
+        indexed = await self._refresh(named=set(names))
+        asked_for = {name: indexed[name] for name in names if name in indexed}
+        problems |= {name: document.problem for name, document in asked_for.items() if document.problem}
         failed_new_urls = {name for name in problems if is_url(name) and name not in before}
-        self.sources[:] = [source for source in self.sources if source not in failed_new_urls]
+        self.sources[:] = [entry for entry in self.sources if entry.name not in failed_new_urls]
         await self._embed()
-        return _report(names, problems)
+        good = [name for name in asked_for if name not in problems]
+        notes = {name: document.notes for name, document in asked_for.items() if document.notes}
+        return "\n".join([report.summary(good), *report.shortfalls(problems, notes)])
 
-    def _add_source(self, line: str, problems: dict[str, str]) -> list[str]:
-        """Return the names of the documents that a line stands for. What is skipped goes into `problems`."""
+    def _entry(self, line: str, by_model: bool) -> Entry:
+        """Raises ValueError with the cause, for a line that cannot be taken."""
+        written, encoding = without_option(line)
+        written = written.strip("\"'")
+        path = self._session.cwd / os.path.expanduser(written)
+        if by_model and (is_url(written) or not is_ordinary(path, self._session.root)):
+            raise ValueError(_NOT_FOR_THE_MODEL)
+        return Entry(written if is_url(written) else self._name(path), encoding and codec_named(encoding), by_model)
+
+    def _add_source(self, entry: Entry, problems: dict[str, str]) -> list[str]:
+        """Return the names of the documents that a line stands for. What is withheld goes into `problems`."""
 
         def withhold(path: Path) -> None:
-            problems[self._name(path)] = "it is named like credentials; give it a line of its own to index it"
+            remedy = "only the user can index it" if entry.by_model else "give it a line of its own to index it"
+            problems[self._name(path)] = f"it is named like credentials; {remedy}"
 
-        source = line if is_url(line) else self._name(self._session.cwd / os.path.expanduser(line))
-        names = [source] if is_url(source) else list(self._files(source, withhold))
+        names = [entry.name] if is_url(entry.name) else list(self._files(entry, withhold))
         if len(names) > MOST_FILES:
-            problems[line] = f"it has over {MOST_FILES:,} files"
-            return []
-        if not names and not (self._session.root / source).is_dir():
-            problems[line] = "there is no such file, and nothing matches it"
-            return []
-        if source not in self.sources:
-            self.sources.append(source)
+            raise ValueError(f"it has over {MOST_FILES:,} files")
+        if not names and not (self._session.root / entry.name).is_dir():
+            raise ValueError("there is no such file, and nothing matches it")
+        others = [each for each in self.sources if (each.name, each.by_model) != (entry.name, entry.by_model)]
+        if entry not in self.sources:
+            self.sources[:] = [*others, entry]
         return names
 
-    async def search(self, question: str, count: int) -> list[Passage]:
+    async def search(self, question: str, count: int, earlier: Sequence[str] = ()) -> list[Passage]:
+        """`earlier` are the questions that this one may go on from."""
         if not self.sources or not question.strip():
             return []
         await self._refresh()
@@ -91,7 +114,12 @@ class Library:
         vector = await self._embed(question)
         if model and vector:
             ranking = fused(ranking, self._index.by_meaning(vector, model, candidates))
+        ranking = in_conversation(self._index, earlier, question, ranking, count)
         return self._index.passages(ranking[:count])
+
+    def is_empty(self) -> bool:
+        """As of the last search."""
+        return not self.sources or self._index.is_empty()
 
     def close(self) -> None:
         index = self.__dict__.pop("_index", None)  # only if it was opened
@@ -103,21 +131,27 @@ class Library:
         root = self._session.root
         return well_formed(str(path.relative_to(root) if path.is_relative_to(root) else path))
 
-    def _files(self, source: str, withheld: Callable[[Path], None] = lambda path: None) -> dict[str, Path]:
-        found = islice(files_of(self._session.root / source, withheld), MOST_FILES + 1)
-        return {self._name(path): path for path in found}
+    def _files(self, entry: Entry, withheld: Callable[[Path], None] = lambda path: None) -> dict[str, _File]:
+        root = self._session.root
+        found = files_of(root / entry.name, withheld)
+        if entry.by_model:  # each time, since a file may since have become a link to anything
+            found = filter(Bounds(root, Ignores.above(root)).holds, found)
+        return {self._name(path): _File(path, entry) for path in islice(found, MOST_FILES + 1)}
 
-    async def _refresh(self, refetch: Sequence[str] = ()) -> dict[str, IndexedDocument]:
-        """Read what is new or changed, and drop what is gone. Return what the index then holds."""
+    async def _refresh(self, named: Collection[str] = ()) -> dict[str, IndexedDocument]:
+        """Read what is new or changed, and drop what is gone. Return what the index then holds.
+
+        `named` are those that a block has just asked for. Its URLs are fetched again, and it makes its own report.
+        """
         if not self._session.folder("index.db").exists():
             self.close()
         index = self._index
         known = index.documents()
-        urls = [source for source in self.sources if is_url(source)]
-        files: dict[str, Path] = {}
-        for source in self.sources:
-            if not is_url(source):
-                files |= self._files(source)
+        urls = {entry.name: entry for entry in self.sources if is_url(entry.name)}
+        files: dict[str, _File] = {}
+        for entry in sorted(self.sources, key=lambda entry: bool(entry.encoding)):  # a stated encoding prevails
+            if not is_url(entry.name):
+                files |= self._files(entry)
         try:
             for name in known:
                 if is_url(name):  # kept, so that a redo needs no network
@@ -126,19 +160,43 @@ class Library:
                     index.remove(name)
             index.commit()
             await self._read_changed(files, known)
-            for url in urls:
-                if url in refetch or url not in known:
-                    await self._read(url, "", partial(web.fetch_document, url), "fetching")
+            for url, entry in urls.items():
+                if url in named or url not in known:
+                    await self._read(url, "", partial(web.fetch_document, url, entry.encoding), "fetching")
         finally:
             index.rollback()
-        return index.documents()
+        indexed = index.documents()
+        self._tell_of_shortfalls({name: each for name, each in indexed.items() if name not in named}, known)
+        return indexed
 
-    async def _read_changed(self, files: Mapping[str, Path], known: Mapping[str, IndexedDocument]) -> None:
-        stamps = {name: _stamp(path) for name, path in files.items()}
+    def _tell_of_shortfalls(self, now: Mapping[str, IndexedDocument], known: Mapping[str, IndexedDocument]) -> None:
+        """Name the gaps in documents that were read again unasked. A new file that is not text is no news."""
+        problems = {}
+        notes = {}
+        for name, document in now.items():
+            earlier = known.get(name)
+            if document.problem and earlier and not earlier.problem:
+                problems[name] = document.problem
+            if document.notes and not (earlier and earlier.notes == document.notes):
+                notes[name] = document.notes
+        if problems or notes:
+            self._session.tell("\n".join(report.shortfalls(problems, notes)))
+
+    async def _read_changed(self, files: Mapping[str, _File], known: Mapping[str, IndexedDocument]) -> None:
+        stamps = {name: _stamp(file) for name, file in files.items()}
         changed = [name for name in files if name not in known or known[name].stamp != stamps[name]]
-        loaders = _loaders([files[name] for name in changed])
+        loaders = _loaders([files[name] for name in changed], is_confined=self._session.sandbox is not None)
         for number, name in enumerate(changed, 1):
-            await self._read(name, stamps[name], next(loaders), f"{number} of {len(changed)}")
+            with self._looking_up(files[name].entry):
+                await self._read(name, stamps[name], next(loaders), f"{number} of {len(changed)}")
+
+    def _looking_up(self, entry: Entry) -> AbstractContextManager[None]:
+        """In the sandbox, the model's files are looked up inside, as for `file read`."""
+        if self._session.sandbox is None or not entry.by_model:
+            return nullcontext()
+        from generalagent.interpreter.file.confined import looking_up_inside
+
+        return looking_up_inside(self._session.sandbox)
 
     async def _read(self, name: str, stamp: str, load: Callable[[], documents.Document], position: str) -> None:
         """Index one document anew, or note why that cannot be done."""
@@ -150,9 +208,10 @@ class Library:
             has_text = False
             for passage in passages(masked(document, self._session.secrets)):
                 has_text = True
-                index.add(name, passage.place, self._session.secrets.mask(well_formed(passage.text)))
+                index.add(name, well_formed(passage.place), self._session.secrets.mask(well_formed(passage.text)))
                 await self._pause(f"Indexing {name} ({position}), {passage.place}")
-            index.note(name, stamp, None if has_text else "it has no text")
+            notes = self._session.secrets.mask(well_formed(" ".join(document.notes)))
+            index.note(name, stamp, None if has_text else "it has no text", notes)
         except (OSError, ValueError, ActionError) as error:
             index.rollback()
             if not is_url(name):  # a page that cannot be fetched now keeps its last copy
@@ -196,36 +255,25 @@ class Library:
             last = batch[-1].number
 
 
-def _report(names: Sequence[str], problems: Mapping[str, str]) -> str:
-    good = [name for name in dict.fromkeys(names) if name not in problems]
-    which = f": {listed(good, 5)}" if good else ""
-    lines = [f"Indexed {counted(len(good), 'document')}{which}."]
-    for name, problem in islice(problems.items(), _MOST_PROBLEMS_SHOWN):
-        lines.append(f"Skipped {name}: {problem}.")
-    if len(problems) > _MOST_PROBLEMS_SHOWN:
-        lines.append(f"Skipped {len(problems) - _MOST_PROBLEMS_SHOWN:,} more.")
-    return "\n".join(lines)
-
-
-def _loaders(paths: Sequence[Path]) -> Iterator[Callable[[], documents.Document]]:
+def _loaders(files: Sequence[_File], is_confined: bool) -> Iterator[Callable[[], documents.Document]]:
     """A function for each file, that loads it. Small files are read ahead, to save a wait for the child on each."""
-    for start in range(0, len(paths), _READING_BATCH):
-        batch = paths[start : start + _READING_BATCH]
+    for start in range(0, len(files), _READING_BATCH):
+        batch = files[start : start + _READING_BATCH]
         try:
-            contents = access.read_small(batch)
+            contents = access.read_small([path for path, entry in batch if not (is_confined and entry.by_model)])
         except OSError:  # each file then reports the cause
             contents = {}
-        for path in batch:
+        for path, entry in batch:
             if path in contents:
-                yield partial(documents.from_bytes, contents[path], path.suffix.lower())
+                yield partial(documents.from_bytes, contents[path], path.suffix.lower(), encoding=entry.encoding)
             else:
-                yield partial(documents.from_file, path)
+                yield partial(documents.from_file, path, encoding=entry.encoding)
 
 
-def _stamp(path: Path) -> str:
-    """A text that changes whenever the file does."""
+def _stamp(file: _File) -> str:
+    """A text that changes whenever the file does, or the way to read it."""
     try:
-        status = path.stat()
+        status = file.path.stat()
     except OSError as error:
         return cause(error)
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {file.entry.encoding} {_READERS}"

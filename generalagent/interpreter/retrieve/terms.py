@@ -33,12 +33,19 @@ def indexed(text: str) -> str:
     return _UNSPACED.sub(lambda run: f" {_pairs(run[0])} ", unicodedata.normalize("NFKC", text))
 
 
+def words(text: str) -> list[str]:
+    """What is worth searching for in a text, once each: its words, and the pairs of its unspaced runs."""
+    text = unicodedata.normalize("NFKC", text[:10_000]).lower()
+    spaced = _UNSPACED.sub(lambda run: f" {_pairs(run[0])[:-1] or run[0]} ", text)  # only the pairs, if it has any
+    found = [word for word in _SEPARATORS.split(spaced) if word and word not in _COMMON]
+    return list(dict.fromkeys(found))[:_MOST_TERMS]
+
+
 def query(text: str) -> str | None:
     """An FTS5 query for any of the text's words. Each is quoted, so that nothing in it is syntax."""
-    text = unicodedata.normalize("NFKC", text[:10_000]).lower()
-    lone_characters = [run for run in _UNSPACED.findall(text) if len(run) == 1]
-    spaced = _UNSPACED.sub(lambda run: f" {_pairs(run[0])[:-1]} ", text)  # only the pairs
-    words = [word for word in _SEPARATORS.split(spaced) if word and word not in _COMMON]
-    terms = [f'"{word}"' for word in dict.fromkeys(words)]
-    terms += [f'"{character}"*' for character in dict.fromkeys(lone_characters)]  # any pair that it begins
-    return " OR ".join(terms[:_MOST_TERMS]) or None
+    return " OR ".join(map(_term, words(text))) or None
+
+
+def _term(word: str) -> str:
+    is_lone_character = len(word) == 1 and _UNSPACED.match(word)
+    return f'"{word}"*' if is_lone_character else f'"{word}"'  # the first finds any pair that it begins

@@ -29,7 +29,6 @@ class TestAFileInAnyEncoding:
     ("data", "text"),
     [
         ("Total: £50".encode("cp1252"), "Total: £50"),
-        ("Zürich café".encode() + b" \xff", "Zürich café \ufffd"),
         ("北京是中国的首都，人口很多。".encode("gbk"), "北京是中国的首都，人口很多。"),
         ("Москва — столица России и большой город".encode("cp1251"), "Москва — столица России и большой город"),
     ],

@@ -8,10 +8,6 @@ def test_a_question_beside_the_block_goes_to_the_model(agent, project):
     assert "plums are red" in agent.model.requests[0].messages[-1].text
 
 
-def test_the_model_cannot_index(agent):
-    assert turn(agent, "```read\n.\n```").used_tools == []
-
-
 def test_the_model_can_find_summarised_turns():
     agent = make_agent(model=ScriptedModel(context_tokens=4000))
     turn(agent, "Hello.")  # a summary keeps the first request word for word

@@ -1,0 +1,91 @@
+"""Teaches markdownify what it would lose: merged cells, superscripts, formulas, forms and what is embedded."""
+
+from bs4 import Tag
+from markdownify import MarkdownConverter
+
+from generalagent.documents import tables
+from generalagent.documents.raised import subscript, superscript
+
+_WIDEST_SPAN = 1000  # as in browsers
+
+
+class Converter(MarkdownConverter):
+    """markdownify calls `convert_TAG` with an element, the Markdown of its content and the names of its parents."""
+
+    def __init__(self) -> None:
+        super().__init__(heading_style="ATX", escape_underscores=False, escape_asterisks=False)
+        self._cell_texts: dict[int, str] = {}  # by the element's id, since equal elements are not the same cell
+        self._rows: dict[int, list[Tag]] = {}  # by their table's id
+
+    def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if "table" not in parent_tags or el.parent is None or el.parent.name != "tr":
+            return f" {text} "
+        self._cell_texts[id(el)] = text.strip()
+        return ""
+
+    convert_th = convert_td
+
+    def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        self._rows.setdefault(id(el.find_parent("table")), []).append(el)
+        return text
+
+    def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """`text` is what lies outside the cells, such as a caption."""
+        rows = [row.find_all(["td", "th"], recursive=False) for row in self._rows.pop(id(el), [])]
+        grid = tables.laid_out([[self._cell(tag, len(rows)) for tag in row] for row in rows])
+        if "table" in parent_tags:
+            return f" {text} {tables.in_one_line(grid)} "
+        of_names = next((number for number, row in enumerate(rows) if any(tag.name == "td" for tag in row)), 0)
+        return f"\n\n{text.strip()}\n\n{tables.markdown(grid, max(of_names, 1))}\n\n"
+
+    def _cell(self, tag: Tag, height: int) -> tables.Cell:
+        rows = _span(tag, "rowspan") or height  # 0 means down to the end
+        return tables.Cell(self._cell_texts.pop(id(tag), ""), rows, min(_span(tag, "colspan") or 1, _WIDEST_SPAN))
+
+    def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """markdownify would drop the spaces at the edges of an anchor that is no link."""
+        return super().convert_a(el, text, parent_tags) if el.get("href") and text.strip() else text  # type: ignore[misc]
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return superscript(text)
+
+    def convert_sub(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return subscript(text)
+
+    def convert_strike(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"~~{text}~~"
+
+    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        description = " ".join(str(el.get("alt", "")).split())
+        address = str(el.get("src", ""))
+        if address and not address.startswith("data:"):
+            return f"![{description}]({address})"
+        return f"[picture: {description}]" if description else "[picture]"
+
+    def convert_svg(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """One with no words is most often an icon."""
+        words = " ".join(label.get_text() for label in el.find_all("text"))
+        return f"[drawing: {words}]" if words else ""
+
+    def convert_iframe(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"\n\n[embedded page, not read: {el['src']}]\n\n" if el.get("src") else ""
+
+    def convert_math(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        annotation = el.find("annotation")
+        source = el.get("alttext") or (annotation.get_text() if annotation else "")
+        return f"${source}$" if source else f"[formula, without its layout: {el.get_text(' ', strip=True)}]"
+
+    def convert_input(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        kind = str(el.get("type", "text")).lower()
+        if kind in ("checkbox", "radio"):
+            return "[x] " if el.has_attr("checked") else "[ ] "
+        is_shown = kind not in ("hidden", "password", "submit", "button", "reset", "image")
+        return f"[{el['value']}]" if is_shown and el.get("value") else ""
+
+    def convert_option(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f" [x] {text} " if el.has_attr("selected") else f" [ ] {text} "
+
+
+def _span(tag: Tag, name: str) -> int:
+    digits = str(tag.get(name, "")).strip()[:9]
+    return int(digits) if digits.isdecimal() else 1

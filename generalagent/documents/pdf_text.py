@@ -1,0 +1,135 @@
+"""Gives the text of a PDF's page in reading order, with whole words, superscripts, and columns that line up."""
+
+import ctypes
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise
+from statistics import median
+from typing import Any, NamedTuple
+
+from generalagent.documents.raised import subscript, superscript
+
+_SOFT_HYPHENS = "\x02\ufffe\u00ad"  # PDFium marks a hyphen at a line's end so, and leaves out the line break
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*)(?:[{_SOFT_HYPHENS}]\n?|(?<=[^\W\d])-\n)(\w*)")
+_COLUMN_GAP = 1.2  # in heights of the text
+_WORD_GAP = 0.15  # likewise
+_SHIFT = 0.12  # likewise; a character this far off its neighbour's baseline is raised or lowered
+_WIDEST = 400  # characters
+
+
+class PageText(NamedTuple):
+    text: str
+    is_garbled: bool
+
+
+class _Character(NamedTuple):
+    text: str
+    left: float
+    right: float
+    baseline: float
+    height: float
+
+
+def of_page(page: Any) -> PageText:
+    from pypdfium2 import raw
+
+    textpage = page.get_textpage()
+    lines = [line for line in _lines(textpage) if line]
+    shown = [character for line in lines for character in line if not character.text.isspace()]
+    if not shown:
+        return PageText("", False)
+    margin = min(character.left for character in shown)
+    pitch = max(0.8 * median(character.right - character.left for character in shown), 1)
+    text = "\n".join(_line(line, margin, pitch) for line in lines)
+    unmapped = sum(raw.FPDFText_HasUnicodeMapError(textpage, index) == 1 for index in range(textpage.count_chars()))
+    return PageText(_mended(text), is_garbled=unmapped > len(shown) / 50)
+
+
+def _lines(textpage: Any) -> Iterator[list[_Character]]:
+    """PDFium ends a line at a superscript too, so a break counts only if the text then starts a new row."""
+    line: list[_Character] = []
+    is_broken = False
+    for character in _characters(textpage):
+        if character.text in "\r\n":
+            is_broken = True
+            continue
+        if line and (is_broken or line[-1].text in _SOFT_HYPHENS) and not _follows(line[-1], character):
+            yield line
+            line = []
+        elif line and is_broken and character.left - line[-1].right > _WORD_GAP * character.height:
+            line.append(character._replace(text=" "))
+        is_broken = False
+        line.append(character)
+    yield line
+
+
+def _follows(last: _Character, character: _Character) -> bool:
+    height = max(last.height, character.height)
+    return abs(character.baseline - last.baseline) < 0.6 * height and character.left > last.left
+
+
+def _characters(textpage: Any) -> Iterator[_Character]:
+    from pypdfium2 import raw
+
+    handle = textpage.raw
+    box = raw.FS_RECTF()
+    x = ctypes.c_double()
+    y = ctypes.c_double()
+    for index in range(textpage.count_chars()):
+        code = raw.FPDFText_GetUnicode(handle, index)
+        raw.FPDFText_GetLooseCharBox(handle, index, box)
+        raw.FPDFText_GetCharOrigin(handle, index, x, y)
+        text = chr(code) if 0 < code < 0x110000 else "\ufffd"
+        yield _Character(text, box.left, box.right, y.value, box.top - box.bottom)
+
+
+def _line(line: list[_Character], margin: float, pitch: float) -> str:
+    """After a wide gap, text is put where it stands on the page, so that a table's empty cell leaves a space."""
+    cells: list[list[_Character]] = [[]]
+    last = None
+    for character in line:
+        if not character.text.isspace():
+            if last and character.left - last.right > _COLUMN_GAP * max(last.height, character.height):
+                cells.append([])
+            last = character
+        cells[-1].append(character)
+    if len(cells) == 1:
+        return _with_shifts(line).strip()
+    text = ""
+    for cell in cells:
+        column = min(round((cell[0].left - margin) / pitch), _WIDEST)
+        text = text.ljust(column) + _with_shifts(cell).strip() + "  "
+    return text.rstrip()
+
+
+def _with_shifts(characters: list[_Character]) -> str:
+    shown = [character for character in characters if not character.text.isspace()]
+    is_upright = all(after.left > before.left - before.height for before, after in pairwise(shown))
+    if not shown or not is_upright or shown[-1].left <= shown[0].left:
+        return "".join(character.text for character in characters)
+    tallest = max(shown, key=lambda character: character.height)
+
+    def shift(character: _Character) -> int:
+        rise = character.baseline - tallest.baseline
+        is_shifted = _SHIFT * tallest.height < abs(rise) < tallest.height and character.height < 0.9 * tallest.height
+        if character.text.isspace() or not is_shifted:
+            return 0
+        return 1 if rise > 0 else -1
+
+    forms: dict[int, Callable[[str], str]] = {0: str, 1: superscript, -1: subscript}
+    return "".join(forms[kind]("".join(each.text for each in run)) for kind, run in groupby(characters, shift))
+
+
+def _mended(text: str) -> str:
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives surrogates one by one
+    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+
+    def joined(found: re.Match[str]) -> str:
+        """A hyphen stays before a capital or a digit, and in a word that has it elsewhere on the page."""
+        head, tail = found.groups()
+        is_compound = not tail[:1].islower() or f"{head}-{tail}" in text
+        return f"{head}-{tail}" if is_compound else head + tail
+
+    return _BROKEN_WORD.sub(joined, text).strip("\n")

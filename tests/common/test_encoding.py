@@ -1,0 +1,48 @@
+import pytest
+
+from generalagent.common.encoding import decode
+
+CHINESE = "北京是中国的首都，人口很多。"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_unicode_needs_no_note(encoding):
+    assert decode(CHINESE.encode(encoding)).notes == []
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CHINESE, "gbk"),
+        ("x\n" * 200_000 + CHINESE, "gbk"),
+        ("こんにちは、世界", "iso2022_jp"),
+        ("Ça coûte 5 € à Noël", "cp1252"),
+    ],
+    ids=["gbk", "late", "seven bits", "western"],
+)
+def test_anything_else_is_guessed(text, encoding):
+    assert decode(text.encode(encoding)).text == text
+
+
+def test_a_guess_is_named():
+    assert "read as gb18030, which is a guess" in decode(CHINESE.encode("gbk")).notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["GBK", "utf-16-be", "cp949"])
+def test_a_stated_encoding_is_used(encoding):
+    assert decode("姓名".encode(encoding), encoding).text == "姓名"
+
+
+def test_bytes_that_do_not_fit_a_stated_encoding_are_named():
+    assert decode(b"caf\xff", "utf-8").notes == ["Some bytes are not valid utf-8, and are shown as \ufffd."]
+
+
+@pytest.mark.parametrize("name", ["klingon", "zlib", "rot13", "punycode", "a\0"])
+def test_an_unknown_encoding_is_refused(name):
+    with pytest.raises(ValueError, match="there is no encoding"):
+        decode(b"a", name)
+
+
+@pytest.mark.parametrize(("actual", "declared"), [("cp1252", "latin1"), ("utf-8", "latin1"), ("cp1252", "utf-8")])
+def test_a_label_is_read_as_it_was_meant(actual, declared):
+    assert decode("it’s “très” bon".encode(actual), declared=declared).text == "it’s “très” bon"
