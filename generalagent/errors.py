@@ -20,17 +20,19 @@ class WorkspaceError(AgentError):
 class ModelError(AgentError):
     """The model gave no usable reply.
 
-    If the provider reported the error, `status` is its HTTP status (200 for an error inside a reply), and
-    `provider_said` is its own words, on one line and with keys masked.
+    If the provider reported the error, `status` is its HTTP status (200 for an error inside a reply that names
+    none), `codes` are its code and type in lower case, and `provider_said` is its words, on one line with keys masked.
     """
 
     status: int | None = None
+    codes: frozenset[str] = frozenset()
     provider_said = ""
 
     def with_advice(self, advice: str) -> "ModelError":
         """The error that ends the attempts: the same facts, with more said."""
         final = ModelError(f"{self} {advice}")
         final.status = self.status
+        final.codes = self.codes
         final.provider_said = self.provider_said
         return final
 

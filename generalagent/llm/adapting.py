@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from generalagent.errors import ModelError
 from generalagent.events import Notice
-from generalagent.llm.allowance import Allowance, Refused, is_about_reasoning, picture_names
+from generalagent.llm.allowance import Allowance, Refused, is_about_reasoning, is_from_a_template, picture_names
 from generalagent.llm.base import Chunk, Request, in_thread
 from generalagent.llm.scaling import PictureLimits
 from generalagent.messages import Message
 
 Send = Callable[[Request], AsyncGenerator[Chunk, None]]
 _FAILURES_BEFORE_DOUBT = 3  # in a row, after which a fault that names no cause may be due to the pictures
+_MOST_TRIES = 12
 _TAKES_NONE = "does not take pictures, so it gets a note in the place of each"
 
 
@@ -28,8 +29,12 @@ class Adapter:
     async def stream(self, request: Request, send: Send, has_pictures_in_results: bool) -> AsyncGenerator[Chunk, None]:
         errors: list[ModelError] = []
         tries = [self._allowance]
-        while tries:
+        tried: set[Allowance] = set()
+        while tries and len(tried) < _MOST_TRIES:
             allowance = tries.pop(0)
+            if allowance in tried:
+                continue
+            tried.add(allowance)
             messages = await _allowed(request.messages, allowance, has_pictures_in_results)
             async with aclosing(send(replace(request, messages=messages))) as reply:
                 try:
@@ -38,9 +43,12 @@ class Adapter:
                     return
                 except ModelError as error:
                     if not errors:
-                        tries = self._after_failure(error, messages, allowance)
+                        self._failures += 1
+                        tries = self._tries_after(error, messages, allowance)
                     elif _is_passing_or_final(error, errors[0]):
                         raise
+                    elif all(error.provider_said != earlier.provider_said for earlier in errors):  # one fault is past
+                        tries = self._tries_after(error, messages, allowance) + tries
                     errors.append(error)
                     continue
                 if errors:
@@ -59,8 +67,7 @@ class Adapter:
         self._allowance = replace(self._allowance, limits=PictureLimits(count=0))
         return Notice(f"{self._model} {_TAKES_NONE}.")
 
-    def _after_failure(self, error: ModelError, messages: Sequence[Message], allowance: Allowance) -> list[Allowance]:
-        self._failures += 1
+    def _tries_after(self, error: ModelError, messages: Sequence[Message], allowance: Allowance) -> list[Allowance]:
         keeps_failing = self._failures >= _FAILURES_BEFORE_DOUBT
         return Refused(error, messages, allowance, self._pictures_taken, keeps_failing).allowances_to_try()
 
@@ -75,6 +82,8 @@ class Adapter:
             what = f"limits the pictures in a request to {count}, so it gets a note in the place of older ones"
         elif allowance.refused_pictures != before.refused_pictures:
             what = "refused a picture, so it gets a note in its place"
+        elif allowance.refused_calls != before.refused_calls:
+            what = "refused earlier tool calls, so it gets them as text"
         else:
             return []
         return [Notice(f"{self._model} {what}. The provider said: {error.provider_said}")]
@@ -88,4 +97,4 @@ async def _allowed(messages: Sequence[Message], allowance: Allowance, has_pictur
 
 def _is_passing_or_final(error: ModelError, first: ModelError) -> bool:
     """Say whether a later try failed in a way that tells nothing about what it left out, such as a rate limit."""
-    return error.status not in (first.status, 400, 404, 415, 422)
+    return error.status not in (first.status, 400, 404, 415, 422) and not is_from_a_template(error)

@@ -1,4 +1,4 @@
-"""What a model has turned out to take of pictures and of its own reasoning, and what to try when it refuses.
+"""What a model has turned out to take of pictures, calls and its own reasoning, and what to try when it refuses.
 
 Providers word a refusal in many ways, so the words only choose what to try. A smaller allowance is kept only if the
 same request succeeds with it.
@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError
 from generalagent.llm import pictures
-from generalagent.llm.explaining import INSIDE_A_REPLY
+from generalagent.llm.mending import mended
+from generalagent.llm.report import INSIDE_A_REPLY
 from generalagent.llm.scaling import PictureLimits
 from generalagent.messages import Message
 
@@ -26,6 +27,11 @@ _MOST_PICTURES = re.compile(r"(?:at most|up to|maximum of|more than|only(?: supp
 _ABOUT_REASONING = re.compile(r"thinking|reasoning|signature|encrypted|different conversation|\brs_", re.I)
 _ABOUT_STALE_REASONING = re.compile(r"signature|encrypted|different conversation|thinking.? block", re.I)
 _ABOUT_ROLES = re.compile(r"\broles?\b|alternate|after (a )?tool", re.I)
+_FROM_A_TEMPLATE = re.compile(r"template|jinja|must alternate|must be a-z|should be alphanumeric", re.I)
+_ABOUT_IDS = re.compile(r"(call|use)[_ ]ids?\b|\]\.id\b", re.I)
+_ABOUT_CALLS = re.compile(
+    r"(tool|function).?(call|use|result|response|message)|signature|reasoning_content|template", re.I
+)
 _BETWEEN_RESULTS_AND_USER = Message("assistant", "(I have the results.)")
 
 
@@ -38,10 +44,13 @@ class Allowance:
     takes_reasoning: bool = True
     refused_reasoning: frozenset[str] = frozenset()
     takes_user_after_tool: bool = True
+    needs_plain_ids: bool = False
+    refused_calls: frozenset[str] = frozenset()  # they go as text
 
     def applied(self, messages: Sequence[Message], has_pictures_in_results: bool) -> list[Message]:
         """Give the history as it may be sent."""
-        allowed = pictures.fitted(messages, self.limits, self.refused_pictures)
+        allowed = mended(messages, self.needs_plain_ids, self.refused_calls)
+        allowed = pictures.fitted(allowed, self.limits, self.refused_pictures)
         if not has_pictures_in_results:
             allowed = pictures.moved_out_of_results(allowed)
         if self.refused_reasoning or not self.takes_reasoning:
@@ -70,13 +79,16 @@ class Refused:
 
     def allowances_to_try(self) -> list[Allowance]:
         """Give the allowances under which the request might succeed, the likeliest first."""
-        if isinstance(self.error, NoToolsError):
+        if isinstance(self.error, NoToolsError) or "tool_use_failed" in self.error.codes:
             return []
         if isinstance(self.error, ContextOverflowError) and self.error.status != 413:
             return []
         base = self.allowance
         tries = []
-        if self._is_invalid and self._mentions(_ABOUT_ROLES) and _users_after_tools(self.messages):
+        calls = frozenset(call.id for message in self.messages for call in message.calls)
+        if self._may_be_about_form and self._mentions(_ABOUT_IDS) and calls:
+            tries.append(replace(base, needs_plain_ids=True))
+        if self._may_be_about_form and self._mentions(_ABOUT_ROLES) and _users_after_tools(self.messages):
             base = replace(base, takes_user_after_tool=False)
             tries.append(base)
         less_reasoning = self._with_less_reasoning(base)
@@ -87,7 +99,13 @@ class Refused:
             tries += less_reasoning + fewer_pictures
         for allowance in less_reasoning:
             tries += self._with_fewer_pictures(allowance)
+        if self._may_be_about_form and self._mentions(_ABOUT_CALLS) and calls:
+            tries.append(replace(base, refused_calls=base.refused_calls | calls))
         return tries
+
+    @property
+    def _may_be_about_form(self) -> bool:
+        return self._is_invalid or is_from_a_template(self.error)
 
     @property
     def _is_invalid(self) -> bool:
@@ -133,6 +151,11 @@ class Refused:
         if self.pictures_taken or self._mentions(_ABOUT_ONE_PICTURE):
             return False
         return self._mentions(_ABOUT_PICTURES) or self.error.status in (400, 404, 415, 422)
+
+
+def is_from_a_template(error: ModelError) -> bool:
+    """A local server answers 500 if the model's chat template refuses the history."""
+    return error.status == 500 and _FROM_A_TEMPLATE.search(error.provider_said) is not None
 
 
 def is_about_reasoning(error: ModelError) -> bool:

@@ -3,24 +3,28 @@
 import hashlib
 import json
 import re
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing
+from collections.abc import Iterator
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from generalagent.errors import ModelError, SettingsError
+from generalagent.errors import ContextOverflowError, ModelError, SettingsError
 from generalagent.events import Reasoning
 from generalagent.llm import layout, pictures
 from generalagent.llm.base import Chunk, Finish, NativeSoFar, Request, native_from
+from generalagent.llm.dialect import Dialect, is_invalid_request
 from generalagent.llm.explaining import Explainer
 from generalagent.llm.scaling import EVERY_FORMAT, PictureLimits
-from generalagent.llm.sse import SseModel
+from generalagent.llm.sse import Post, SseModel
 from generalagent.messages import Image, Message, ToolCall, Usage
 from generalagent.settings import Settings
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 DEFAULT_MODEL = "claude-sonnet-5-6"
-_DEFAULT_MAX_TOKENS = 16_000  # the API insists on a limit
+# The API insists on a limit, and thinking counts towards it. These are in tokens.
+_ROOM_FOR_AN_ANSWER = 16_000
+_ROOM_FOR_THINKING = 48_000
+_SMALLEST_LIMIT = 1024  # that a model has
 _FIELDS_THAT_GROW = {"text", "partial_json", "thinking", "signature"}
 _AS_GOOD_AS_DROPPED = (None, "schema_enforcement_failed")
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
@@ -63,26 +67,32 @@ class AnthropicModel(SseModel):
     def _has_pictures_in_results(self, request: Request) -> bool:
         return True
 
-    async def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        try:
-            async with aclosing(self._ask_with(request, self.parameters)) as reply:
-                async for chunk in reply:
-                    yield chunk
-            return
-        except ModelError as error:
-            if "thinking" not in self.parameters or not _WANTS_THINKING_FIRST.search(error.provider_said):
-                raise
+    def _dialect_after(self, error: ModelError, request: Request, dialect: Dialect) -> Dialect | None:
+        said = error.provider_said
         # Where thinking is asked for, older models refuse to go on from a call whose thinking was dropped.
-        parameters = {name: value for name, value in self.parameters.items() if name != "thinking"}
-        async with aclosing(self._ask_with(request, parameters)) as reply:
-            async for chunk in reply:
-                yield chunk
+        if "thinking" in self.parameters and _WANTS_THINKING_FIRST.search(said):
+            return replace(dialect, omits_thinking=True)
+        if self.max_tokens or "max_tokens" not in said:  # the user's own limit is never changed
+            return None
+        if isinstance(error, ContextOverflowError):  # older models want room in the context for all of the limit
+            return replace(dialect, is_nearly_full=True)
+        if not is_invalid_request(error):
+            return None
+        numbers = [int(number) for number in re.findall(r"\d+", said)]
+        lower = [number for number in numbers if _SMALLEST_LIMIT <= number < self._output_limit(dialect)]
+        return replace(dialect, most_output=max(lower, default=dialect.most_output or _ROOM_FOR_AN_ANSWER))
 
-    def _ask_with(self, request: Request, parameters: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
+    def _output_limit(self, dialect: Dialect) -> int:
+        budget: int = self.parameters.get("thinking", {}).get("budget_tokens", 0)
+        for_thinking = budget if dialect.is_nearly_full else max(budget, _ROOM_FOR_THINKING)
+        wanted = _ROOM_FOR_AN_ANSWER + for_thinking
+        return self.max_tokens or min(wanted, dialect.most_output or wanted)
+
+    def _post(self, request: Request, dialect: Dialect) -> Post:
         messages, prefix = _messages(request, self.name)
         body: dict[str, Any] = {
             "messages": messages,
-            "max_tokens": self.max_tokens or _DEFAULT_MAX_TOKENS,
+            "max_tokens": self._output_limit(dialect),
             "cache_control": {"type": "ephemeral"},
             "stream": self.streaming,
         }
@@ -90,7 +100,10 @@ class AnthropicModel(SseModel):
             body["system"] = request.system
         if request.tools:
             body["tools"] = [_tool(tool) for tool in request.tools]
-        return self._ask("/v1/messages", body | parameters, AnthropicReader(self._explainer, self.name, prefix))
+        body |= self.parameters
+        if dialect.omits_thinking:
+            del body["thinking"]
+        return Post("/v1/messages", body, AnthropicReader(self._explainer, self.name, prefix))
 
 
 def _tool(tool: dict[str, Any]) -> dict[str, Any]:
@@ -139,10 +152,8 @@ def _blocks(message: Message, slots: list[layout.Slot], has_tools: bool) -> list
     if has_tools and message.role == "tool":
         return [_result_block(message)]
     if message.role == "assistant":
-        blocks = [_reply_block(piece, has_tools) for piece in layout.pieces(message, slots)]
-    else:
-        blocks = _text_and_pictures(message)
-    return blocks or [_text_block("(empty)")]  # the API refuses a blank block
+        return [_reply_block(piece, has_tools) for piece in layout.pieces(message, slots)]
+    return _text_and_pictures(message)
 
 
 def _text_and_pictures(message: Message) -> list[dict[str, Any]]:

@@ -1,9 +1,13 @@
 """Azure OpenAI, which has OpenAI's APIs at addresses of its own."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from generalagent.llm.openai import OpenAIModel
 from generalagent.settings import Settings
+
+_FIRST_VERSION_WITH_RESPONSES = "2025-03-01"
 
 
 class AzureModel(OpenAIModel):
@@ -32,6 +36,8 @@ class AzureModel(OpenAIModel):
         endpoint = (base_url or "").rstrip("/").removesuffix("/v1").removesuffix("/openai")
         super().__init__(model, api_key=api_key, base_url=endpoint or "(not set)", **options)
         self._version = api_version
+        if not self._api and _is_older_than_responses(api_version or ""):
+            self._dialect = replace(self._dialect, responses_with_tools=False)
 
     def _is_official(self) -> bool:
         return True
@@ -45,6 +51,11 @@ class AzureModel(OpenAIModel):
             address = {"base_url": f"{self.base_url}/openai/v1"}
         client_class = _without_headers_from_the_environment(sdk_class)
         return client_class(api_key=self._key, **address, **self._client_options)
+
+
+def _is_older_than_responses(version: str) -> bool:
+    is_a_date = re.match(r"\d{4}-\d\d-\d\d", version) is not None
+    return is_a_date and version < _FIRST_VERSION_WITH_RESPONSES
 
 
 def _without_headers_from_the_environment(sdk_class: type) -> type:

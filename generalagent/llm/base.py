@@ -58,6 +58,7 @@ class Model(ABC):
     provider = "custom"
     context_tokens: int | None = None  # set by the user; it beats what the provider knows
     default_context = 128_000
+    most_tokens_read = 0  # in one request, by the provider's count
     max_tokens: int | None = None
     temperature: float | None = None
     parameters: dict[str, Any] = {}

@@ -1,5 +1,6 @@
 """The Chat Completions wire format."""
 
+import json
 import secrets
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 from generalagent.events import Reasoning
 from generalagent.llm import pictures
 from generalagent.llm.base import Chunk, Finish, Request, native_from
+from generalagent.llm.dialect import Dialect
 from generalagent.llm.explaining import Explainer
+from generalagent.llm.report import INSIDE_A_REPLY
 from generalagent.llm.thoughts import Thoughts
 from generalagent.llm.tokens import output_with_reasoning
 from generalagent.messages import MessagePart, ToolCall, Usage
@@ -16,20 +19,40 @@ from generalagent.messages import MessagePart, ToolCall, Usage
 PictureForm = Callable[[list[MessagePart]], dict[str, Any]]
 _Content = str | list[MessagePart]
 _AS_GOOD_AS_DROPPED = (None, "abort", "error", "insufficient_system_resource")
+_CUT_SHORT = ("length", "model_length")
+_THINKING_PART = "thinking_part"  # our name for reasoning that came as a part of the content, as Mistral's does
+_NO_REASONING = "(not kept)"
+_NO_SIGNATURE = "skip_thought_signature_validator"  # what Gemini takes for a call that it did not write
 
 
 def new_call_id() -> str:
     return f"call_{secrets.token_hex(8)}"
 
 
-def body(request: Request, streaming: bool, model: str) -> dict[str, Any]:
-    fields: dict[str, Any] = {"messages": messages(request, _as_content_parts, "chat", model)}
+def body(request: Request, streaming: bool, model: str, dialect: Dialect) -> dict[str, Any]:
+    wire = messages(request, _as_content_parts, "chat", model)
+    for entry in wire:
+        if entry["role"] == "assistant":
+            _complete_reply(entry, dialect)
+    fields: dict[str, Any] = {"messages": wire}
     if request.tools:
         fields["tools"] = tools(request)
     if streaming:
         fields["stream"] = True
         fields["stream_options"] = {"include_usage": True}
     return fields
+
+
+def _complete_reply(entry: dict[str, Any], dialect: Dialect) -> None:
+    """Put reasoning where the endpoint wants it, and a placeholder if it insists on what the reply does not have."""
+    thinking = entry.pop(_THINKING_PART, None)
+    if thinking:
+        parts = [{"type": "thinking", "thinking": [_content_part(thinking)]}]
+        entry["content"] = parts + [_content_part(part) for part in _parts_in(entry["content"])]
+    if dialect.wants_reasoning:
+        entry.setdefault("reasoning_content", _NO_REASONING)
+    if dialect.wants_signatures and entry.get("tool_calls"):
+        entry["tool_calls"][0].setdefault("extra_content", {"google": {"thought_signature": _NO_SIGNATURE}})
 
 
 def tools(request: Request) -> list[dict[str, Any]]:
@@ -106,7 +129,17 @@ class _PartialCall:
     def add(self, function: dict[str, Any]) -> None:
         if not self._name:
             self._name = function.get("name") or ""
-        self._arguments.append(function.get("arguments") or "")
+        arguments = function.get("arguments") or ""
+        self._arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
+    def is_continued_by(self, fragment: dict[str, Any]) -> bool:
+        """Some servers number every call 0, and some give no ids either."""
+        if fragment.get("id"):
+            return bool(fragment["id"] == self.id)
+        if not (self._name and (fragment.get("function") or {}).get("name")):
+            return True
+        call = self.whole()
+        return call.valid_arguments != call.arguments  # they are not whole yet
 
     def whole(self) -> ToolCall:
         return ToolCall(self.id, self._name, "".join(self._arguments))
@@ -131,10 +164,15 @@ class ChatReader:
         if not choices:
             return
         choice = choices[0]
+        if choice.get("error"):
+            raise self._explainer.reported(INSIDE_A_REPLY, choice["error"])
         delta = choice.get("delta") or choice.get("message") or {}
         text = delta.get("content")
         if len(delta) > 1 or not text:
             yield from self._read_reasoning(delta)
+        if isinstance(text, list):
+            yield from self._read_thinking_parts(text)
+            text = _text_in(text)
         if text:
             yield from self._thoughts.news()
             yield text
@@ -152,18 +190,25 @@ class ChatReader:
             self._thoughts.add_text(field, delta[field])
         for fragment in delta.get("reasoning_details") or ():
             self._thoughts.add_detail(fragment)
+        if delta.get("extra_content"):  # Gemini's signature, on a reply with no call
+            self._thoughts.set_field("extra_content", delta["extra_content"])
         if fields:  # some servers send the same words in both
             yield Reasoning(delta[fields[0]])
+
+    def _read_thinking_parts(self, parts: list[Any]) -> Iterator[Chunk]:
+        for part in parts:
+            thinking = _text_in(part.get("thinking")) if isinstance(part, dict) else ""
+            if thinking:
+                self._thoughts.add_text(_THINKING_PART, thinking)
+                yield Reasoning(thinking)
 
     def _call_for(self, fragment: dict[str, Any]) -> _PartialCall:
         """Find the call that a fragment continues, or begin a new one."""
         index = fragment.get("index") or 0
-        given_id = fragment.get("id")
         call = self._latest_call_at.get(index)
-        # Some servers number every call 0, so another id also begins a call.
-        if call is not None and (not given_id or given_id == call.id):
+        if call is not None and call.is_continued_by(fragment):
             return call
-        call = _PartialCall(given_id or new_call_id())
+        call = _PartialCall(fragment.get("id") or new_call_id())
         self._latest_call_at[index] = call
         self._calls.append(call)
         return call
@@ -176,11 +221,20 @@ class ChatReader:
         if self._reason in _AS_GOOD_AS_DROPPED:
             return None
         return Finish(
-            reason="length" if self._reason == "length" else "stop",
+            reason="length" if self._reason in _CUT_SHORT else "stop",
             usage=self._usage,
             calls=tuple(call.whole() for call in self._calls),
             native=self._thoughts.native(),
         )
+
+
+def _text_in(content: object) -> str:
+    """Give the text of a list of parts, of one part, or of a string."""
+    if isinstance(content, list):
+        return "".join(map(_text_in, content))
+    if isinstance(content, dict):
+        return _text_in(content.get("text"))
+    return content if isinstance(content, str) else ""
 
 
 def _usage(counts: dict[str, Any]) -> Usage:

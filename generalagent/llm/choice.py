@@ -52,6 +52,7 @@ def _build(settings: Settings, name: str | None) -> Model:
         "context_tokens": settings.context_tokens,
         "stream": settings.stream,
     }
+    hosted = options | {"stall_seconds": settings.stall_seconds}
     match _provider(settings, name):
         case "openai":
             return openai.OpenAIModel(
@@ -59,7 +60,7 @@ def _build(settings: Settings, name: str | None) -> Model:
                 api_key=settings.openai_key,
                 base_url=settings.openai_base or openai.OPENAI_URL,
                 api=settings.openai_api,
-                **options,
+                **hosted,
             )
         case "azure":
             deployment = name or settings.azure_deployment
@@ -71,21 +72,21 @@ def _build(settings: Settings, name: str | None) -> Model:
                 base_url=settings.azure_endpoint,
                 api_version=settings.azure_version,
                 api=settings.openai_api,
-                **options,
+                **hosted,
             )
         case "anthropic":
             return anthropic.AnthropicModel(
                 name or settings.anthropic_model or anthropic.DEFAULT_MODEL,
                 api_key=settings.anthropic_key,
                 base_url=settings.anthropic_base or anthropic.ANTHROPIC_URL,
-                **options,
+                **hosted,
             )
         case "ollama":
             return OllamaModel(
                 name or settings.ollama_model,
                 api_key=settings.ollama_key,
                 base_url=ollama_server.address(settings.ollama_host),
-                **options,
+                **hosted,
             )
         case _:
             return local.LocalModel(name or settings.local_model or local.DEFAULT_MODEL, **options)

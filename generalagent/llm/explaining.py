@@ -1,25 +1,50 @@
 """Turns a hosted provider's failure into an error of ours, which names the next step.
 
-The patterns hold every provider's wording, since a proxy passes on one provider's words through another's API.
+The status and the code decide first. Words decide only among the causes that share a status. The patterns hold every
+provider's wording, since a proxy passes on one provider's words through another's API.
 """
 
 import re
+import ssl
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from generalagent.common.masking import Secrets
 from generalagent.common.text import one_line
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, TransientError
+from generalagent.llm import network
+from generalagent.llm.report import INSIDE_A_REPLY, Report
 
-INSIDE_A_REPLY = 200  # the status of an error that comes after the reply has begun
+_QUOTA_CODES = ("insufficient_quota", "billing_hard_limit_reached", "exceeded_current_quota_error")
+_OVERFLOW_CODES = ("context_length_exceeded", "exceed_context_size_error", "request_too_large")
+_FILTER_CODES = ("content_filter", "content_policy_violation")
+_UNKNOWN_MODEL_CODES = ("model_not_found", "deploymentnotfound", "invalid_model")
 
 _OVERFLOW = re.compile(
-    r"context[_ ](length|size|window|limit)|prompt is too long|maximum context|too many tokens|request_too_large", re.I
+    r"context[_ ](length|size|window|limit)|prompt is too long|maximum context|too many tokens|request_too_large"
+    r"|input token count.{0,40} exceeds|maximum prompt length|exceeded model token limit|input is too long"
+    r"|reduce the length of the messages",
+    re.I,
 )
-_LIMIT = re.compile(r"(?:n_ctx\W+|context (?:length|window) (?:is|of) |tokens > )(?P<tokens>\d+)")
-_NO_QUOTA = re.compile(r"insufficient_quota|credit balance|exceeded your current quota", re.I)
-_NO_TOOLS = re.compile(r"support tools|tools? (use |calling )?(is |are )?not supported|tool.choice.* requires")
-_PASSING = re.compile(r"overloaded|server_error|api_error|rate_limit|timeout", re.I)
+_LIMIT = re.compile(
+    r"(?:n_ctx\W+|(?:context|prompt) (?:length|window) (?:is|of)(?: only)? |tokens > |tokens allowed \(|token limit: "
+    r"|\bLimit (?=\d+, Requested))(?P<tokens>\d[\d,]*)"
+)
+_LARGER_THAN_THE_RATE = re.compile(r"request too large", re.I)
+_NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credit)|credit balance|key limit exceeded", re.I)
+_QUOTA = re.compile(r"exceeded your current quota", re.I)
+_BY_THE_MINUTE = re.compile(r"per.?min", re.I)
+_QUOTA_OF_THE_DAY = re.compile(r"PerDay|per-day|limit: 0\b")
+_BAD_KEY = re.compile(r"API.key.(not valid|invalid|expired)|(incorrect|invalid|valid) API.key", re.I)
+_MODERATION = re.compile(r"moderation|flagged|guardrail|content.(filter|policy)", re.I)
+_NO_TOOLS = re.compile(
+    r"support (tools|tool use|function call)|tools? (use |calling`? )?(is |are )?not supported|tool.choice.* requires"
+    r"|tools param requires"
+)
+_UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|not a valid) model|model.* (not exist|not found)", re.I)
+_PASSING = re.compile(
+    r"overloaded|server.error|api_error|rate.limit|time.?d? ?out|unavailable|disconnected|upstream|internal", re.I
+)
 
 
 class SettingNames(NamedTuple):
@@ -41,33 +66,99 @@ class Explainer:
 
     def reported(self, status: int, body: object, headers: Mapping[str, str] | None = None) -> ModelError:
         """Explain an error that the provider sent."""
-        words = one_line(self._masked(_innermost_message(body)), 400)
-        error = self._classify(status, str(body), headers or {}, f"The provider said: {words}")
-        error.status = status
+        report = Report.read(status, body, headers or {})
+        words = one_line(self._masked(report.message), 400)
+        said = f"The provider said: {words}"
+        error = self._by_code(report, said) or self._by_status(report, said) or self._by_words(report, said)
+        error.status = report.status
+        error.codes = report.codes
         error.provider_said = words
         return error
 
-    def _classify(self, status: int, body: str, headers: Mapping[str, str], said: str) -> ModelError:
+    def _by_code(self, report: Report, said: str) -> ModelError | None:
+        if report.has_code(*_QUOTA_CODES):
+            return self._no_quota(said)
+        if report.has_code(*_OVERFLOW_CODES):
+            return _overflow(report, said)
+        if report.has_code(*_FILTER_CODES):
+            return self._filtered(said)
+        if report.has_code(*_UNKNOWN_MODEL_CODES):
+            return self._unknown_model(said)
+        if report.has_code("tool_use_failed"):  # Groq could not parse what the model wrote this time
+            return TransientError(f"{self._model} wrote a call that the provider could not read. {said}", retries=2)
+        return None
+
+    def _by_status(self, report: Report, said: str) -> ModelError | None:
+        match report.status:
+            case 401:
+                return self._bad_key(report, said)
+            case 402:
+                return self._no_quota(said)
+            case 403:
+                return self._forbidden(report, said)
+            case 407:
+                return ModelError(f"The proxy wants a login (407). Put it in the proxy's URL. {said}")
+            case 413:
+                return _overflow(report, said)
+            case 429:
+                return self._limited(report, said)
+        # 500 is left to the words, since local servers answer so to a request that they cannot take.
+        is_passing = report.status in (408, 409, 498) or report.status > 500
+        return _fault(report, said) if is_passing else None
+
+    def _by_words(self, report: Report, said: str) -> ModelError:
         """Choose the first explanation that fits. The order matters, since a body may fit several."""
-        settings = self._settings
-        if status in (401, 403):
-            return ModelError(f"The key was refused ({status}). Check {settings.key}. {said}")
-        if _is_out_of_quota(status, body):
-            return ModelError(f"The account has no quota left. Add credit, or change {settings.key}. {said}")
-        if _is_too_long(status, body):
-            return ContextOverflowError(f"The request is too long. {said}", _stated_limit(body))
-        if self.lacks_tools(body):
+        if report.says(_NO_CREDIT):
+            return self._no_quota(said)
+        if report.says(_OVERFLOW):
+            return _overflow(report, said)
+        if self.lacks_tools(report.body):
             return NoToolsError(self._model)
-        if _may_pass(status, body):
-            what = "is limiting the rate of requests" if status == 429 else "had a fault"
-            return TransientError(f"The provider {what} ({status}). {said}", retry_after=_seconds_to_wait(headers))
-        if _is_unknown_model(status, body):
-            advice = f"Check {settings.model} or --model, and {settings.endpoint}."
-            return ModelError(f"The model {self._model} was not found. {advice} {said}")
-        if "content_filter" in body:
-            return self.refusal("the provider's content filter stopped the request")
-        hint = " Unset TEMPERATURE." if "temperature" in body else ""
-        return ModelError(f"The request was refused ({status}).{hint} {said}")
+        if report.status == 500 or (report.status == INSIDE_A_REPLY and report.says(_PASSING)):
+            return _fault(report, said)
+        if report.says(_BAD_KEY):
+            return self._bad_key(report, said)
+        if report.status == 404 or report.says(_UNKNOWN_MODEL):
+            return self._unknown_model(said)
+        if "content_filter" in report.body:
+            return self._filtered(said)
+        hint = " Set GENERALAGENT_STREAM=no." if re.search(r"\bstream(ing)?\b.*(model|support)", report.message) else ""
+        return ModelError(f"The request was refused ({report.status}).{hint} {said}")
+
+    def _forbidden(self, report: Report, said: str) -> ModelError:
+        if report.says(_MODERATION):
+            return self._filtered(said)
+        if report.says(_NO_CREDIT):
+            return self._no_quota(said)
+        advice = f"Check that {self._settings.key} may use {self._model}, and from where you are."
+        return ModelError(f"Access was refused (403). {advice} {said}")
+
+    def _limited(self, report: Report, said: str) -> ModelError:
+        if report.says(_LARGER_THAN_THE_RATE):  # no wait would let it through
+            return _overflow(report, said)
+        if report.says(_QUOTA_OF_THE_DAY):  # Gemini names a short wait for that too
+            advice = f"Wait, raise the quota, or change {self._settings.model}."
+            return ModelError(f"The account has no quota left today for {self._model}. {advice} {said}")
+        is_a_rate = report.has_code("rate_limit_exceeded", "resource_exhausted") or report.says(_BY_THE_MINUTE)
+        will_pass = is_a_rate or report.seconds_to_wait is not None or "rate_limit_exceeded" in report.body
+        if not will_pass and (report.says(_NO_CREDIT) or report.says(_QUOTA)):
+            return self._no_quota(said)
+        message = f"The provider is limiting the rate of requests (429). {said}"
+        return TransientError(message, retry_after=report.seconds_to_wait)
+
+    def _bad_key(self, report: Report, said: str) -> ModelError:
+        return ModelError(f"The key was refused ({report.status}). Check {self._settings.key}. {said}")
+
+    def _no_quota(self, said: str) -> ModelError:
+        return ModelError(f"The account has no quota left. Add credit, or change {self._settings.key}. {said}")
+
+    def _unknown_model(self, said: str) -> ModelError:
+        advice = f"Check {self._settings.model} or --model, and {self._settings.endpoint}."
+        return ModelError(f"The model {self._model} was not found. {advice} {said}")
+
+    def _filtered(self, said: str) -> ModelError:
+        refusal = self.refusal("the provider's content filter stopped the request")
+        return ModelError(f"{refusal} /undo takes a message out of the conversation. {said}")
 
     def lacks_tools(self, body: str) -> bool:
         """Say whether the provider's error means that the model has no native function calling."""
@@ -78,14 +169,21 @@ class Explainer:
         return ModelError(f"{self._model} refused: {why}. Reword the request, or change {self._settings.model}.")
 
     def stalled(self) -> TransientError:
-        return TransientError(f"{self._url} stopped answering. Check {self._settings.endpoint}.", retries=2)
+        advice = f"Check {self._settings.endpoint}, or raise GENERALAGENT_STALL_SECONDS."
+        return TransientError(f"{self._url} stopped answering. {advice}", retries=2)
 
-    def unreachable(self, error: BaseException) -> TransientError:
+    def unreachable(self, error: BaseException) -> ModelError:
         cause = self._masked(error) or "the connection was lost"
         cause = one_line(cause, 200).rstrip(".")
+        if _is_about_a_certificate(error):
+            advice = "If your network has an authority of its own, name its certificate's file in REQUESTS_CA_BUNDLE."
+            return ModelError(f"The certificate of {self._url} is not trusted: {cause}. {advice}")
+        proxy = network.proxy_for(self._url)
+        way = f" through the proxy {network.without_login(proxy)}" if proxy else ""
+        advice = "the proxy, and NO_PROXY" if proxy else "and that the server is running"
         never_connected = "Connect" in type(error).__name__
         return TransientError(
-            f"Cannot reach {self._url}: {cause}. Check {self._settings.endpoint}, and that the server is running.",
+            f"Cannot reach {self._url}{way}: {cause}. Check {self._settings.endpoint}, {advice}.",
             retries=2 if never_connected else 4,
         )
 
@@ -97,48 +195,17 @@ class Explainer:
         return Secrets(self._keys).mask(str(value))
 
 
-def _innermost_message(body: object) -> object:
-    """Unwrap a body such as {"error": {"message": "…"}}."""
-    while isinstance(body, dict):
-        inner = body.get("error") or body.get("message")
-        if not inner:
-            break
-        body = inner
-    return body
+def _overflow(report: Report, said: str) -> ContextOverflowError:
+    found = _LIMIT.search(report.body)
+    limit = int(found["tokens"].replace(",", "")) if found else None
+    return ContextOverflowError(f"The request is too long. {said}", limit)
 
 
-def _is_out_of_quota(status: int, body: str) -> bool:
-    if status == 402:
-        return True
-    is_rate_limit = "rate_limit_exceeded" in body  # which may speak of quota too
-    return not is_rate_limit and _NO_QUOTA.search(body) is not None
+def _fault(report: Report, said: str) -> TransientError:
+    return TransientError(f"The provider had a fault ({report.status}). {said}", retry_after=report.seconds_to_wait)
 
 
-def _is_too_long(status: int, body: str) -> bool:
-    if status == 413:
-        return True
-    is_rate_limit = status == 429  # which may speak of too many tokens too
-    return not is_rate_limit and _OVERFLOW.search(body) is not None
-
-
-def _may_pass(status: int, body: str) -> bool:
-    if status == INSIDE_A_REPLY:
-        return _PASSING.search(body) is not None
-    return status in (408, 409, 429) or status >= 500
-
-
-def _is_unknown_model(status: int, body: str) -> bool:
-    if status == 404:
-        return True
-    return re.search(r"model_not_found|invalid model|model.* (not exist|not found)", body, re.I) is not None
-
-
-def _stated_limit(body: str) -> int | None:
-    found = _LIMIT.search(body)
-    return int(found["tokens"]) if found else None
-
-
-def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
-    wait = headers.get("retry-after", "")
-    is_number = re.fullmatch(r"\d+(\.\d+)?", wait)
-    return float(wait) if is_number else None
+def _is_about_a_certificate(error: BaseException | None) -> bool:
+    while error is not None and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None

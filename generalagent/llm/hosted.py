@@ -3,24 +3,22 @@
 import asyncio
 import json
 import logging
-import re
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import AbstractContextManager, aclosing, contextmanager
 from types import ModuleType
 from typing import Any
-from urllib.parse import urlsplit
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import SettingsError
-from generalagent.llm import ollama_server
+from generalagent.llm import network, ollama_server
 from generalagent.llm.adapting import Adapter
 from generalagent.llm.base import Chunk, Model, Request, in_thread
 from generalagent.llm.explaining import Explainer, SettingNames
 from generalagent.llm.scaling import PictureLimits
 
 _LOG = logging.getLogger("generalagent.llm")
-_SECONDS_FOR_A_WHOLE_REPLY = 600  # at least, since nothing comes until it is finished
+_SECONDS_FOR_A_WHOLE_REPLY = 600  # since nothing comes until it is finished
 
 
 class HostedModel(Model):
@@ -30,6 +28,7 @@ class HostedModel(Model):
     endpoint_setting: str
     model_setting: str
     _explainer_class = Explainer
+    _usual_stall_seconds = 180
     _picture_limits = PictureLimits()
 
     def __init__(
@@ -42,10 +41,10 @@ class HostedModel(Model):
         max_tokens: int | None = None,
         context_tokens: int | None = None,
         stream: bool = True,
-        stall_seconds: float = 180,
+        stall_seconds: float | None = None,
         **parameters: Any,
     ) -> None:
-        if not _is_web_address(base_url):
+        if not network.is_address(base_url):
             raise SettingsError(
                 f"{self.endpoint_setting} must be a URL that starts with http:// or https://, not {base_url!r}."
             )
@@ -58,7 +57,7 @@ class HostedModel(Model):
         self.streaming = stream
         self.parameters = parameters
         self._key = api_key
-        self._stall_seconds = stall_seconds if stream else max(stall_seconds, _SECONDS_FOR_A_WHOLE_REPLY)
+        self._stall_seconds = stall_seconds or (self._usual_stall_seconds if stream else _SECONDS_FOR_A_WHOLE_REPLY)
         self._real_context: int | None = None  # what the server says that it takes
         self._clients: dict[asyncio.AbstractEventLoop, _LoopClient] = {}
         self._adapter = Adapter(model, self._picture_limits)
@@ -129,7 +128,7 @@ class HostedModel(Model):
 
     @property
     def _url_without_login(self) -> str:
-        return re.sub(r"//[^/]*@", "//", self.base_url)
+        return network.without_login(self.base_url)
 
     @property
     def _explainer(self) -> Explainer:
@@ -163,15 +162,6 @@ async def _closing(client: Any) -> AsyncGenerator[None, None]:
         yield
     finally:
         await client.close()
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        address = urlsplit(url)
-        port = address.port
-    except ValueError:
-        return False
-    return address.scheme in ("http", "https") and bool(address.hostname) and port != 0
 
 
 def without_unset(fields: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from generalagent.errors import SettingsError
 from generalagent.events import Reasoning
-from generalagent.llm import chat, ollama_server, pictures
+from generalagent.llm import chat, network, ollama_server, pictures
 from generalagent.llm.base import Chunk, Finish, Request, in_thread
 from generalagent.llm.hosted import HostedModel, without_unset
 from generalagent.llm.scaling import PictureLimits
@@ -28,6 +28,7 @@ class OllamaModel(HostedModel):
     endpoint_setting = "OLLAMA_HOST"
     model_setting = "OLLAMA_MODEL"
     _picture_limits = PictureLimits(edge=1568, count=20)
+    _usual_stall_seconds = 600  # a CPU can take minutes over a long prompt
 
     def __init__(self, model: str | None = None, *, base_url: str | None = None, **options: Any) -> None:
         if base_url is None:
@@ -36,7 +37,6 @@ class OllamaModel(HostedModel):
             base_url = settings.ollama_host
             options.setdefault("api_key", settings.ollama_key)
         options.setdefault("api_key", None)
-        options.setdefault("stall_seconds", 600)  # a CPU can take minutes over a long prompt
         if "num_ctx" in options:
             options["context_tokens"] = options.pop("num_ctx")
         root = ollama_server.address(base_url)
@@ -48,7 +48,8 @@ class OllamaModel(HostedModel):
         return ollama
 
     def _new_client(self) -> Any:
-        return self._sdk().AsyncClient(self.base_url, timeout=self._stall_seconds, auth=self._authorize)
+        options = network.client_options(self.base_url)
+        return self._sdk().AsyncClient(self.base_url, timeout=self._stall_seconds, auth=self._authorize, **options)
 
     def _authorize(self, request: Any) -> Any:
         """Send our key or none. The SDK takes one from the environment, whatever the endpoint."""
@@ -114,6 +115,8 @@ class OllamaModel(HostedModel):
         # So this uses a private method, and the SDK's version is pinned.
         reply = await client._request(dict, "POST", _CHAT_PATH, json=body, stream=self.streaming)
         if not self.streaming:
+            if reply.get("error"):
+                raise self._explainer.reported(500, reply["error"])
             yield reply
             return
         async with aclosing(reply):

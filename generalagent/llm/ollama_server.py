@@ -1,8 +1,10 @@
 """Small questions to an Ollama server, which need no SDK: what it has, and how much context a model really gets."""
 
-import json
+import ssl
 from typing import Any
 from urllib.parse import urlsplit
+
+from generalagent.llm import network
 
 SMALLEST_CONTEXT = 4096  # Ollama's default on most machines
 _SAFE_ANYWHERE = 1500  # tokens that fit the smallest context that Ollama has had by default
@@ -37,6 +39,8 @@ def chat_models(root: str) -> list[str] | None:
 
 def real_context(root: str, model: str, wanted: int | None = None) -> int | None:
     """Find the length past which Ollama drops text and says nothing. It is known only once the model is loaded."""
+    if model.endswith((":cloud", "-cloud")) or urlsplit(root).hostname == "ollama.com":
+        return _whole_context(root, model)
     is_ollama = _loaded_contexts(root) is not None
     if not is_ollama:
         return None
@@ -49,6 +53,12 @@ def real_context(root: str, model: str, wanted: int | None = None) -> int | None
         if name in names:
             return length
     return None
+
+
+def _whole_context(root: str, model: str) -> int | None:
+    """A cloud model is never listed as loaded, and gets all the context that it was made for."""
+    facts = _ask(f"{root}/api/show", seconds=10, body={"model": model}).get("model_info") or {}
+    return next((length for name, length in facts.items() if name.endswith(".context_length")), None)
 
 
 def lacks_vision(root: str, model: str) -> bool:
@@ -67,17 +77,16 @@ def _loaded_contexts(root: str) -> dict[str, int | None] | None:
 
 def _ask(url: str, seconds: float, body: dict[str, Any] | None = None) -> dict[str, Any]:
     """Give the server's JSON object, or an empty one if anything goes wrong."""
-    import urllib.request
-    from http.client import HTTPException
+    import httpx2
 
-    is_on_this_machine = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-    proxies: dict[str, str] | None = {} if is_on_this_machine else None  # None means the environment's
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies))
-    data = json.dumps(body).encode() if body else None
-    request = urllib.request.Request(url, data)
+    address = urlsplit(url)
+    is_direct = address.scheme == "http" and address.hostname in ("127.0.0.1", "localhost", "::1")
+    # Loading the authorities takes a while, and a direct request needs none.
+    direct = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+    options: dict[str, Any] = direct if is_direct else network.client_options(url)
     try:
-        with opener.open(request, timeout=seconds) as reply:
-            found = json.load(reply)
-    except (OSError, ValueError, HTTPException):
+        with httpx2.Client(timeout=seconds, **options) as client:
+            found = client.request("POST" if body else "GET", url, json=body).raise_for_status().json()
+    except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL):
         return {}
     return found if isinstance(found, dict) else {}

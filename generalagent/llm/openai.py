@@ -1,21 +1,33 @@
 """OpenAI, and every endpoint that speaks its APIs."""
 
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from generalagent.errors import ContextOverflowError, ModelError, SettingsError
-from generalagent.llm import chat, responses
-from generalagent.llm.base import Chunk, Request
+from generalagent.errors import ModelError, NoToolsError, SettingsError
+from generalagent.llm import chat, pictures, responses
+from generalagent.llm.base import Request
+from generalagent.llm.dialect import Dialect, is_invalid_request
 from generalagent.llm.explaining import Explainer
 from generalagent.llm.hosted import without_unset
-from generalagent.llm.sse import SseModel
+from generalagent.llm.report import INSIDE_A_REPLY, is_error
+from generalagent.llm.sse import Post, SseModel
 from generalagent.settings import Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "gpt-6.2-sol"
+_NAMES_AN_API = re.compile(
+    r"/responses|responses (API|endpoint)|chat.?completions?\b.{0,30}(not |only)|not .{0,40}chat.?completions"
+    r"|not a chat model|operation (does not work|is unsupported)|api.version",
+    re.I,
+)
+_NAMES_WHAT_IS_MISSING = re.compile(r"model|deployment|no endpoints|\bitem\b", re.I)
+_IS_UNKNOWN = re.compile(r"unsupported|not supported|unrecognized|unknown|extra.(inputs|forbidden)", re.I)
+_LACKS_REASONING = re.compile(r"reasoning_content.*(passed back|missing|required)|missing.*reasoning_content", re.I)
+_LACKS_A_SIGNATURE = re.compile(r"missing.*thought.?signature|thought.?signature.*(missing|required)", re.I)
 
 
 class OpenAIExplainer(Explainer):
@@ -27,7 +39,7 @@ class OpenAIExplainer(Explainer):
 class OpenAIModel(SseModel):
     """With neither `api_key` nor `base_url`, both come from the settings.
 
-    `api` is "chat" or "responses". By default, Responses is used where a model needs it for tools.
+    `api` is "chat" or "responses". By default, Responses is used where a model needs it.
     """
 
     provider = "openai"
@@ -55,8 +67,11 @@ class OpenAIModel(SseModel):
         if is_official and not api_key:
             raise SettingsError(f"{self.key_setting} is not set. Set it, or choose another --provider.")
         self._api = api
-        self._tools_need_responses = is_official
-        self._limit_name = "max_completion_tokens" if is_official else "max_tokens"
+        self._dialect = Dialect(
+            responses_with_tools=api == "responses" if api else is_official,
+            responses_without_tools=api == "responses",
+            limit_name="max_completion_tokens" if is_official else "max_tokens",
+        )
 
     def _is_official(self) -> bool:
         """Say whether the endpoint is known to serve OpenAI's own models."""
@@ -73,66 +88,60 @@ class OpenAIModel(SseModel):
         return self._sdk().AsyncOpenAI(api_key=key, base_url=self.base_url, **self._client_options)
 
     def _has_pictures_in_results(self, request: Request) -> bool:
-        return self._uses_responses(request)
+        return _uses_responses(request, self._dialect)
 
-    async def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        while True:
-            uses_responses = self._uses_responses(request)
-            reply = self._ask_responses(request) if uses_responses else self._ask_chat(request)
-            try:
-                async with aclosing(reply):
-                    async for chunk in reply:
-                        yield chunk
-                return
-            except ModelError as error:
-                if uses_responses or not self._adapt_to(error, request):
-                    raise
-
-    def _uses_responses(self, request: Request) -> bool:
-        if self._api:
-            return self._api == "responses"
-        return bool(request.tools) and self._tools_need_responses
-
-    def _ask_chat(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        body = chat.body(request, self.streaming, self.name) | self._options(self._limit_name)
-        return self._ask("/chat/completions", body, chat.ChatReader(self._explainer, self.name))
-
-    def _ask_responses(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        body = responses.body(request, self.streaming, self.name) | self._options("max_output_tokens")
-        if "reasoning_effort" in body:
-            body["reasoning"] = {"effort": body.pop("reasoning_effort")}
-        return self._ask("/responses", body, responses.ResponsesReader(self._explainer, self.name))
+    def _post(self, request: Request, dialect: Dialect) -> Post:
+        if _uses_responses(request, dialect):
+            body = responses.body(request, self.streaming, self.name) | self._options("max_output_tokens")
+            if "reasoning_effort" in body.keys() - dialect.left_out:
+                body["reasoning"] = {"effort": body.pop("reasoning_effort")}
+            return Post("/responses", body, responses.ResponsesReader(self._explainer, self.name))
+        # The request may have been made ready for Responses, which has a form for them.
+        request = replace(request, messages=pictures.moved_out_of_results(request.messages))
+        body = chat.body(request, self.streaming, self.name, dialect) | self._options(dialect.limit_name)
+        return Post("/chat/completions", body, chat.ChatReader(self._explainer, self.name))
 
     def _options(self, limit_name: str) -> dict[str, Any]:
         return without_unset({"temperature": self.temperature, limit_name: self.max_tokens}) | self.parameters
 
-    def _adapt_to(self, error: ModelError, request: Request) -> bool:
-        """Change later requests as the provider asks, and say whether anything changed.
-
-        Behind a proxy, OpenAI's own models are known only by what they ask for.
-        """
-        if self._limit_name == "max_tokens" and _asks_for_max_completion_tokens(error):
-            self._limit_name = "max_completion_tokens"
-            return True
-        may_change_api = bool(request.tools) and not self._api
-        if may_change_api and _asks_for_responses(error):
-            self._tools_need_responses = True
-            return True
-        return False
+    def _dialect_after(self, error: ModelError, request: Request, dialect: Dialect) -> Dialect | None:
+        """Behind a proxy, a model is known only by what it asks for."""
+        uses_responses = _uses_responses(request, dialect)
+        if not self._api and _lacks_this_api(error):
+            if request.tools:
+                return replace(dialect, responses_with_tools=not uses_responses)
+            return replace(dialect, responses_without_tools=not uses_responses)
+        if uses_responses or not is_invalid_request(error):
+            return None
+        said = error.provider_said
+        if self.max_tokens and dialect.limit_name == "max_tokens" and "max_completion_tokens" in said:
+            return replace(dialect, limit_name="max_completion_tokens")
+        if self.max_tokens and "max_completion_tokens" in said and _IS_UNKNOWN.search(said):
+            return replace(dialect, limit_name="max_tokens")
+        if _LACKS_REASONING.search(said):
+            return replace(dialect, wants_reasoning=True)
+        if _LACKS_A_SIGNATURE.search(said):
+            return replace(dialect, wants_signatures=True)
+        return None
 
     async def _embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         with self._explaining():
             client = await self._client()
             reply = await client.post("/embeddings", body={"model": model, "input": list(texts)}, cast_to=object)
-            rows = sorted(reply["data"], key=lambda row: row["index"])
+            if is_error(reply):
+                raise self._explainer.reported(INSIDE_A_REPLY, reply)
+            rows = sorted(reply["data"], key=lambda row: row.get("index", 0))  # Gemini leaves out an index of 0
             return [row["embedding"] for row in rows]
 
 
-def _asks_for_max_completion_tokens(error: ModelError) -> bool:
-    if isinstance(error, ContextOverflowError):  # it may name the parameter as one that is too large
+def _uses_responses(request: Request, dialect: Dialect) -> bool:
+    return dialect.responses_with_tools if request.tools else dialect.responses_without_tools
+
+
+def _lacks_this_api(error: ModelError) -> bool:
+    """Say whether the endpoint, or the model there, does not have the API that was used."""
+    if isinstance(error, NoToolsError) or error.status not in (400, 404, 405, 501):
         return False
-    return error.status == 400 and "max_completion_tokens" in error.provider_said
-
-
-def _asks_for_responses(error: ModelError) -> bool:
-    return "/responses" in error.provider_said or "Responses API" in error.provider_said
+    if "operationnotsupported" in error.codes or _NAMES_AN_API.search(error.provider_said):
+        return True
+    return error.status != 400 and not _NAMES_WHAT_IS_MISSING.search(error.provider_said)

@@ -6,7 +6,8 @@ from typing import Any
 from generalagent.events import Reasoning
 from generalagent.llm import layout, pictures
 from generalagent.llm.base import Chunk, Finish, NativeSoFar, Request, native_from
-from generalagent.llm.explaining import INSIDE_A_REPLY, Explainer
+from generalagent.llm.explaining import Explainer
+from generalagent.llm.report import INSIDE_A_REPLY
 from generalagent.llm.tokens import output_with_reasoning
 from generalagent.messages import Message, MessagePart, ToolCall, Usage
 

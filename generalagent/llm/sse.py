@@ -2,15 +2,18 @@
 
 import json
 import ssl
+from abc import abstractmethod
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from generalagent.llm import ollama_server
+from generalagent.errors import ModelError
+from generalagent.llm import network, ollama_server
 from generalagent.llm.backlog import joined_if_many
-from generalagent.llm.base import Chunk, Finish, in_thread
-from generalagent.llm.explaining import INSIDE_A_REPLY
+from generalagent.llm.base import Chunk, Finish, Request, in_thread
+from generalagent.llm.dialect import Dialect
 from generalagent.llm.hosted import HostedModel
+from generalagent.llm.report import INSIDE_A_REPLY, is_error
 from generalagent.llm.sse_decoding import event_batches
 
 _CONNECT_SECONDS = 10
@@ -26,8 +29,54 @@ class ReplyReader(Protocol):
         """Say how the reply ended, or give None if it was dropped."""
 
 
+class Post(NamedTuple):
+    """A request in one wire format, and the reader for its reply."""
+
+    path: str
+    body: dict[str, Any]
+    reader: ReplyReader
+
+
 class SseModel(HostedModel):
     """A provider whose API other servers speak too."""
+
+    _dialect = Dialect()
+
+    @abstractmethod
+    def _post(self, request: Request, dialect: Dialect) -> Post:
+        """Write the request."""
+
+    @abstractmethod
+    def _dialect_after(self, error: ModelError, request: Request, dialect: Dialect) -> Dialect | None:
+        """Give a dialect in which the refused request might be taken, if the error points to one."""
+
+    async def _send(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        dialect = self._dialect
+        errors: dict[Dialect, ModelError] = {}
+        while dialect not in errors:
+            path, body, reader = self._post(request, dialect)
+            body = {name: value for name, value in body.items() if name not in dialect.left_out}
+            async with aclosing(self._ask(path, body, reader)) as reply:
+                try:
+                    first = await anext(reply)
+                except StopAsyncIteration:
+                    return
+                except ModelError as error:
+                    errors[dialect] = error
+                    changed = self._dialect_after(error, request, dialect)
+                    sent = body.keys() | (self.parameters.keys() - dialect.left_out)
+                    dialect = changed or dialect.without_refused_parameter(error, sent) or dialect
+                    continue
+                if errors:
+                    notices = dialect.news_since(self._dialect, self.name)
+                    self._dialect = dialect.for_later_requests()
+                    for notice in notices:
+                        yield notice
+                yield first
+                async for chunk in reply:
+                    yield chunk
+                return
+        raise errors[dialect]
 
     async def context_limit(self, needed: int = 0) -> int:
         if self._real_context is None and ollama_server.may_overflow_silently(self.base_url, needed):
@@ -40,8 +89,9 @@ class SseModel(HostedModel):
     def _client_options(self) -> dict[str, Any]:
         # The limits are for connecting, reading, writing, and waiting for a free connection.
         timeout = (_CONNECT_SECONDS, self._stall_seconds, self._stall_seconds, _CONNECT_SECONDS)
+        http_client = self._sdk().DefaultAsyncHttpxClient(**network.client_options(self.base_url))
         # Retries are the loop's job, where they can be seen.
-        return {"max_retries": 0, "timeout": timeout}
+        return {"max_retries": 0, "timeout": timeout, "http_client": http_client}
 
     async def _ask(self, path: str, body: dict[str, Any], reader: ReplyReader) -> AsyncGenerator[Chunk, None]:
         """Send and read plain dicts, which is about three times as fast as the SDKs' typed calls."""
@@ -58,7 +108,7 @@ class SseModel(HostedModel):
                             yield chunk
             else:
                 reply = await client.post(path, body=body, cast_to=object)
-                for chunk in reader.read(reply):
+                for chunk in self._read(reply, reader):
                     yield chunk
             finish = reader.finish()
             if finish:
@@ -68,13 +118,16 @@ class SseModel(HostedModel):
         chunks: list[Chunk] = []
         try:
             for event in map(json.loads, events):
-                if event.get("error"):
-                    raise self._explainer.reported(INSIDE_A_REPLY, event["error"])
-                chunks += reader.read(event)
+                chunks += self._read(event, reader)
         except Exception:
             yield from joined_if_many(chunks)  # an action among them ends the reply before the fault
             raise
         yield from joined_if_many(chunks)
+
+    def _read(self, event: Any, reader: ReplyReader) -> Iterator[Chunk]:
+        if is_error(event):
+            raise self._explainer.reported(INSIDE_A_REPLY, event)
+        return reader.read(event)
 
     @contextmanager
     def _sdk_errors(self) -> Iterator[None]:

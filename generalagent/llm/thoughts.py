@@ -15,12 +15,16 @@ class Thoughts:
         self._sender = {api: model}
         self._texts: dict[str, list[str]] = {}
         self._details: list[list[dict[str, Any]]] = []  # the fragments of each
+        self._whole_fields: dict[str, Any] = {}
         self._on_calls: dict[str, dict[str, Any]] = {}
         self._has_news = False
 
     def add_text(self, field: str, text: str) -> None:
         self._texts.setdefault(field, []).append(text)
         self._has_news = True
+
+    def set_field(self, field: str, value: object) -> None:
+        self._whole_fields[field] = value
 
     def add_detail(self, fragment: dict[str, Any]) -> None:
         """Take a piece of OpenRouter's `reasoning_details`."""
@@ -42,6 +46,7 @@ class Thoughts:
 
     def native(self) -> dict[str, Any] | None:
         fields: dict[str, Any] = {field: "".join(texts) for field, texts in self._texts.items()}
+        fields |= self._whole_fields
         if self._details:
             fields["reasoning_details"] = [_whole(fragments) for fragments in self._details]
         if not fields and not self._on_calls:

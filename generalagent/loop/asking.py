@@ -9,13 +9,14 @@ from generalagent.approval.gate import Gate
 from generalagent.blocks.reading import Conventions, Shown
 from generalagent.blocks.rules import Match
 from generalagent.common.text import well_formed
-from generalagent.errors import ContextOverflowError, NoToolsError
-from generalagent.events import ModelFinished, ModelStarted, Text
+from generalagent.errors import ContextOverflowError, ModelError, NoToolsError
+from generalagent.events import ModelFinished, ModelStarted, Notice, Text
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Session
 from generalagent.llm.base import Model, Request
 from generalagent.llm.tokens import message_tokens
+from generalagent.llm.truncation import TruncationError
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.invocation import Invocation
 from generalagent.loop.marks import Marks
@@ -26,6 +27,8 @@ from generalagent.messages import Message, Usage
 from generalagent.workspace.workspace import Workspace
 
 _MOST_CHANGED_REQUESTS = 3  # after an overflow, or a refusal of tools
+_MOST_EMPTY_REPLIES = 3
+_AFTER_AN_EMPTY_REPLY = "Your reply was empty. Go on with the work, or give the user your answer."
 
 
 @dataclass
@@ -40,6 +43,20 @@ class Asker:
     gate: Gate
 
     async def ask(self, turn: Turn, model: Model) -> Reply:
+        """Get a reply that says or does something. An empty one is not stored."""
+        for attempt in range(1, _MOST_EMPTY_REPLIES + 1):
+            if attempt > 1:
+                self.session.bus.emit(Notice("The model's reply was empty. Asking again."))
+            if attempt == _MOST_EMPTY_REPLIES:  # it is no accident, so the same request would get the same
+                self.workspace.append(Message("user", _AFTER_AN_EMPTY_REPLY, "note"))
+            reply = await self._ask_once(turn, model)
+            if not reply.is_empty:
+                return reply
+        raise ModelError(
+            f"{model.name} gave {_MOST_EMPTY_REPLIES} empty replies. Reword the request, or change --model."
+        )
+
+    async def _ask_once(self, turn: Turn, model: Model) -> Reply:
         """If the user interrupts the reply, what came so far is stored."""
         turn.to_blame = "llm"
         self.notes.deliver()
@@ -77,6 +94,8 @@ class Asker:
                 if not changes_left or not self.tools.do_without(model):
                     raise
             except ContextOverflowError as error:
+                if isinstance(error, TruncationError):
+                    turn.usage += error.usage
                 if not changes_left:
                     raise error.with_advice("Set --context-tokens to the model's real limit.") from error
                 self.window.overflowed(error)

@@ -15,6 +15,7 @@ from generalagent.errors import ModelError, TransientError
 from generalagent.events import Retrying
 from generalagent.events.bus import Bus
 from generalagent.llm.base import Chunk, Finish, Model, NativeSoFar, Request
+from generalagent.llm.truncation import truncation
 from generalagent.messages import Message, ToolCall, Usage
 
 _FIRST_WAIT = 0.25  # seconds
@@ -42,6 +43,11 @@ class Reply:
     def calls(self) -> tuple[ToolCall, ...]:
         """The native calls to run. Those of a reply that was cut off may be incomplete."""
         return () if self.was_cut_off else self.finish.calls
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the model chose to say nothing and do nothing."""
+        return not (self.text.strip() or self.calls or self.was_cut_off or self.problem)
 
     @property
     def is_broken(self) -> bool:
@@ -88,6 +94,11 @@ async def get_reply(
             before_retry()
             await _wait_before_retry(error, attempt, bus)
             continue
+        overflow = truncation(model, request, reply.finish.usage)
+        if overflow:
+            before_retry()
+            bus.emit(Retrying(str(overflow), 0, attempt + 1))
+            raise overflow
         if cache and not stored and _is_worth_storing(reply):
             value = {"text": reply.raw_text, **asdict(reply.finish)}
             if not (secrets or Secrets(model.keys)).any_in(value):  # masked, its blocks would not run as written
@@ -118,8 +129,7 @@ def _cache_key(model: Model, request: Request, rules: Sequence[Rule]) -> list[ob
 
 
 def _is_worth_storing(reply: Reply) -> bool:
-    is_empty = not (reply.text or reply.calls)
-    return not (reply.was_cut_off or reply.problem or is_empty)
+    return not (reply.was_cut_off or reply.problem or reply.is_empty)
 
 
 async def _replayed(stored: dict[str, Any]) -> AsyncGenerator[Chunk, None]:

@@ -6,9 +6,12 @@ import io
 import PIL.Image
 
 from generalagent import Agent
+from generalagent.events import Notice
 from generalagent.llm import AnthropicModel, AzureModel, OllamaModel, OpenAIModel
 from generalagent.messages import Image
 from tests.support import KEY
+from tests.support.dialects import DIALECTS
+from tests.support.protocols import Chat
 
 PROVIDERS = {
     "chat": lambda server, **options: OpenAIModel("m", base_url=server.url, api_key=KEY, **options),
@@ -22,6 +25,21 @@ PROVIDERS = {
     "anthropic": lambda server, **options: AnthropicModel("m", base_url=server.root, api_key=KEY, **options),
     "ollama": lambda server, **options: OllamaModel("m", base_url=server.root, api_key=KEY, **options),
 }
+
+
+SERVICES = [*PROVIDERS, *DIALECTS]
+
+
+def model_at(server, service, **options):
+    """Make the server act as one of SERVICES, and give a model for it."""
+    server.chat = DIALECTS.get(service, Chat)
+    if service in PROVIDERS:
+        return PROVIDERS[service](server, **options)
+    return OpenAIModel(service, base_url=server.url, api_key=KEY, **options)
+
+
+def notices(seen):
+    return [event.text for event in seen if isinstance(event, Notice)]
 
 
 def add(a: int, b: int) -> int:

@@ -64,7 +64,7 @@ class TestATurnWithABlockAndAnEmptyReply:
     def turn(cls, provider, own_server):
         with own_server() as server:
             acting = Say(shell("touch a") + "\nInvented.", reasoning=shell("touch b"))
-            server.say(acting, Say("", usage=False), "Again.")
+            server.say(acting, Say("", usage=False), "Done.", "Again.")
             agent = Agent.default(model=PROVIDERS[provider](server), auto_run=True)
             seen = []
             first = run(agent, seen)

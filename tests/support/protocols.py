@@ -9,6 +9,8 @@ FAULTS = ("drop", "end", "stall", "error")
 
 
 class Refusal(Exception):
+    """With status 200 it is an error in the place of a reply."""
+
     def __init__(self, status, message, headers=None, **fields):
         self.status, self.headers, self.error = status, headers, {"message": message, **fields}
 
@@ -31,13 +33,19 @@ def calls_of(say):
 
 class Chat:
     USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+    LONGEST_ID = 40
 
-    @staticmethod
-    def check(body, headers):
+    @classmethod
+    def check(cls, body, headers):
         require(body.get("tools") != [], "tools must not be empty")
         require(body.get("stream") or "stream_options" not in body, "stream_options needs stream")
+        ids = [call["id"] for message in body["messages"] for call in message.get("tool_calls", ())]
+        require(len(set(ids)) == len(ids), "Duplicate value for 'tool_call_id'")
+        require(all(0 < len(id) <= cls.LONGEST_ID for id in ids), "Invalid 'messages[1].tool_calls[0].id': too long")
         waiting = set()
         for message in body["messages"]:
+            is_blank = isinstance(message["content"], str) and not message["content"].strip()
+            require(message.get("tool_calls") or not is_blank, f"a message of the {message['role']} must not be empty")
             if message["role"] == "tool":
                 require(message["tool_call_id"] in waiting, "a tool message must answer a preceding call")
                 waiting.remove(message["tool_call_id"])
@@ -52,13 +60,28 @@ class Chat:
     def reason(say):
         return "tool_calls" if say.calls and say.finish == "stop" else say.finish.replace("refusal", "content_filter")
 
+    @staticmethod
+    def thinking(text):
+        """The fields that carry reasoning."""
+        return {"reasoning_content": text}
+
+    @staticmethod
+    def call_fields(index, name):
+        """What a service adds to a call, or puts in the place of the usual."""
+        return {}
+
+    @classmethod
+    def message(cls, say):
+        return {"content": say.text, **(cls.thinking(say.reasoning) if say.reasoning else {})}
+
     @classmethod
     def whole(cls, say, body=None):
-        message = {"role": "assistant", "content": say.text, "reasoning": say.reasoning}
+        message = {"role": "assistant", **cls.message(say)}
         if say.calls:
             message["tool_calls"] = [
                 {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
-                for id, name, arguments in calls_of(say)
+                | cls.call_fields(index, name)
+                for index, (id, name, arguments) in enumerate(calls_of(say))
             ]
         choice = {"index": 0, "message": message, "finish_reason": cls.reason(say)}
         return {
@@ -79,11 +102,11 @@ class Chat:
 
         yield head | {"choices": []}  # as Azure begins
         yield chunk({"role": "assistant", "content": ""})
-        yield from (chunk({"reasoning_content": piece}) for piece in pieces(say.reasoning, say.chunk))
+        yield from (chunk(cls.thinking(piece)) for piece in pieces(say.reasoning, say.chunk))
         yield from (chunk({"content": piece}) for piece in pieces(say.text, say.chunk))
         for index, (id, name, arguments) in enumerate(calls_of(say)):
             call = {"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}}
-            yield chunk({"tool_calls": [call]})
+            yield chunk({"tool_calls": [call | cls.call_fields(index, name)]})
             for piece in pieces(arguments, say.chunk):
                 yield chunk({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
         if say.finish == "error":
@@ -104,6 +127,8 @@ class Responses:
         calls = [item["call_id"] for item in body["input"] if item.get("type") == "function_call"]
         outputs = [item["call_id"] for item in body["input"] if item.get("type") == "function_call_output"]
         require(sorted(calls) == sorted(outputs), "no tool output found for a function call")
+        require(len(set(calls)) == len(calls), "Duplicate item found")
+        require(all(0 < len(id) <= 64 for id in calls), "Invalid 'input[1].call_id': string too long")
         for item, following in zip(body["input"], [*body["input"][1:], {}], strict=False):
             if item.get("type") == "reasoning":
                 require(following.get("id"), "a reasoning item was provided without its required following item")
@@ -158,6 +183,11 @@ class Anthropic:
         require("temperature" not in body, "temperature: extra inputs are not permitted")
         roles = [message["role"] for message in body["messages"]]
         require(set(roles) <= {"user", "assistant"} and roles[0] == roles[-1] == "user", "must begin and end with user")
+        require(body["max_tokens"] <= 128_000, f"max_tokens: {body['max_tokens']} > 128000, which is the maximum")
+        budget = body.get("thinking", {}).get("budget_tokens", 0)
+        require(budget < body["max_tokens"], "`max_tokens` must be greater than `thinking.budget_tokens`")
+        ids = [block["id"] for message in body["messages"] for block in message["content"] if "id" in block]
+        require(len(set(ids)) == len(ids), "`tool_use` ids must be unique")
         waiting = []
         for index, message in enumerate(body["messages"]):
             blocks = message["content"]
@@ -167,6 +197,7 @@ class Anthropic:
             )
             require(sum(block["type"] == "tool_result" for block in blocks) == len(waiting), "unexpected tool_result")
             for block in blocks:
+                require(block.get("content") or not block.get("is_error"), "content cannot be empty if `is_error`")
                 if block["type"] == "thinking":
                     is_bound = block["signature"] == Anthropic.signature(body, block["thinking"], index)
                     require(is_bound, f"messages.{index}: the `thinking` block is bound to a different conversation")
@@ -264,8 +295,8 @@ class Embeddings:
         return {"data": [{"index": index, "embedding": embed(text)} for index, text in enumerate(body["input"])]}
 
 
-def for_path(path):
-    endings = {"/chat/completions": Chat, "/responses": Responses, "/v1/messages": Anthropic, "/api/chat": Ollama}
+def for_path(path, chat=Chat):
+    endings = {"/chat/completions": chat, "/responses": Responses, "/v1/messages": Anthropic, "/api/chat": Ollama}
     for ending, protocol in (endings | {"/embeddings": Embeddings}).items():
         if path.partition("?")[0].endswith(ending):
             return protocol

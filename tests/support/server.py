@@ -61,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
         server.times.append(time.perf_counter())
         server.seen.append((self.path, self.headers, self.client_address[1]))
         try:
-            protocol = protocols.for_path(self.path)
+            protocol = protocols.for_path(self.path, server.chat)
             if server.strict:
                 protocol.check(body, self.headers)
             if protocol is protocols.Embeddings:
@@ -73,6 +73,10 @@ class Handler(BaseHTTPRequestHandler):
             error = refusal.error["message"] if self.path.startswith("/api/") else refusal.error
             return self.send_json(refusal.status, {"error": error}, refusal.headers)
         say = Say(reply) if isinstance(reply, str) else reply
+        if isinstance(say, dict):  # a whole reply, as it is
+            return self.send_json(200, say)
+        if isinstance(say, list):  # the events of a stream, as they are
+            return self.send_stream(Say(), say)
         if not body.get("stream"):
             return self.send_json(200, protocol.whole(say, body))
         with suppress(OSError):
@@ -112,19 +116,22 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ModelServer(ThreadingHTTPServer):
-    """`script` holds replies: text, Say, Refusal, or a function of the request. `default` answers when it is empty."""
+    """`script` holds replies: text, Say, Refusal, JSON, or a function of the request. After them, `default` answers."""
 
     request_queue_size = 128
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.script, self.requests, self.times, self.seen, self.pages = [], [], [], [], {}
         self.default = Refusal(400, "the script has run out")
+        self.chat = protocols.Chat  # or one of the dialects
         self.embed = lambda text: [1.0, 0.0]
         self.strict = True  # a benchmark turns this off, so as not to time the checks or keep the middle requests
         self.is_aside = lambda body: False
         self.closing = threading.Event()
-        self.root = f"http://127.0.0.1:{self.server_port}"
+        self.root = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

@@ -1,0 +1,74 @@
+"""How to reach an endpoint from this machine: through which proxy, and trusting which certificates.
+
+The SDKs' HTTP clients would read the environment themselves, but they fail on `socks://`, even for a host that needs
+no proxy, and they ignore REQUESTS_CA_BUNDLE.
+"""
+
+import os
+import re
+import ssl
+from typing import Any
+from urllib.parse import urlsplit
+
+from generalagent.common.fileio import cause
+from generalagent.errors import SettingsError
+
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+_BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def client_options(url: str) -> dict[str, Any]:
+    """Give the keywords for a client of httpx or httpx2 that will talk to `url`."""
+    return {"trust_env": False, "proxy": proxy_for(url), "verify": _authorities()}
+
+
+def proxy_for(url: str) -> str | None:
+    from urllib.request import getproxies
+
+    if getproxies().keys() <= {"no"}:
+        return None
+    from requests.utils import get_environ_proxies, select_proxy
+
+    proxy = select_proxy(url, get_environ_proxies(url))
+    if not proxy:
+        return None
+    scheme, _, address = proxy.rpartition("://")
+    scheme = {"": "http", "socks": "socks5"}.get(scheme.lower(), scheme.lower())
+    usable = f"{scheme}://{address}"
+    if not is_address(usable, _PROXY_SCHEMES):
+        raise SettingsError(
+            f"The proxy {without_login(usable)} cannot be used. Give ALL_PROXY, HTTPS_PROXY or HTTP_PROXY a URL that "
+            "starts with http://, https:// or socks5://."
+        )
+    return usable
+
+
+def is_address(url: str, schemes: tuple[str, ...] = ("http", "https")) -> bool:
+    try:
+        address = urlsplit(url)
+        port = address.port
+    except ValueError:
+        return False
+    return address.scheme in schemes and bool(address.hostname) and port != 0
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"//[^/]*@", "//", url)
+
+
+def _authorities() -> ssl.SSLContext:
+    """Trust the system's authorities, or those of SSL_CERT_FILE, and also those of the user's bundle."""
+    import httpx2
+
+    variable = "SSL_CERT_FILE"
+    try:
+        context = httpx2.create_ssl_context()
+        for variable in _BUNDLE_VARIABLES:
+            path = os.path.expanduser(os.environ.get(variable, ""))
+            if os.path.isdir(path):
+                context.load_verify_locations(capath=path)
+            elif path:
+                context.load_verify_locations(cafile=path)
+    except OSError as error:
+        raise SettingsError(f"Cannot read the certificates that {variable} names: {cause(error)}.") from error
+    return context
