@@ -95,6 +95,7 @@ class Message:
     whole_in: str = ""  # for a result that was cut: the name of the file with all of it
     later_names: tuple[str, ...] = ()  # for a reply with several blocks: the interpreters after `name`
     marked_by: str = ""  # for a reply with a marked block: the model that wrote it
+    delegated: bool = False  # it belongs to a sub-agent's context, and not to the main one
     waits_as: str = ""  # for a skipped result that may yet be approved: "action", or "example" for a plain block
     surroundings: str = ""  # where the agent works; only the model gets it
 

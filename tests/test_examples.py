@@ -32,6 +32,7 @@ EXAMPLES = {
         ['[{"type": "grammar", "original": "was ripe", "suggestion": "were ripe"}]', "Ripe plums."],
         "grammar: was ripe -> were ripe",
     ),
+    "typed_answer": ([python("sum(crates.values())"), '{"total": 19, "most": "plum"}'], "19 crates, mostly plum"),
     "resume_workspace": (
         [python("trees = ['plum', 'pear']"), "ok", python("trees.pop()"), "ok", python("'+'.join(trees)"), "ok"],
         "plum+pear",
@@ -40,7 +41,7 @@ EXAMPLES = {
 
 
 def test_every_example_is_run():
-    assert {path.stem for path in (REPOSITORY / "examples").glob("*.py")} == {*EXAMPLES, "mcp_server"}
+    assert {path.stem for path in (REPOSITORY / "examples").glob("*.py")} == {*EXAMPLES, "mcp_server", "web_app"}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

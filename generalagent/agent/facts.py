@@ -31,8 +31,8 @@ class Facts(Core):
 
     @property
     def messages(self) -> list[Message]:
-        """The whole conversation."""
-        return [message for turn in self.history.turns() for message in turn.messages]
+        """The whole conversation. What sub-agents did on the way to their answers is only in `history`."""
+        return [message for turn in self.history.turns() for message in turn.messages if not message.delegated]
 
     def held_tags(self) -> set[str]:
         """The tags of the blocks that a front end should hold back while they stream."""

@@ -51,6 +51,7 @@ class Later(Turns):
         pending = find_pending(self.workspace.log)
         if pending is None:
             return None
+        pending = pending.inner or pending
         proposals = self._loop.actions.proposals(pending.invocations(self._lineup, self._loop.actor.tools))
         action = await proposals.describe_first()
         return _Described(pending.id_of(action), action, proposals)

@@ -11,7 +11,8 @@ StopReason = Literal[
 Stage = Literal["input", "llm", "tool", "workspace"]
 Part = Literal["prose", "fence", "code"]
 # How an action's result is best shown: whole, only its size, not at all, or as the agent's own question.
-Display = Literal["whole", "size", "nothing", "question"]
+# With "sub_agent", the events up to its end are a sub-agent's, whose last reply is the result.
+Display = Literal["whole", "size", "nothing", "question", "sub_agent"]
 
 
 def _action_id() -> Any:

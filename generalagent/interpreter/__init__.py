@@ -4,6 +4,7 @@ from generalagent.errors import ActionError
 from generalagent.interpreter.applescript import AppleScriptInterpreter
 from generalagent.interpreter.ask import AskInterpreter
 from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.delegate import DelegateInterpreter
 from generalagent.interpreter.file import FileInterpreter
 from generalagent.interpreter.plan import PlanInterpreter
 from generalagent.interpreter.project import ProjectInterpreter
@@ -16,6 +17,7 @@ __all__ = [
     "ActionError",
     "AppleScriptInterpreter",
     "AskInterpreter",
+    "DelegateInterpreter",
     "FileInterpreter",
     "Interpreter",
     "PlanInterpreter",

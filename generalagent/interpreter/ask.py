@@ -19,6 +19,7 @@ class AskInterpreter(Interpreter):
     needs_approval = False
     changes_files = False
     gives_output = False
+    serves_sub_agents = False
 
     def prompt(self, messages: Sequence[Message]) -> str:
         return prompts.plain("ask")

@@ -23,6 +23,7 @@ class Interpreter:
     needs_approval: bool = True
     changes_files: bool = True  # False spares undo from looking for changes
     gives_output: bool = True  # False for a result that is a question or an instruction, which stays in the context
+    serves_sub_agents: bool = True  # False if only the main conversation may use it
     held_tags: tuple[str, ...] = ()  # of blocks that are shown by their preview or result, and not as they stream
     _session: Session | None = None
 
@@ -40,6 +41,10 @@ class Interpreter:
         What it prints is shown live and joins the result. Raise ActionError to report a failure.
         """
         raise NotImplementedError(f"{type(self).__name__} has a match_template but no parse method.")
+
+    def brief(self, string: str) -> str | None:
+        """The brief, if this action is a sub-agent's work. `parse` is then not called."""
+        return None
 
     def asks(self, string: str) -> bool:
         """Whether this one action needs approval."""

@@ -8,6 +8,7 @@ from generalagent.errors import AgentError
 from generalagent.interpreter.applescript import AppleScriptInterpreter
 from generalagent.interpreter.ask import AskInterpreter
 from generalagent.interpreter.base import Interpreter
+from generalagent.interpreter.delegate import DelegateInterpreter
 from generalagent.interpreter.file import FileInterpreter
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.plan import PlanInterpreter
@@ -38,6 +39,7 @@ def built_in(settings: Settings, python_tools: Iterable[Any] = ()) -> BuiltIn:
         AppleScriptInterpreter(),
         *both,
         AskInterpreter(),
+        DelegateInterpreter(),
         ProjectInterpreter(),
     ]
     return BuiltIn(inputs=both, outputs=outputs)

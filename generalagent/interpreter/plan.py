@@ -30,6 +30,7 @@ class PlanInterpreter(Interpreter):
     name = "plan"
     match_template = template_for("plan")
     needs_approval = False
+    serves_sub_agents = False
     changes_files = False
     gives_output = False
 

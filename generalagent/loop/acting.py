@@ -1,11 +1,13 @@
 """The second part of a step: records the reply, and takes its actions in order."""
 
+import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from generalagent import prompts
 from generalagent.errors import NobodyToAskError
-from generalagent.events import Notice
+from generalagent.events import ActionFinished, ActionStarted, Notice, UsedTool
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Session
@@ -13,7 +15,7 @@ from generalagent.llm.base import Model
 from generalagent.loop.actions import Actions
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.invocation import Invocation, Outcome, reply_if_run
-from generalagent.loop.pending import as_waiting, find_pending
+from generalagent.loop.pending import as_waiting
 from generalagent.loop.proposals import Proposals
 from generalagent.loop.repeats import TIMES_TO_STOP, TIMES_TO_TELL
 from generalagent.loop.reply import Reply
@@ -22,6 +24,7 @@ from generalagent.messages import Message
 from generalagent.workspace.log import Entry
 from generalagent.workspace.workspace import Workspace
 
+Delegate = Callable[[Invocation], Awaitable[Outcome]]  # has a sub-agent do the work
 _WHY_SKIPPED = {"declined": "was declined", "failed": "failed", "timeout": "timed out"}
 
 
@@ -34,23 +37,15 @@ class Actor:
     window: ContextWindow
     actions: Actions
 
-    async def act(self, turn: Turn, model: Model, reply: Reply) -> Ending | None:
+    async def act(self, turn: Turn, model: Model, reply: Reply, delegate: Delegate) -> Ending | None:
         """None means that the turn goes on."""
         invocations = self._invocations(reply)
         block_names = [each.name for each in invocations if not each.call_id]
         entry = self.workspace.append(reply.as_message(model.name, block_names))
-        return await self._take_in_order(turn, entry, self.actions.proposals(invocations), earlier=[])
+        return await self.take_in_order(turn, entry, self.actions.proposals(invocations), [], delegate)
 
-    async def take_up(self, turn: Turn, proposals: Proposals) -> Ending | None:
-        """Go on with the latest reply's actions, which have waited for approval."""
-        pending = find_pending(self.workspace.log)
-        assert pending
-        self.workspace.take_back(pending.waiting)
-        self.window.reset()
-        return await self._take_in_order(turn, pending.reply, proposals, [each.message for each in pending.done])
-
-    async def _take_in_order(
-        self, turn: Turn, reply: Entry, proposals: Proposals, earlier: list[Message]
+    async def take_in_order(
+        self, turn: Turn, reply: Entry, proposals: Proposals, earlier: list[Message], delegate: Delegate
     ) -> Ending | None:
         """`earlier` has the results of the reply's actions that are over."""
         turn.to_blame = "tool"
@@ -65,7 +60,10 @@ class Actor:
                 continue
             cut = partial(self._cut_after, reply, len(earlier) + place, invocation) if invocation.reply_if_run else None
             try:
-                outcome = await self.actions.perform(turn, invocation, proposals, before_running=cut)
+                if invocation.brief is None:
+                    outcome = await self.actions.perform(turn, invocation, proposals, before_running=cut)
+                else:
+                    outcome = await self._hand_over(turn, invocation, delegate)
             except NobodyToAskError:
                 with self.workspace.transaction():
                     for waiting in proposals.invocations[place:]:
@@ -82,6 +80,26 @@ class Actor:
             if cut and outcome.has_run:
                 break
         return ending
+
+    async def _hand_over(self, turn: Turn, invocation: Invocation, delegate: Delegate) -> Outcome:
+        """The sub-agent's steps are stored one by one, so this action needs no checkpoint of its own."""
+        if not invocation.brief:
+            empty = Outcome("The block is empty. Put the brief inside it.", "failed")
+            return self.actions.record_as_not_run(turn, invocation, empty)
+        name = invocation.name
+        bus = self.session.bus
+        bus.emit(ActionStarted(name, invocation.input, invocation.id, "sub_agent"))
+        began = time.monotonic()
+        outcome = Outcome("The sub-agent did not finish.", "interrupted")  # the loop stores that, and why
+        try:
+            outcome = await delegate(invocation)
+            result = replace(invocation.empty_result(), content=outcome.output, status=outcome.status)
+            outcome = replace(outcome, output=self.workspace.append(result).message.content)
+            turn.used_tools.append(UsedTool(name, invocation.input, outcome.output, outcome.status))
+        finally:
+            seconds = time.monotonic() - began
+            bus.emit(ActionFinished(name, invocation.input, outcome.output, outcome.status, seconds, invocation.id))
+        return outcome
 
     def _invocations(self, reply: Reply) -> list[Invocation]:
         interpreters = self.lineup.for_replies().interpreters
@@ -104,6 +122,8 @@ class Actor:
             return Outcome("The user declined an earlier action, so this did not run.", "skipped")
         if ending and not invocation.call_id:
             return Outcome("An earlier action ended the turn, so this did not run.", "skipped")
+        if self.workspace.is_delegating and not invocation.interpreter.serves_sub_agents:
+            return Outcome(f"A sub-agent cannot use {invocation.name}. Go on without it, or answer.", "failed")
         if invocation.only_looks:
             return None
         if setback and not invocation.call_id:

@@ -51,6 +51,7 @@ class ContextWindow:
         self._workspace = workspace
         self._bus = bus
         self._statuses = statuses
+        self._brief: Entry | None = None  # if this is a sub-agent's
         self._is_loaded = False
         self._head: Entry | None = None  # the log's, when it was last looked at
         # These three have an item for each message. The latter two are kept because every step needs them whole.
@@ -68,6 +69,12 @@ class ContextWindow:
         self.limit = 0
         self._dearer_above: int | None = None
 
+    def for_sub_agent(self, brief: Entry) -> "ContextWindow":
+        window = ContextWindow(self._workspace, self._bus, self._statuses, self._departed.lasting)
+        window._brief = brief
+        window._ceiling = self._ceiling
+        return window
+
     def load(self, model: Model) -> None:
         """Read no more of the log than one summary could take in, however long the log is."""
         if self._is_loaded:
@@ -75,7 +82,7 @@ class ContextWindow:
         most = _MOST_CHARACTERS_IN_A_TOKEN * (model.context_tokens or listed_window(model))
         characters = most
         while True:
-            entries, self._has_unread_entries = self._workspace.log.window(characters)
+            entries, self._has_unread_entries = self._workspace.log.window(characters, delegated=bool(self._brief))
             self._departed = old_results.Departed(self._departed.lasting)
             self._start_with(entries)
             has_stubs = self._departed.outputs_before > 0  # which take less room than the log does for them
@@ -208,8 +215,8 @@ class ContextWindow:
     def _with_what_carries_over(self, summary: str, kept: list[Entry], room: int) -> str:
         """The first message, the request in hand and what is live are not left to the model's summary."""
         log = self._workspace.log
-        first = log.first_message()
-        request = log.entry(kept[-1].turn)
+        first = None if self._brief else log.first_message()
+        request = self._brief or log.entry(kept[-1].turn)
         is_request_lost = request and request.id < kept[0].id and request.parent  # with no parent, it is `first`
         return prompts.render(
             "summary",
@@ -293,6 +300,8 @@ class ContextWindow:
         if head is self._head:
             return
         for entry in log.since(self._head):
+            if entry.message.delegated != bool(self._brief):
+                continue
             if self._entries and self._entries[-1].id == entry.id:
                 if entry.message == self._entries[-1].message:
                     continue

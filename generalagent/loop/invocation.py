@@ -31,6 +31,10 @@ class Invocation:
         return self.interpreter.input_of(self.text)
 
     @property
+    def brief(self) -> str | None:
+        return self.interpreter.brief(self.text)
+
+    @property
     def display(self) -> Display:
         """A fault in this hook is only a matter of looks, and must not cost an action that was approved."""
         with suppress(Exception):

@@ -1,9 +1,10 @@
 """The one agent loop. A turn is the user's message and then steps; a step asks the model, acts, and records."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from generalagent import prompts
 from generalagent.errors import ModelError, NobodyToAskError, WorkspaceError
@@ -13,12 +14,14 @@ from generalagent.interpreter.base import name_of
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.session import Session, TurnFacts
 from generalagent.llm.base import Model
+from generalagent.loop import delegation
 from generalagent.loop.acting import Actor
 from generalagent.loop.actions import Actions
 from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.context_window import ContextWindow
-from generalagent.loop.invocation import Invocation
+from generalagent.loop.invocation import Invocation, Outcome
+from generalagent.loop.pending import Pending, find_pending
 from generalagent.loop.proposals import Proposals
 from generalagent.loop.recovery import unanswered
 from generalagent.loop.reply import Reply
@@ -84,12 +87,54 @@ class Loop:
     async def resume(self, turn: Turn, model: Model, proposals: Proposals) -> Ending:
         """Take the actions that have waited for approval, and go on from there."""
         model = self._metered(model, turn.budget)
-        ending = await self.actor.take_up(turn, proposals)
+        pending = find_pending(self.workspace.log)
+        assert pending
+        self.workspace.take_back([*(pending.inner.waiting if pending.inner else ()), *pending.waiting])
+        self.window.reset()
+        return await self._go_on(turn, model, pending, proposals)
+
+    async def _go_on(self, turn: Turn, model: Model, pending: Pending, answered: Proposals) -> Ending:
+        """`answered` are the waiting actions themselves, or those of the sub-agent that the first of them is."""
         self.window.load(model)
+        proposals = answered
+        if pending.inner:
+            proposals = self.actions.proposals(pending.invocations(self.lineup, self.actor.tools))
+
+        async def delegate(invocation: Invocation) -> Outcome:
+            if not (pending.inner and invocation is proposals.invocations[0]):
+                return await self._delegate(turn, model, invocation)
+            with self._delegating():
+                ending = await self._for_sub_agent()._go_on(turn, model, pending.inner, answered)
+            return delegation.outcome_of(ending, self.workspace.log)
+
+        ending = await self.actor.take_in_order(turn, pending.reply, proposals, pending.earlier, delegate)
         return ending or await self._take_steps(turn, model)
 
+    async def _delegate(self, turn: Turn, model: Model, invocation: Invocation) -> Outcome:
+        """A sub-agent is this loop, in this turn, with another context window."""
+        with self._delegating():
+            await delegation.store_brief(invocation.brief or "", self.lineup, self.session, self.workspace)
+            loop = self._for_sub_agent()
+            loop.window.load(model)
+            ending = await loop._take_steps(turn, model)
+        return delegation.outcome_of(ending, self.workspace.log)
+
+    @contextmanager
+    def _delegating(self) -> Iterator[None]:
+        self.workspace.is_delegating = True
+        try:
+            yield
+        finally:
+            self.workspace.is_delegating = False
+
+    def _for_sub_agent(self) -> "Loop":
+        window = self.window.for_sub_agent(brief=delegation.entries_of_sub_agent(self.workspace.log)[0])
+        asker = replace(self.asker, window=window)
+        return replace(self, window=window, asker=asker, actor=replace(self.actor, window=window))
+
     async def _take_steps(self, turn: Turn, model: Model) -> Ending:
-        for _ in range(self.max_steps):
+        while turn.steps < self.max_steps:
+            turn.steps += 1
             if turn.budget.is_used_up:
                 return turn.cut_short("max_cost")
             ending = await self.step(turn, model)
@@ -103,7 +148,7 @@ class Loop:
             self.session.bus.emit(Steered(self.workspace.append(self.queued[0]).message.content))
             del self.queued[0]
         reply = await self.asker.ask(turn, model)
-        ending = await self.actor.act(turn, model, reply)
+        ending = await self.actor.act(turn, model, reply, partial(self._delegate, turn, model))
         if ending:
             return ending
         if reply.is_broken:
@@ -115,6 +160,8 @@ class Loop:
         if reply.was_cut_off:
             self.session.bus.emit(Notice("The reply stopped at the model's output limit.", warning=True))
             return Ending(reply.text, "length")
+        if self.workspace.is_delegating:
+            return Ending(reply.text, "done")
         return None if await self._follow_up() else self._answer_with(turn, self.lineup.final_answer(reply.text))
 
     async def run_typed_block(self, turn: Turn, invocation: Invocation, approved: bool) -> Ending:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from generalagent.common.text import well_formed
 from generalagent.errors import WorkspaceError
@@ -74,8 +75,11 @@ class Notes:
         if not notes:
             return
         self._show(stored)
+        message = as_message(notes)
+        if workspace.is_delegating and any(note.warning for note in notes):
+            message = replace(message, name="warning")  # so that the main conversation gets it too
         with workspace.transaction():
-            entry = workspace.append(as_message(notes))
+            entry = workspace.append(message)
             workspace.log.clear_notes(told_in=entry)
         self._findings.clear()
         self._unstored.clear()

@@ -23,6 +23,11 @@ class Pending:
     reply: Entry
     done: list[Entry]  # the results of the reply's earlier actions
     waiting: list[Entry]
+    inner: "Pending | None"  # if the first that waits is a sub-agent, what that waits for
+
+    @property
+    def earlier(self) -> list[Message]:
+        return [entry.message for entry in self.done]
 
     def invocations(self, lineup: Lineup, tools: NativeTools) -> list[Invocation]:
         return [_invocation_of(entry.message, self.reply.message.content, lineup, tools) for entry in self.waiting]
@@ -40,15 +45,18 @@ def as_waiting(invocation: Invocation) -> Message:
 
 
 def find_pending(log: Log) -> Pending | None:
-    results: list[Entry] = []
-    entry = log.head
-    while entry and entry.message.kind == "result":
-        results.insert(0, entry)
-        entry = log.entry(entry.parent)
+    return _pending_at(log, log.head, delegated=False)
+
+
+def _pending_at(log: Log, last: Entry | None, delegated: bool) -> Pending | None:
+    reply, results = log.latest_results(last, delegated)
     waiting = [result for result in results if result.message.waits_as]
-    if not (entry and waiting):
+    if not (reply and waiting):
         return None
-    return Pending(entry, results[: -len(waiting)], waiting)
+    before = log.entry(waiting[0].parent)
+    has_sub_agent = before and before.message.delegated and not delegated
+    inner = _pending_at(log, before, delegated=True) if has_sub_agent else None
+    return Pending(reply, results[: -len(waiting)], waiting, inner)
 
 
 def _invocation_of(result: Message, reply: str, lineup: Lineup, tools: NativeTools) -> Invocation:

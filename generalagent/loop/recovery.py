@@ -5,7 +5,7 @@ from dataclasses import replace
 from generalagent.events import Notice
 from generalagent.interpreter.session import Session
 from generalagent.messages import Message
-from generalagent.workspace.log import Entry
+from generalagent.workspace.log import Entry, Log
 from generalagent.workspace.workspace import Workspace
 
 STATE_NOT_SAVED = (
@@ -58,17 +58,25 @@ def mark_interrupted(workspace: Workspace, session: Session, entry: Entry, outpu
 
 def unanswered(workspace: Workspace, why: str = "The turn ended before this could run.") -> list[Message]:
     """Results for the latest reply's actions that have none. Providers refuse a call without its result."""
-    results = []
-    entry = workspace.log.head
-    while entry and entry.message.kind == "result":
-        results.append(entry.message)
-        entry = workspace.log.entry(entry.parent)
+    log = workspace.log
+    missing = _missing_results(log, why, delegated=False)
+    head = log.head
+    if not (missing and head and head.message.delegated):
+        return missing
+    from generalagent.loop.delegation import as_interrupted
+
+    return [*_missing_results(log, why, delegated=True), as_interrupted(missing[0], log), *missing[1:]]
+
+
+def _missing_results(log: Log, why: str, delegated: bool) -> list[Message]:
+    entry, entries = log.latest_results(log.head, delegated)
     if entry is None:
         return []
     reply = entry.message
+    results = [each.message for each in entries]
     blocks_answered = sum(result.role == "user" for result in results)
     calls_answered = {result.call_id for result in results}
-    skipped = Message("user", why, "result", status="skipped")
+    skipped = Message("user", why, "result", status="skipped", delegated=delegated)
     blocks = [replace(skipped, name=name) for name in reply.block_names[blocks_answered:]]
     calls = [
         replace(skipped, role="tool", name=call.name, call_id=call.id)

@@ -1,5 +1,6 @@
 """Tells the model where it is, with the first message that it gets or the first in a history that lacks them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from generalagent.events.bus import resolved
@@ -18,13 +19,21 @@ class _Told:
 
 
 async def surroundings_to_give(lineup: Lineup, session: Session, workspace: Workspace) -> str:
-    """Nothing if the model has them already, or if the user has written its whole prompt."""
+    """Nothing if the model has them already."""
+    told = session.shared(_Told, _Told)
+    return await describe_surroundings(lineup, session, workspace, unless=lambda: _are_in_context(workspace.log, told))
+
+
+async def describe_surroundings(
+    lineup: Lineup, session: Session, workspace: Workspace, unless: Callable[[], bool] = lambda: False
+) -> str:
+    """Nothing if the user has written the model's whole prompt."""
     role = lineup.all[0]
     if getattr(role, "whole", False):
         return ""
     works_in_folder = any(getattr(each, "works_in_folder", False) for each in lineup.outputs)
     speakers = [each for each in lineup.all if type(each).surroundings is not Interpreter.surroundings]
-    if not (works_in_folder or speakers) or _are_in_context(workspace.log, session.shared(_Told, _Told)):
+    if not (works_in_folder or speakers) or unless():
         return ""
     lines = [await resolved(each.surroundings()) for each in speakers]
     if works_in_folder:
@@ -42,6 +51,9 @@ def _are_in_context(log: Log, told: _Told) -> bool:
     entry = head
     oldest_kept = None  # by the latest summary
     while entry and entry.id >= (oldest_kept or 0):
+        if entry.message.delegated:
+            entry = log.entry(entry.parent)
+            continue
         is_replaced = entry.is_summary and oldest_kept is not None
         was_seen = entry.id == told.at and oldest_kept is None
         if was_seen or (bool(entry.message.surroundings) and not is_replaced):

@@ -39,6 +39,7 @@ class Turn:
     usage: Usage = field(default_factory=Usage)
     used_tools: list[UsedTool] = field(default_factory=list)
     reply_so_far: list[str] = field(default_factory=list)  # the pieces of the latest reply
+    steps: int = 0  # a sub-agent's too
     broken_replies: int = 0  # how many in a row have ended inside a block
     repeats: Repeats = field(default_factory=Repeats)
 

@@ -86,6 +86,8 @@ class Screen:
                 self._settle()
                 self._spinner.begin("")
                 self._preview(event)
+            case events.ActionStarted(display="sub_agent"):
+                self._page.line("A sub-agent takes this on.", "dim")
             case events.ActionStarted():
                 self._display = event.display
                 self._tail = LiveTail() if event.display == "whole" and self._page.is_live else None

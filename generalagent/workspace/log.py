@@ -136,6 +136,16 @@ class Log:
 
         return self._database.read(read)
 
+    def latest_results(self, last: Entry | None, delegated: bool) -> tuple[Entry | None, list[Entry]]:
+        """The entry before the results that end at `last`, and those. They are a sub-agent's, or are not."""
+        results = []
+        entry = last
+        while entry and (entry.message.kind == "result" or (entry.message.delegated and not delegated)):
+            if entry.message.delegated == delegated:
+                results.append(entry)
+            entry = self.entry(entry.parent)
+        return entry, results[::-1]
+
     def before_turn(self, entry: Entry) -> Entry | None:
         """The last entry of the turn before this entry's."""
         first = self.entry(entry.turn)
@@ -145,9 +155,12 @@ class Log:
         entry = self.entry(self._database.get("first")) if self._database.get("head") else None
         return entry.message if entry else None
 
-    def window(self, characters: int) -> tuple[list[Entry], bool]:
-        """The latest summary and what it does not replace, and whether that was cut off at about `characters`."""
-        return self._database.read(lambda: self._window(characters))
+    def window(self, characters: int, delegated: bool = False) -> tuple[list[Entry], bool]:
+        """The latest summary and what it does not replace, and whether that was cut off at about `characters`.
+
+        It is the main conversation's, or with `delegated` that of the sub-agent which is at work.
+        """
+        return self._database.read(lambda: self._window(characters, delegated))
 
     def append(
         self, message: Message, state: int | None, begins_turn: bool, keeps: int | None = None, ends_redo: bool = True
@@ -181,6 +194,8 @@ class Log:
         """Change some fields of a stored entry."""
         entry = self.entry(number)
         assert entry
+        if entry.message.delegated and "message" in fields:  # a result stays in the context of its action
+            fields["message"] = replace(fields["message"], delegated=True)
         entry = replace(entry, **fields)
         with self._database.transaction():
             self._put(entry)
@@ -216,12 +231,16 @@ class Log:
     def _loose_notes(self) -> list[Note]:
         return [Note(**each) for each in self._database.get("notes")]
 
-    def _window(self, characters: int) -> tuple[list[Entry], bool]:
+    def _window(self, characters: int, delegated: bool) -> tuple[list[Entry], bool]:
         summary: Entry | None = None
         kept: list[Entry] = []
         cut_off = False
         with closing(self._backwards(self._database.get("head"))) as backwards:
             for entry in backwards:
+                if delegated and not entry.message.delegated:
+                    break
+                if entry.message.delegated and not delegated:
+                    continue
                 if summary and entry.id < (summary.keeps or 0):
                     break
                 if entry.is_summary:

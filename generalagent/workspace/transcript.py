@@ -39,6 +39,8 @@ def as_markdown(entries: Sequence[Entry], undone: Collection[int] = ()) -> str:
 
 
 def _section(message: Message, mark: str = "") -> str:
+    if message.delegated:
+        mark = f" (sub-agent){mark}"
     if message.kind == "result":
         return f"**{message.name}: {message.status}{mark}**\n\n{Block('text', message.content)}"
     if message.kind != "message":

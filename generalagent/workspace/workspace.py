@@ -47,6 +47,7 @@ class Workspace:
         self._held = HeldBlobs(directory / database.FOLDER / "blobs") if directory else None
         self._blob_names: dict[int, set[str]] = {}  # by record, for those whose blobs are held
         self._admits_confined = False
+        self.is_delegating = False  # what is appended meanwhile is a sub-agent's
         try:
             self._load()
         except BaseException:
@@ -203,6 +204,8 @@ class Workspace:
     ) -> Entry:
         """The one way to add a message. `keeps` is for a summary: the oldest entry that it does not replace."""
         self.store_images(message)
+        if self.is_delegating:
+            message = replace(message, delegated=True)
         entry = self.log.append(self.cleaned(message), self._state_record, begins_turn, keeps, ends_redo)
         if begins_turn:
             self._state_before_turn = entry.state
