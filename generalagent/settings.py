@@ -183,6 +183,7 @@ class Settings:
     undo_mb: int = _setting("GENERALAGENT_UNDO_MB", default=2000, parse=_number(int, 0))
     cache_mb: int = _setting("GENERALAGENT_CACHE_MB", default=5000, parse=_number(int, 0))
     serper_key: str | None = _setting("SERPER_API_KEY", parse=_key)
+    contact: str | None = _setting("GENERALAGENT_CONTACT")
     token: str | None = _setting("GENERALAGENT_TOKEN", parse=_key)
 
     sources: Mapping[str, str] = field(default_factory=dict, repr=False)  # by field name, for those that were set

@@ -18,8 +18,9 @@ from generalagent.interpreter.retrieve import RetrieveInterpreter
 from generalagent.interpreter.role import RoleInterpreter
 from generalagent.interpreter.shell import ShellInterpreter
 from generalagent.settings import Settings
-from generalagent.tools import scrape_web, wikipedia_search
+from generalagent.tools import scrape_web
 from generalagent.tools.web import google_search_with
+from generalagent.tools.wikipedia import wikipedia_search_with
 
 BLOCK_TO_DROP_PLAN = str(Block("plan", ""))
 
@@ -47,7 +48,7 @@ def built_in(settings: Settings, python_tools: Iterable[Any] = ()) -> BuiltIn:
 
 def web_tools(settings: Settings) -> list[Any]:
     search = [google_search_with(settings.serper_key)] if settings.serper_key else []
-    return [*search, wikipedia_search, scrape_web]
+    return [*search, wikipedia_search_with(settings.contact), scrape_web]
 
 
 def after(theirs: Iterable[Interpreter], ours: Iterable[Interpreter]) -> list[Interpreter]:

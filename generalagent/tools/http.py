@@ -11,17 +11,18 @@ from generalagent.errors import ActionError
 
 TIME_LIMIT = 30
 SIZE_LIMIT = 20_000_000
-_USER_AGENT = "generalagent/1 (a terminal agent, fetching for its user)"
+USER_AGENT = "generalagent/1 (a terminal agent, fetching for its user)"
 _ADVICE = {401: "It needs a login.", 403: "It refuses programs.", 404: "Check the address.", 429: "Try again later."}
 
 
 class RefusedError(ActionError):
     """The server answered with an error. `body` is the start of what it sent."""
 
-    def __init__(self, message: str, status: int, body: str) -> None:
+    def __init__(self, message: str, status: int, body: str, retry_after: str = "") -> None:
         super().__init__(message)
         self.status = status
         self.body = body
+        self.retry_after = retry_after  # the header, as it came
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def fetch(url: str, method: str = "GET", headers: dict[str, str] | None = None, 
     if not url.lower().startswith(("http://", "https://")):
         raise ActionError(f"{url!r} is not a web address. It must start with http:// or https://.")
     deadline = time.monotonic() + TIME_LIMIT
-    headers = {"User-Agent": _USER_AGENT} | (headers or {})
+    headers = {"User-Agent": USER_AGENT} | (headers or {})
     network = current_network.get()
     session = BoundedSession(network) if network else requests.Session()
     try:
@@ -94,7 +95,8 @@ def _refused(url: str, response: Any, data: bytes) -> RefusedError:
     status = response.status_code
     advice = _ADVICE.get(status, "Try again later, or try another source.")
     body = one_line(data[:2000].decode(errors="replace"), 200)
-    return RefusedError(f"{url} answered {status} {response.reason}. {advice}", status, body)
+    retry_after = response.headers.get("retry-after", "")
+    return RefusedError(f"{url} answered {status} {response.reason}. {advice}", status, body, retry_after)
 
 
 def _first_cause(error: BaseException) -> str:

@@ -20,8 +20,10 @@ class Handler(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append(self)
         page = self.server.pages.get(address.path, (404, "text/plain", b"no"))
-        status, kind, content = page(self) if callable(page) else page
+        status, kind, content, *headers = page(self) if callable(page) else page
         self.send_response(status)
+        for name, value in headers:
+            self.send_header(name, value)
         self.send_header("Location" if status == 302 else "Content-Type", kind)
         self.end_headers()
         with suppress(OSError):
@@ -32,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class WebServer(ThreadingHTTPServer):
-    """`pages` maps a path to (status, content type, bytes or chunks), or to a function that gives that."""
+    """`pages` maps a path to (status, content type, bytes or chunks, *headers), or to a function that gives that."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
