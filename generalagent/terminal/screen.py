@@ -87,6 +87,7 @@ class Screen:
                 self._spinner.begin("")
                 self._preview(event)
             case events.ActionStarted(display="sub_agent"):
+                self._settle()
                 self._page.line("A sub-agent takes this on.", "dim")
             case events.ActionStarted():
                 self._display = event.display
