@@ -14,6 +14,7 @@ from generalagent.cli import extensions, imports
 from generalagent.cli.options import confirm, say
 from generalagent.cli.run_options import RunOptions
 from generalagent.common.fileio import read_text
+from generalagent.errors import WorkspaceError
 from generalagent.interpreter import Interpreter, RoleInterpreter
 from generalagent.interpreter.defaults import built_in, web_tools
 from generalagent.llm import Model
@@ -34,6 +35,7 @@ class Launch:
         self._settings = settings
         self._model = model
         self._is_chat = is_chat
+        self._second_chat: Path | None = None  # begun because this folder's own was in use
         self._mcp_tools = _mcp_tools(options.mcp, stack)
         self.runner = _project_runner(settings, stack)
 
@@ -46,7 +48,23 @@ class Launch:
 
     async def open_first(self) -> Agent:
         """Open the workspace that the options choose. --trust speaks for this one only."""
-        return await self.open(await self._first_workspace(), trust=self.options.trust)
+        options = self.options
+        directory = await self._first_workspace()
+        try:
+            return await self.open(directory, trust=options.trust)
+        except WorkspaceError:
+            was_named = options.workspace is not None or options.pick
+            is_second_chat = self._is_chat and not was_named and directory and registry.is_in_use(directory)
+            if not is_second_chat:
+                raise
+        await _offer_new_conversation()
+        self._second_chat = places.for_another_chat(Path.cwd())
+        return await self.open(self._second_chat, trust=options.trust)
+
+    def note_leaving(self, agent: Agent) -> None:
+        """A second chat in which nothing was said must not hide the first from the next start."""
+        if self._second_chat and agent.directory == self._second_chat and agent.history.last_turn() is None:
+            registry.remember(self._second_chat, agent.project, chat=True, used=False)
 
     async def open(self, directory: Path | None, trust: bool = False) -> Agent:
         agent = self._build(directory, trust)
@@ -156,6 +174,22 @@ async def _picked_workspace() -> Path:
     if picked is None:
         raise click.Abort
     return picked
+
+
+async def _offer_new_conversation() -> None:
+    """Return if the user wants one."""
+    from generalagent.terminal.picker import ask
+
+    say("This folder's conversation is in use in another terminal.")
+    while True:
+        try:
+            answer = (await ask("Start a new conversation here? Both are kept. [Y/n] ")).lower()
+        except (KeyboardInterrupt, EOFError):
+            raise click.Abort from None
+        if answer in ("", "y", "yes"):
+            return
+        if answer in ("n", "no"):
+            raise click.Abort
 
 
 def _announced(fresh: Path) -> Path:

@@ -93,7 +93,10 @@ async def _chat(launch: Launch) -> int:
     try:
         await chat(conversation, launch.warm_up)
     finally:
-        await conversation.leave()
+        try:
+            launch.note_leaving(conversation.agent)
+        finally:
+            await conversation.leave()
     return 0
 
 

@@ -1,7 +1,6 @@
 """Attaches the files that a message mentions as `@path`."""
 
 import os
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +14,6 @@ from generalagent.messages import Image
 LONGEST = 1_000_000  # characters
 _MOST_LISTED = 1000
 _MOST_PICTURES = 20
-_MENTION = re.compile(r'(?<![^\s(])@(?:"(?P<quoted>[^"\n]+)"|(?P<bare>(?:\\ |\S)+))')
-_FILE_NAME = re.compile(r"[\w-]+\.\w{1,4}")
 
 
 @dataclass(frozen=True)
@@ -42,26 +39,19 @@ def attached_to(text: str, piped: str, cwd: Path, say: Callable[[str], None]) ->
 def attachments(text: str, cwd: Path, say: Callable[[str], None]) -> dict[str, str | Image]:
     """Return each mentioned file by name, as data for the model. A mention that names no file is only a word."""
     found: dict[str, str | Image] = {}
-    for mention in _MENTION.finditer(text):
-        name = _name_in(mention, cwd)
-        if name in found:
-            continue
+    if "@" not in text:
+        return found
+    from generalagent.terminal.mentions import mentioned
+
+    for name in dict.fromkeys(mentioned(text, lambda name: _exists(name, cwd))):
         if _exists(name, cwd):
             found[name] = _content(name, cwd / os.path.expanduser(name))
             if sum(isinstance(content, Image) for content in found.values()) > _MOST_PICTURES:
                 raise AgentError(f"Cannot attach {name}: a message can have {_MOST_PICTURES} pictures.")
             say(f"Attached {name}.")
-        elif "/" in name or _FILE_NAME.fullmatch(name):
+        else:
             say(f"There is no file {name}, so it is not attached.")
     return found
-
-
-def _name_in(mention: re.Match[str], cwd: Path) -> str:
-    """Punctuation after a bare name belongs to the sentence, unless a file has that very name."""
-    if mention["quoted"]:
-        return mention["quoted"]
-    name = mention["bare"].replace("\\ ", " ")
-    return name if _exists(name, cwd) else name.rstrip(".,;:!?)")
 
 
 def _exists(name: str, cwd: Path) -> bool:

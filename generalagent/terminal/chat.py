@@ -11,6 +11,7 @@ from pathlib import Path
 from generalagent.errors import AgentError
 from generalagent.terminal.commands import COMMANDS, run_command, summaries
 from generalagent.terminal.commands_typed import SHELL_COMMAND, SLASH_WORD
+from generalagent.terminal.completing import Completions
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
 from generalagent.terminal.paths import short
@@ -29,7 +30,8 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
 
     is_saved = conversation.agent.directory is not None
     mask = conversation.agent.mask if is_saved else None
-    editor = Editor(summaries(), lambda: conversation.agent.cwd, mask)
+    completions = Completions(summaries(), lambda: conversation.agent.cwd, lambda: conversation.agent.project)
+    editor = Editor(completions, mask)
     conversation.remember = editor.remember
     conversation.greet()
     while True:

@@ -16,8 +16,8 @@ from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.paging import page_output
 from generalagent.terminal.paths import short
 from generalagent.terminal.permissions import review_permissions
-from generalagent.terminal.picker import pick_workspace
-from generalagent.workspace import registry
+from generalagent.terminal.picker import confirm, pick_workspace
+from generalagent.workspace import places, registry
 from generalagent.workspace.history import ExportFormat
 from generalagent.workspace.reports import describe_move
 
@@ -25,7 +25,7 @@ CommandFunction = Callable[[Conversation, str], Awaitable[None]]
 _EXPORT_FORMATS: dict[str, ExportFormat] = {".ipynb": "notebook", ".json": "json"}
 _KEYS = """\
 !COMMAND          Run it in the agent's shell; the model sees the result
-@PATH             Attach a file
+@PATH             Attach a file; Tab finds it anywhere in the project
 Alt-Enter, Ctrl-J New line
 Ctrl-X Ctrl-E     Write the message in your editor
 Ctrl-R, Tab       Search the history; complete a command or a path
@@ -154,15 +154,37 @@ async def fork(chat: Conversation, argument: str) -> None:
 @command
 async def new(chat: Conversation, argument: str) -> None:
     """Start a fresh workspace, and leave this one as it is"""
-    is_saved = chat.agent.directory is not None
-    await chat.switch(chat.fresh_place(Path.cwd()) if is_saved else None)
+    left = chat.agent.directory
+    was_used = chat.agent.history.last_turn() is not None
+    await chat.switch(chat.fresh_place(Path.cwd()) if left else None)
+    if left and was_used:
+        name = left.name if places.is_in_store(left) else short(left)
+        chat.page.line(f"The last conversation is kept. To go back: /resume {name}", "dim")
+
+
+@command
+async def clear(chat: Conversation, argument: str) -> None:
+    """Start a new conversation, as /new does; this one is kept"""
+    would_be_lost = chat.agent.directory is None and chat.agent.history.last_turn() is not None
+    if would_be_lost and not await confirm(chat.page, "With --no-save this conversation cannot be resumed. End it?"):
+        chat.page.line("It goes on. /export saves a copy.")
+        return
+    await new(chat, argument)
+
+
+@command
+async def init(chat: Conversation, argument: str) -> None:
+    """[WISHES]: Have the model draft an AGENTS.md for this project"""
+    from generalagent.terminal.instructions import draft_instructions
+
+    await draft_instructions(chat, argument)
 
 
 @command
 async def resume(chat: Conversation, argument: str) -> None:
     """[DIR]: Go to another workspace"""
     if argument and not argument.isdecimal():
-        await chat.switch(registry.existing(_path(chat, argument)))
+        await chat.switch(registry.in_store(argument) or registry.existing(_path(chat, argument)))
         return
     directory = await pick_workspace(chat.page, besides=chat.agent.directory, answer=argument)
     if directory:

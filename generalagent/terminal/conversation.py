@@ -86,17 +86,24 @@ class Conversation:
             self.page.line("Saving state before leaving…", "dim")
 
     async def send(self, text: str, piped: str = "") -> Result:
+        from generalagent.terminal.gallery import draw_all
+
         attached = attached_to(text, piped, self.agent.cwd, partial(self.page.line, style="dim"))
+        draw_all(attached.pictures, self.page)
         return await self.watch(partial(self.agent.listen, text, attached=attached.text, pictures=attached.pictures))
 
     async def watch(self, work: Callable[[Listener], Awaitable[T]], interrupt: Callable[[], object] | None = None) -> T:
         """Do `work` and show its events. Ctrl-C calls `interrupt`, which is the agent's own by default."""
+        from generalagent.terminal.gallery import Gallery
+
         screen = Screen(self.page, self.agent.held_tags())
+        gallery = Gallery(self.agent, self.page)
 
         def listener(event: Event) -> None:
             if isinstance(event, ModelFinished):
                 self.usage += event.usage
             screen(event)
+            gallery(event)
 
         interrupt = interrupt or self.agent.interrupt
         steering = self._steering(interrupt)

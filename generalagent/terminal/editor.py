@@ -1,12 +1,9 @@
 """The line editor: history, completion, new lines and pastes."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion
-from prompt_toolkit.document import Document
+from prompt_toolkit.completion import Completer
 from prompt_toolkit.filters import Condition, is_searching
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, InMemoryHistory
@@ -50,35 +47,6 @@ class SavedHistory(FileHistory):
         write_atomically(self._path, heading + messages, 0o600)
 
 
-class Completions(Completer):
-    def __init__(self, commands: Mapping[str, str], cwd: Callable[[], Path]) -> None:
-        self._commands = commands
-        self._cwd = cwd
-
-    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        word = document.get_word_before_cursor(WORD=True)
-        is_first_word = document.text_before_cursor == word
-        could_be_command = word.startswith("/") and word.count("/") == 1
-        if is_first_word and could_be_command:
-            return self._command_names(word)
-        return self._file_names(word.lstrip("@!"))
-
-    def _command_names(self, start: str) -> Iterator[Completion]:
-        for name, summary in self._commands.items():
-            if name.startswith(start):
-                yield Completion(name, -len(start), display_meta=summary)
-
-    def _file_names(self, path: str) -> Iterator[Completion]:
-        folder, start = os.path.split(path)
-        with suppress(OSError, ValueError):
-            entries = os.scandir(self._cwd() / os.path.expanduser(folder))
-            for entry in sorted(entries, key=lambda entry: entry.name):
-                is_hidden = entry.name.startswith(".") and not start
-                if entry.name.startswith(start) and entry.name.isprintable() and not is_hidden:
-                    name = entry.name.replace(" ", "\\ ")
-                    yield Completion(f"{name}/" if entry.is_dir() else name, -len(start))
-
-
 def _bindings() -> KeyBindings:
     keys = KeyBindings()
 
@@ -109,11 +77,11 @@ def _bindings() -> KeyBindings:
 class Editor:
     """Reads the chat's messages. With `mask`, the history is saved."""
 
-    def __init__(self, commands: Mapping[str, str], cwd: Callable[[], Path], mask: Callable[[str], str] | None) -> None:
+    def __init__(self, completer: Completer, mask: Callable[[str], str] | None) -> None:
         self._history = SavedHistory(mask) if mask else InMemoryHistory()
         self._prompter = Prompter(
             history=self._history,
-            completer=Completions(commands, cwd),
+            completer=completer,
             complete_while_typing=Condition(self._is_command),
             key_bindings=_bindings(),
             multiline=True,

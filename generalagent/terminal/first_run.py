@@ -6,9 +6,11 @@ from contextlib import aclosing
 
 from generalagent.common.fileio import cause, read_text, write_atomically
 from generalagent.errors import AgentError, SettingsError
-from generalagent.llm import Model, Request, local
+from generalagent.llm import Model, Request, local, ollama_server
+from generalagent.llm.base import in_thread
 from generalagent.messages import Message
 from generalagent.settings import Settings, config_file
+from generalagent.terminal.model_lists import choose_among, models_at
 from generalagent.terminal.page import Page
 from generalagent.terminal.picker import ask, index_for
 
@@ -20,27 +22,30 @@ async def _ask_for_key(question: str) -> str:
     return await ask(question, secret=lambda text: True)
 
 
-async def _openai() -> Values:
+async def _openai(page: Page) -> Values:
     return {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": await _ask_for_key("Paste your OpenAI key: ")}
 
 
-async def _endpoint(url: str = "") -> Values:
+async def _endpoint(page: Page, url: str = "") -> Values:
+    url = url or await ask("Its URL, such as http://localhost:8080/v1: ")
+    key = await _ask_for_key("Its key, or Enter if it needs none: ")
+    page.line("Asking for its models…", "dim")
     return {
         "GENERALAGENT_PROVIDER": "openai",
-        "OPENAI_API_BASE": url or await ask("Its URL, such as http://localhost:8080/v1: "),
-        "OPENAI_API_KEY": await _ask_for_key("Its key, or Enter if it needs none: "),
-        "OPENAI_API_MODEL": await ask("The model's name: "),
+        "OPENAI_API_BASE": url,
+        "OPENAI_API_KEY": key,
+        "OPENAI_API_MODEL": await choose_among(page, await models_at(url, key)),
     }
 
 
-async def _anthropic() -> Values:
+async def _anthropic(page: Page) -> Values:
     return {
         "GENERALAGENT_PROVIDER": "anthropic",
         "ANTHROPIC_API_KEY": await _ask_for_key("Paste your Anthropic key: "),
     }
 
 
-async def _azure() -> Values:
+async def _azure(page: Page) -> Values:
     return {
         "GENERALAGENT_PROVIDER": "azure",
         "AZURE_OPENAI_ENDPOINT": await ask("The resource's endpoint: "),
@@ -49,20 +54,25 @@ async def _azure() -> Values:
     }
 
 
-async def _ollama() -> Values:
+async def _ollama(page: Page) -> Values:
+    host = await ask("Its address, or Enter for this machine: ")
+    try:
+        names = await in_thread(ollama_server.chat_models, ollama_server.address(host or os.environ.get("OLLAMA_HOST")))
+    except ValueError:  # it is no address, as the check will say
+        names = None
     return {
         "GENERALAGENT_PROVIDER": "ollama",
-        "OLLAMA_HOST": await ask("Its address, or Enter for this machine: "),
-        "OLLAMA_MODEL": await ask("The model's name, or Enter for the latest: "),
+        "OLLAMA_HOST": host,
+        "OLLAMA_MODEL": await choose_among(page, names or []),
     }
 
 
-async def _local() -> Values:
+async def _local(page: Page) -> Values:
     question = f"A Hugging Face model, or Enter to download {local.DEFAULT_MODEL} (8 GB): "
     return {"GENERALAGENT_PROVIDER": "local", "LOCAL_MODEL": await ask(question)}
 
 
-_WAYS: dict[str, Callable[[], Awaitable[Values]]] = {
+_WAYS: dict[str, Callable[[Page], Awaitable[Values]]] = {
     "OpenAI, with a key": _openai,
     "Anthropic, with a key": _anthropic,
     "Azure OpenAI": _azure,
@@ -78,7 +88,7 @@ async def guide(page: Page, choose_model: ModelChooser) -> None:
     for number, way in enumerate(_WAYS, 1):
         page.line(f"{number:>3}  {way}")
     while True:
-        answers = await _ask_for_settings()
+        answers = await _ask_for_settings(page)
         if answers is None:
             continue
         values = {name: value for name, value in answers.items() if value}
@@ -93,11 +103,11 @@ async def guide(page: Page, choose_model: ModelChooser) -> None:
             return
 
 
-async def _ask_for_settings() -> Values | None:
+async def _ask_for_settings(page: Page) -> Values | None:
     """Return None if the first answer leads nowhere."""
     answer = await ask("A number, a key, or an endpoint's URL: ", secret=lambda text: text.startswith("sk-"))
     if answer.startswith(("http://", "https://")):
-        return await _endpoint(answer)
+        return await _endpoint(page, answer)
     if answer.startswith("sk-ant-"):
         return {"GENERALAGENT_PROVIDER": "anthropic", "ANTHROPIC_API_KEY": answer}
     if answer.startswith("sk-"):  # many services' keys look alike, and one must not be sent to another
@@ -107,7 +117,7 @@ async def _ask_for_settings() -> Values | None:
         return {"GENERALAGENT_PROVIDER": "openai", "OPENAI_API_KEY": answer}
     ways = list(_WAYS.values())
     index = index_for(answer, len(ways))
-    return None if index is None else await ways[index]()
+    return None if index is None else await ways[index](page)
 
 
 async def _check(values: Values, choose_model: ModelChooser) -> None:

@@ -1,6 +1,9 @@
 """Writes to the terminal, only ever appending, so that everything stands once in the normal scrollback."""
 
+import fcntl
 import os
+import struct
+import termios
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +17,7 @@ from rich.style import Style
 from generalagent.common.text import printable
 
 _USUAL_SIZE = os.terminal_size((80, 24))
+_USUAL_CELL = (8, 16)  # pixels
 _NARROWEST = 10
 _SAVE_CURSOR = "\x1b7"
 _RESTORE_CURSOR = "\x1b8"
@@ -58,6 +62,16 @@ class Page:
     @property
     def height(self) -> int:
         return self._size.lines
+
+    @property
+    def cell_size(self) -> tuple[int, int]:
+        """The width and the height of a character, in pixels."""
+        with suppress(OSError, ValueError):
+            size = fcntl.ioctl(self._stream.fileno(), termios.TIOCGWINSZ, bytes(8))
+            lines, columns, width, height = struct.unpack("4H", size)
+            if 0 < columns <= width and 0 < lines <= height:
+                return width // columns, height // lines
+        return _USUAL_CELL
 
     @property
     def _size(self) -> os.terminal_size:

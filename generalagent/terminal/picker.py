@@ -20,6 +20,16 @@ async def ask(question: str, secret: Callable[[str], bool] = lambda text: False)
     return answer.strip()
 
 
+async def confirm(page: Page, question: str) -> bool:
+    """Anything but a yes is a no."""
+    try:
+        answer = await ask(f"{question} [y/N] ")
+    except (KeyboardInterrupt, EOFError):
+        answer = ""
+    page.after_input()
+    return answer.lower() in ("y", "yes")
+
+
 def index_for(answer: str, count: int) -> int | None:
     """Return the index of the row whose number the answer is, if it is one from 1 to `count`."""
     if answer.isdecimal() and 1 <= int(answer) <= count:

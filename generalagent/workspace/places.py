@@ -58,6 +58,11 @@ def fresh_beside(directory: Path) -> Path:
     return next(path for path in candidates if not os.path.lexists(path))
 
 
+def pictures_of(directory: Path) -> Path:
+    """Where copies of a workspace's pictures go, under names that a viewer knows. They are deleted with it."""
+    return directory / database.FOLDER / "pictures"
+
+
 def _named_after(project: Path, suffix: str) -> Path:
     """The name needs no quoting in a shell."""
     words = re.sub(r"\W+", "-", project.name)[:15].strip("-")

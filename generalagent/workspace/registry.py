@@ -3,6 +3,7 @@
 A workspace in the store keeps its entry inside itself, so the two cannot be parted. Other entries are in `known/`.
 """
 
+import fcntl
 import hashlib
 import json
 import os
@@ -41,7 +42,7 @@ class Known:
 def remember(directory: Path, folder: Path, chat: bool, used: bool = True) -> bool:
     """List a workspace, and say whether it can be found again.
 
-    A one-shot leaves a chat a chat, and a fork that is not `used` yet never comes first.
+    A one-shot leaves a chat a chat, and one that is not `used` yet never comes first in its folder.
     """
     is_in_store = places.is_in_store(directory)
     path = _own_entry(directory) if is_in_store else _listed_entry(directory)
@@ -51,7 +52,9 @@ def remember(directory: Path, folder: Path, chat: bool, used: bool = True) -> bo
         identity = before.identity or identity
     when = time.time()
     if not used:
-        when = max((entry.used for entry in known() if entry.directory != directory), default=1) - 0.001
+        others = [entry for entry in begun_in(folder) if entry.directory != directory]
+        chats = [entry for entry in others if entry.chat]
+        when = max((entry.used for entry in chats or others), default=when) - 0.001
     row = [str(directory), str(folder), chat or bool(before and before.chat), when, identity]
     try:
         write_atomically(path, json.dumps(row).encode(), 0o600)
@@ -99,6 +102,22 @@ def existing(directory: Path) -> Path:
     if not database.exists(directory):
         raise WorkspaceError(f"There is no workspace in {directory}. `generalagent workspaces` lists yours.")
     return directory
+
+
+def in_store(name: str) -> Path | None:
+    """The workspace in the store that has this name, if there is one."""
+    directory = places.store() / name
+    return directory if places.is_in_store(directory) and database.exists(directory) else None
+
+
+def is_in_use(directory: Path) -> bool:
+    """Whether a process is writing to a workspace. Asking takes its lock for a moment, so first try to open it."""
+    try:
+        with open(directory / database.FOLDER / "lock", "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def latest_here() -> Path:

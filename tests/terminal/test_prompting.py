@@ -22,7 +22,7 @@ def flush_and_stall(flush=sys.stdout.flush):
 
 async def main():
     sys.stdout.flush = flush_and_stall
-    print("got", await Editor({}, os.getcwd, None).read("", "", lambda: None))
+    print("got", await Editor(None, None).read("", "", lambda: None))
     print("got", await Prompter().read("draft: ", "plum", lambda: open("started", "w").close()))
     print("length", len(await Prompter(lambda text: text.startswith("sk-")).read("key: ")))
 
