@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Literal
 
-from generalagent.messages import Status, ToolCall, Usage
+from generalagent.messages import Image, Status, ToolCall, Usage
 
 StopReason = Literal[
     "done", "stopped", "declined", "needs_approval", "max_steps", "max_cost", "repeating", "length", "interrupted"
@@ -47,7 +47,10 @@ class Event:
     type: ClassVar[str]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"type": self.type, **asdict(self)}
+        """As JSON values, and so without pictures."""
+        values = asdict(self)
+        values.pop("pictures", None)
+        return {"type": self.type, **values}
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Steered(Event):
 
     type = "steered"
     text: str
+    pictures: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -144,6 +148,7 @@ class ActionFinished(Event):
     status: Status
     seconds: float
     action_id: str = _action_id()
+    pictures: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)

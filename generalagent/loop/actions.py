@@ -162,11 +162,10 @@ class Actions:
             bus.emit(Output(f"\n{advice}", invocation.id))
             output = f"{output}\n{advice}"
         elapsed = time.monotonic() - began
-        recording.finished = ActionFinished(name, given, output, outcome.status, elapsed, invocation.id)
+        pictures = tuple(capture.pictures)
+        recording.finished = ActionFinished(name, given, output, outcome.status, elapsed, invocation.id, pictures)
         turn.used_tools.append(UsedTool(name, given, output, outcome.status))
-        return replace(
-            outcome, output=output, has_run=True, whole_in=capture.file_name, pictures=tuple(capture.pictures)
-        )
+        return replace(outcome, output=output, has_run=True, whole_in=capture.file_name, pictures=pictures)
 
     async def _call_parse(self, invocation: Invocation, capture: Capture, seconds: float | None) -> Outcome:
         """However `parse` ends, the outcome says so; an interruption too."""

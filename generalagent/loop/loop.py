@@ -145,8 +145,8 @@ class Loop:
     async def step(self, turn: Turn, model: Model) -> Ending | None:
         """Ask the model, record its reply, and do what it says. None means that the turn goes on."""
         while self.queued:
-            self.session.bus.emit(Steered(self.workspace.append(self.queued[0]).message.content))
-            del self.queued[0]
+            stored = self.workspace.append(self.queued[0]).message
+            self.session.bus.emit(Steered(stored.content, self.queued.pop(0).images))
         reply = await self.asker.ask(turn, model)
         ending = await self.actor.act(turn, model, reply, partial(self._delegate, turn, model))
         if ending:

@@ -22,36 +22,21 @@ _NEVER_FOLDED = 10  # lines at the end of an output
 
 
 class Gallery:
-    """A listener for the events of one turn. It finds the pictures in the turn's messages."""
+    """A listener for the events of one turn."""
 
     def __init__(self, agent: Agent, page: Page) -> None:
         self._agent = agent
         self._page = page
-        self._shown: set[tuple[int, int]] = set()  # the turn's number, and the message's place in it
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Steered):
-            draw_all(self._take_new("user"), self._page)
-        elif isinstance(event, events.ActionFinished) and event.seconds:
-            pictures = self._take_new("result")
-            are_named = bool(pictures) and self._figures_named_in(event.output) >= len(pictures)
-            for picture in pictures:
+            draw_all(event.pictures, self._page)
+        elif isinstance(event, events.ActionFinished) and event.pictures:
+            are_named = self._figures_named_in(event.output) >= len(event.pictures)
+            for picture in event.pictures:
                 draw_all([picture], self._page)
                 if not are_named:
                     self._say_where(picture)
-
-    def _take_new(self, source: str) -> list[Image]:
-        """The pictures of the turn's first message were drawn as they were attached."""
-        turn = self._agent.history.last_turn()
-        if turn is None:
-            return []
-        pictures: list[Image] = []
-        for place, message in enumerate(turn.messages[1:], 1):
-            is_wanted = (message.kind == "result") == (source == "result")
-            if is_wanted and message.images and (turn.number, place) not in self._shown:
-                self._shown.add((turn.number, place))
-                pictures += message.images
-        return pictures
 
     def _figures_named_in(self, output: str) -> int:
         """Count the workspace's files that are on the screen already. A path from inside the sandbox is not one."""
