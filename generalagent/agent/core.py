@@ -97,6 +97,7 @@ class Core:
             self._confinement.begin(self._wants_sandbox)
             if trust:
                 trust_python(self.session)
+                defaults.skills_of(self._lineup).accept()
             self._loop.checkpoint.recover()
             self.workspace.begin_with(history)
             if directory:

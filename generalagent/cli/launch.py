@@ -20,6 +20,7 @@ from generalagent.interpreter.defaults import built_in, web_tools
 from generalagent.llm import Model
 from generalagent.settings import Settings, data_folder
 from generalagent.tasks import project_around
+from generalagent.terminal.skill_question import question_about
 from generalagent.tools import Tool
 from generalagent.workspace import places, registry
 
@@ -69,6 +70,7 @@ class Launch:
     async def open(self, directory: Path | None, trust: bool = False) -> Agent:
         agent = self._build(directory, trust)
         await offer_trust(agent)
+        await _offer_skills(agent)
         if agent.directory:
             is_listed = registry.remember(agent.directory, agent.project, self._is_chat)
             if not is_listed:
@@ -143,6 +145,12 @@ class Launch:
 async def offer_trust(agent: Agent) -> None:
     if not agent.is_trusted and await confirm(agent.trust_question()):
         agent.trust()
+
+
+async def _offer_skills(agent: Agent) -> None:
+    skills = agent.unaccepted_skills()
+    if skills and await confirm(agent.mask(question_about(skills))):
+        agent.accept_skills(skills)
 
 
 def _mcp_tools(files: tuple[Path, ...], stack: ExitStack) -> list[Tool]:

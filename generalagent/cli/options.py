@@ -29,7 +29,9 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 workspace_option = click.option("--workspace", type=FOLDER, metavar="DIR", help="The workspace; resumed if it exists.")
-trust_option = click.option("--trust", is_flag=True, help="Load the saved state of someone else's workspace.")
+trust_option = click.option(
+    "--trust", is_flag=True, help="Load someone else's saved state; accept the project's skills."
+)
 debug_option = click.option("--debug", is_flag=True, help="Show tracebacks, and log requests without keys.")
 timeout_option = click.option(
     "--timeout", type=click.FloatRange(min=0.01), metavar="SECONDS", help="The time limit for one action (300)."

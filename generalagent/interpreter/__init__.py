@@ -12,6 +12,7 @@ from generalagent.interpreter.python import PythonInterpreter
 from generalagent.interpreter.retrieve import RetrieveInterpreter
 from generalagent.interpreter.role import RoleInterpreter
 from generalagent.interpreter.shell import ShellInterpreter
+from generalagent.interpreter.skills import SkillInterpreter
 
 __all__ = [
     "ActionError",
@@ -26,4 +27,5 @@ __all__ = [
     "RetrieveInterpreter",
     "RoleInterpreter",
     "ShellInterpreter",
+    "SkillInterpreter",
 ]

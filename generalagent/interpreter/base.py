@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from generalagent.blocks.fences import Marking
 from generalagent.events import Display
@@ -13,6 +13,13 @@ from generalagent.settings import Settings
 
 # "outside" is a way out that the model has asked for, which nothing but a yes allows.
 Confined = Literal["inside", "host", "outside"]
+
+
+class Instructions(NamedTuple):
+    """Text in a message that stays in the model's context, such as a skill."""
+
+    topic: str  # of several with one topic, a summary keeps the latest
+    text: str
 
 
 class Interpreter:
@@ -97,6 +104,14 @@ class Interpreter:
     def result_display(self, string: str) -> Display:
         """How the terminal shows this action's result."""
         return "whole"
+
+    def called_for(self, text: str) -> str | None:
+        """Instructions that the user's message calls for. None of their blocks runs. AgentError refuses the message."""
+        return None
+
+    def instructions_in(self, message: Message) -> Instructions | None:
+        """What a message holds that must outlast summaries and the dropping of old outputs."""
+        return None
 
     def context(self, text: str) -> Any:
         """Data to accompany the user's message `text`, or None. Sync or async."""

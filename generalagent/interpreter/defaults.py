@@ -17,6 +17,8 @@ from generalagent.interpreter.python import PythonInterpreter
 from generalagent.interpreter.retrieve import RetrieveInterpreter
 from generalagent.interpreter.role import RoleInterpreter
 from generalagent.interpreter.shell import ShellInterpreter
+from generalagent.interpreter.skills import SkillInterpreter
+from generalagent.interpreter.skills.catalogue import Catalogue
 from generalagent.settings import Settings
 from generalagent.tools import scrape_web
 from generalagent.tools.web import google_search_with
@@ -41,6 +43,7 @@ def built_in(settings: Settings, python_tools: Iterable[Any] = ()) -> BuiltIn:
         *both,
         AskInterpreter(),
         DelegateInterpreter(),
+        SkillInterpreter(),
         ProjectInterpreter(),
     ]
     return BuiltIn(inputs=both, outputs=outputs)
@@ -86,6 +89,11 @@ def plan_of(lineup: Lineup) -> str | None:
         if isinstance(each, PlanInterpreter) and (each.plan.steps or each.plan.is_draft):
             return each.status() or each.plan.outline()
     return None
+
+
+def skills_of(lineup: Lineup) -> Catalogue:
+    """As they are now. An agent without the interpreter has none."""
+    return next((each.look() for each in lineup.all if isinstance(each, SkillInterpreter)), Catalogue())
 
 
 def block_to_run(command: str) -> str:

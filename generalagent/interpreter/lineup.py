@@ -7,7 +7,7 @@ from generalagent import prompts
 from generalagent.blocks.rules import Match, Rule
 from generalagent.blocks.splitting import split
 from generalagent.errors import AgentError
-from generalagent.interpreter.base import Interpreter, name_of
+from generalagent.interpreter.base import Instructions, Interpreter, name_of
 from generalagent.interpreter.code import CodeInterpreter
 from generalagent.messages import Message
 
@@ -55,9 +55,16 @@ class Lineup:
         """Whether the user's text is the whole system prompt."""
         return getattr(self.all[0], "whole", False)
 
-    @property
-    def names_without_output(self) -> frozenset[str]:
-        return frozenset(name_of(each) for each in self.outputs if not each.gives_output)
+    def is_lasting(self, result: Message) -> bool:
+        """Whether a result is a question or an instruction, which never gives way to a stub."""
+        is_no_output = any(name_of(each) == result.name for each in self.outputs if not each.gives_output)
+        return is_no_output or self.instructions_in(result) is not None
+
+    def instructions_in(self, message: Message) -> Instructions | None:
+        return next(filter(None, (each.instructions_in(message) for each in self.all)), None)
+
+    def called_for(self, text: str) -> str:
+        return next(filter(None, (each.called_for(text) for each in self.all)), "")
 
     def system_prompt(self, messages: Sequence[Message], is_confined: bool = False) -> str:
         role, *others = self.all

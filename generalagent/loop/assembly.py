@@ -76,7 +76,7 @@ def assemble(
     live = LiveState(workspace, session, notes, lineup.all)
     checkpoint = Checkpoint(workspace, session, live, notes)
     closing.callback(checkpoint.close)
-    window = ContextWindow(workspace, resources.bus, lineup.statuses, lineup.names_without_output)
+    window = ContextWindow(workspace, resources.bus, lineup)
     marks = Marks(workspace.log, lineup, settings.uses_mark)
     asker = Asker(workspace, session, lineup, tools, window, notes, marks, gate)
     needed = [folder for each in lineup.all for folder in each.folders_needed()]

@@ -1,7 +1,6 @@
 """The context window: the part of the history that the model gets, summarised when it no longer fits."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from generalagent import prompts
@@ -9,10 +8,12 @@ from generalagent.common.text import counted
 from generalagent.errors import ContextOverflowError, ModelError
 from generalagent.events import Notice, Progress
 from generalagent.events.bus import Bus
+from generalagent.interpreter.lineup import Lineup
 from generalagent.llm.base import Model, Request
 from generalagent.llm.catalogue import context_limit, listed_window, price_tier
 from generalagent.llm.tokens import estimate_tokens, message_tokens
-from generalagent.loop import old_results
+from generalagent.loop import instructions, old_results
+from generalagent.loop.delegation import entries_of_sub_agent
 from generalagent.loop.summarising import shortened, shortened_message, summarise
 from generalagent.messages import Message, Usage
 from generalagent.workspace.cleaning import cleaned_entry
@@ -44,13 +45,10 @@ class ContextUse:
 class ContextWindow:
     """It follows the log by itself. Between summaries and batches of `old_results` it only grows, so caches hit."""
 
-    def __init__(
-        self, workspace: Workspace, bus: Bus, statuses: Callable[[], list[str]], lasting: frozenset[str]
-    ) -> None:
-        """`lasting` names the interpreters whose results never give way to stubs."""
+    def __init__(self, workspace: Workspace, bus: Bus, lineup: Lineup) -> None:
         self._workspace = workspace
         self._bus = bus
-        self._statuses = statuses
+        self._lineup = lineup
         self._brief: Entry | None = None  # if this is a sub-agent's
         self._is_loaded = False
         self._head: Entry | None = None  # the log's, when it was last looked at
@@ -58,7 +56,7 @@ class ContextWindow:
         self._entries: list[Entry] = []
         self._messages: list[Message] = []
         self._sizes: list[int] = []
-        self._departed = old_results.Departed(lasting)
+        self._departed = old_results.Departed(lineup.is_lasting)
         self._has_unread_entries = False  # the log was too long to load
         self._ceiling: int | None = None  # learnt from an overflow
         self._fixed_tokens = 0  # the system prompt and the tools
@@ -70,7 +68,7 @@ class ContextWindow:
         self._dearer_above: int | None = None
 
     def for_sub_agent(self, brief: Entry) -> "ContextWindow":
-        window = ContextWindow(self._workspace, self._bus, self._statuses, self._departed.lasting)
+        window = ContextWindow(self._workspace, self._bus, self._lineup)
         window._brief = brief
         window._ceiling = self._ceiling
         return window
@@ -83,7 +81,7 @@ class ContextWindow:
         characters = most
         while True:
             entries, self._has_unread_entries = self._workspace.log.window(characters, delegated=bool(self._brief))
-            self._departed = old_results.Departed(self._departed.lasting)
+            self._departed = old_results.Departed(self._lineup.is_lasting)
             self._start_with(entries)
             has_stubs = self._departed.outputs_before > 0  # which take less room than the log does for them
             is_full = sum(len(message.text) for message in self._messages) > most
@@ -213,17 +211,19 @@ class ContextWindow:
         self._bus.emit(Notice(f"Some {what} left the model's context; the log keeps them all."))
 
     def _with_what_carries_over(self, summary: str, kept: list[Entry], room: int) -> str:
-        """The first message, the request in hand and what is live are not left to the model's summary."""
+        """The first message, the request in hand, skills and what is live are not left to the model's summary."""
         log = self._workspace.log
         first = None if self._brief else log.first_message()
         request = self._brief or log.entry(kept[-1].turn)
+        own = entries_of_sub_agent(log) if self._brief else [each for each in log.all() if not each.message.delegated]
         is_request_lost = request and request.id < kept[0].id and request.parent  # with no parent, it is `first`
         return prompts.render(
             "summary",
             first=shortened(first.content if first else "", room // 10),
             summary=shortened(summary, room // 4),
             task=shortened(request.message.content, room // 10) if request and is_request_lost else "",
-            live=[shortened(line, room // 10) for line in self._statuses()],
+            live=[shortened(line, room // 10) for line in self._lineup.statuses()],
+            instructions=instructions.carried_over(self._lineup, own, kept, room // 4),
         )
 
     async def _room(self, model: Model) -> int:

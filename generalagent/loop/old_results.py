@@ -4,7 +4,7 @@ They leave in batches. Each batch is a note in the log, which the model does not
 fork gives the same request as going straight on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from generalagent.common.text import counted, one_line
@@ -24,7 +24,7 @@ _SHORTEST_TO_LEAVE = 500  # characters; a stub would save little on less
 class Departed:
     """What has left the context, by the ids of entries."""
 
-    lasting: frozenset[str]  # the names of interpreters whose results never leave
+    is_lasting: Callable[[Message], bool]  # such a result never leaves
     outputs_before: int = 0
     pictures_before: int = 0
     request: int = 0  # the user's message that was in hand when pictures last left, which kept its own
@@ -33,11 +33,11 @@ class Departed:
         first_kept = (batch.parent or 0) - int(batch.message.action)
         pictures_before = max(self.pictures_before, first_kept)
         outputs_before = max(self.outputs_before, first_kept if batch.message.name == OUTPUTS else 0)
-        return Departed(self.lasting, outputs_before, pictures_before, request=batch.turn)
+        return Departed(self.is_lasting, outputs_before, pictures_before, request=batch.turn)
 
     def what_remains_of(self, entry: Entry) -> Message:
         message = entry.message
-        if entry.id < self.outputs_before and message.name not in self.lasting and _is_long_output(message):
+        if entry.id < self.outputs_before and _is_long_output(message) and not self.is_lasting(message):
             message = replace(message, content=_output_stub(message.content))
         if entry.id < self.pictures_before and entry.id != self.request and message.images:
             message = replace(message, content=f"{message.content}\n{_picture_stub(message)}", images=())

@@ -24,7 +24,8 @@ async def store_user_message(turn: Turn, lineup: Lineup, actions: Actions, works
     """Gives an ending if an input interpreter has answered in the model's place."""
     matchers = lineup.for_user_messages()
     pieces = split(turn.text, matchers.rules)
-    message = Message("user", turn.text, attached=turn.attached, images=turn.pictures)
+    attached = "\n\n".join(filter(None, [lineup.called_for(turn.text), turn.attached]))
+    message = Message("user", turn.text, attached=attached, images=turn.pictures)
     if all(isinstance(piece, str) for piece in pieces):
         workspace.append(message, begins_turn=True)
     else:

@@ -15,6 +15,7 @@ from generalagent.terminal.completing import Completions
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
 from generalagent.terminal.paths import short
+from generalagent.terminal.skills import Menu, offer_if_called
 from generalagent.workspace import places, registry
 
 _TIME_TO_DRAW = 0.02  # seconds that the first prompt has the processor to itself
@@ -30,12 +31,14 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
 
     is_saved = conversation.agent.directory is not None
     mask = conversation.agent.mask if is_saved else None
-    completions = Completions(summaries(), lambda: conversation.agent.cwd, lambda: conversation.agent.project)
+    menu = Menu(summaries())
+    completions = Completions(menu.summaries, lambda: conversation.agent.cwd, lambda: conversation.agent.project)
     editor = Editor(completions, mask)
     conversation.remember = editor.remember
     conversation.greet()
     while True:
         try:
+            menu.refresh(conversation)
             text = await _read(conversation, editor, once_shown)
             await _handle(conversation, text)
         except KeyboardInterrupt:
@@ -63,7 +66,7 @@ async def _read(conversation: Conversation, editor: Editor, once_shown: Callable
 
 
 async def _handle(conversation: Conversation, text: str) -> None:
-    if _is_slash_command(text):
+    if _is_slash_command(conversation, text):
         await run_command(conversation, text)
     elif SHELL_COMMAND.match(text):
         await _run_in_shell(conversation, text)
@@ -71,14 +74,14 @@ async def _handle(conversation: Conversation, text: str) -> None:
         await _send(conversation, text)
 
 
-def _is_slash_command(text: str) -> bool:
+def _is_slash_command(conversation: Conversation, text: str) -> bool:
     """An unknown word counts as a mistyped command if it stands alone and is not a path, such as /tmp."""
     word = SLASH_WORD.match(text)
     if word is None:
         return False
     if word.group() in COMMANDS:
         return True
-    return word.group() == text and not os.path.exists(text)
+    return word.group() == text and not os.path.exists(text) and not conversation.agent.skill_called_by(text)
 
 
 async def _run_in_shell(conversation: Conversation, text: str) -> None:
@@ -90,6 +93,7 @@ async def _run_in_shell(conversation: Conversation, text: str) -> None:
 
 
 async def _send(conversation: Conversation, text: str) -> None:
+    await offer_if_called(conversation, text)
     before = _last_turn_number(conversation)
     try:
         await conversation.send(text)

@@ -17,6 +17,7 @@ from generalagent.terminal.paging import page_output
 from generalagent.terminal.paths import short
 from generalagent.terminal.permissions import review_permissions
 from generalagent.terminal.picker import confirm, pick_workspace
+from generalagent.terminal.skills import list_skill_commands, review_skills, skill_summaries
 from generalagent.workspace import places, registry
 from generalagent.workspace.history import ExportFormat
 from generalagent.workspace.reports import describe_move
@@ -59,7 +60,7 @@ def summaries() -> dict[str, str]:
 async def run_command(chat: Conversation, text: str) -> None:
     name = text.split()[0]
     if name not in COMMANDS:
-        close = difflib.get_close_matches(name, COMMANDS, n=1)
+        close = difflib.get_close_matches(name, [*COMMANDS, *skill_summaries(chat.agent, COMMANDS)], n=1)
         hint = f"Did you mean {close[0]}?" if close else "See /help."
         raise AgentError(f"There is no command {name}. {hint}")
     argument = text.removeprefix(name).strip()
@@ -83,6 +84,7 @@ async def help_(chat: Conversation, argument: str) -> None:
     for name, entry in COMMANDS.items():
         call = f"{name} {entry.usage}"
         chat.page.line(f"{call:<17} {entry.summary}")
+    list_skill_commands(chat, COMMANDS)
     chat.page.gap()
     chat.page.line(_KEYS)
 
@@ -124,6 +126,12 @@ async def run(chat: Conversation, argument: str) -> None:
 async def permissions(chat: Conversation, argument: str) -> None:
     """[N]: List what you have allowed, and take back one or all"""
     await review_permissions(chat, argument)
+
+
+@command
+async def skills(chat: Conversation, argument: str) -> None:
+    """List the skills, and ask about the project's new or changed ones"""
+    await review_skills(chat, COMMANDS)
 
 
 @command

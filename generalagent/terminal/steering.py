@@ -47,7 +47,8 @@ class Steering:
         if not text:
             return
         self._remember(typed)
-        if is_command(text) or self._for_later:  # what follows a command is meant for after it
+        is_skill = self._agent.skill_called_by(text) is not None
+        if is_command(text) or is_skill or self._for_later:  # what follows a command is meant for after it
             self._for_later.append(text)
             return
         try:

@@ -22,6 +22,8 @@ from generalagent.interpreter.file.changes import Forecast, new_text
 from generalagent.interpreter.file.command import FINDING, LOOKING, FileCommand, verb_of
 from generalagent.interpreter.file.places import place_of
 from generalagent.interpreter.file.textfile import PartlyWrittenError, TextFile, replace_content
+from generalagent.interpreter.skills.catalogue import Catalogue
+from generalagent.interpreter.skills.loaded import as_read
 from generalagent.messages import Message
 
 
@@ -51,7 +53,7 @@ class FileInterpreter(Interpreter):
         if command.verb not in LOOKING:
             return True
         path = finding.start_of(command) if command.verb in FINDING else command.path
-        return not is_ordinary(path, self.session.root)
+        return not (is_ordinary(path, self.session.root) or Catalogue.of(self.session).offers(path))
 
     def scope(self, string: str) -> str:
         return "file read" if self._command(string).verb in LOOKING else ""
@@ -95,7 +97,7 @@ class FileInterpreter(Interpreter):
             return self._find(command)
         with _explaining(command), self._looking_up():
             if command.verb == "read":
-                return self._read(command), False
+                return as_read(self._read(command), command.path, self.session), False
             if command.verb == "delete":
                 return self._delete(command, string), False
             return self._change(command, string), False
