@@ -8,13 +8,14 @@ import click
 from generalagent.cli.options import accepts_env, sandbox_options, say
 from generalagent.cli.projects import open_project, with_model
 from generalagent.cli.task_running import execute, execute_confined, reporting_errors, run_options
-from generalagent.cli.tasks import may_overwrite, yes_option
+from generalagent.cli.tasks import adopt, may_overwrite, yes_option
 from generalagent.common.text import visible
 from generalagent.errors import AgentError, ModelError, NobodyToAskError, SandboxError
 
 if TYPE_CHECKING:
     from generalagent.tasks.code import TaskCode
     from generalagent.tasks.compiler import Compiler
+    from generalagent.tasks.project import Project
 
 _FAILED = 1
 _NOBODY_TO_ASK = 3
@@ -42,7 +43,7 @@ def _compiler(options: dict[str, Any]) -> "Compiler":
 
 
 def _compile(compiler: "Compiler", name: str, yes: bool, feedback: str = "") -> None:
-    """Compile one task and store its code. With `feedback`, the diff is shown before any question is asked."""
+    """Compile and store one task. The code or the diff is shown; with `feedback`, before any question."""
     import asyncio
 
     from generalagent.interpreter.file.edits import unified_diff
@@ -56,18 +57,21 @@ def _compile(compiler: "Compiler", name: str, yes: bool, feedback: str = "") -> 
     if feedback:
         fixes.append(feedback)
     else:
-        may_overwrite(name, previous, yes)
+        may_overwrite(project, name, previous, yes)
     say(f"Compiling {name}")
     source = asyncio.run(compiler.compile(description, previous, fixes, name))
-    if previous and feedback:
-        click.echo(visible(unified_diff(f"code/{name}.py", previous.source, source)))
-        may_overwrite(name, previous, yes)
+    file = project.code_name(name)
+    is_replaced = previous is not None and previous.source != source
+    click.echo(visible(unified_diff(file, previous.source, source) if previous and is_replaced else source))
+    if feedback:
+        may_overwrite(project, name, previous, yes)
     current = project.code(name)
     previous_text = previous.text if previous else None
     if current and current.text != previous_text:
-        raise AgentError(f"code/{name}.py was changed while the model was writing, and is kept.")
-    project.keep(name, source, description, fixes)
-    say(f"Wrote code/{name}.py")
+        raise AgentError(f"{file} was changed while the model was writing, and is kept.")
+    project.store(name, source, description, fixes)
+    way_back = f". To bring back the code that it replaces: generalagent task restore {name}" if is_replaced else ""
+    say(f"Wrote {file}{way_back}")
 
 
 def _standing_fixes(previous: "TaskCode | None", description: str) -> list[str]:
@@ -96,12 +100,25 @@ def _compile_each(names: list[str], yes: bool, options: dict[str, Any]) -> int:
     return min(failures, default=0)
 
 
+def _compile_pending(project: "Project", yes: bool, options: dict[str, Any]) -> int:
+    project.catalogue().whole()
+    for name in project.names():
+        if adopt(project, name):
+            say(f"Adopted {project.code_name(name)}, which was edited by hand.")
+    pending = project.stale_names()
+    if not pending:
+        say("Every task is up to date.")
+        return 0
+    return _compile_each(pending, yes, options)
+
+
 @click.command("compile")
 @click.argument("name", required=False)
-@click.option("--all", "everything", is_flag=True, help="Compile every task.")
+@click.option("--all", "everything", is_flag=True, help="Compile the tasks that are new or stale.")
+@click.option("--force", is_flag=True, help="With --all, those that are up to date too.")
 @yes_option
 @with_model
-def compile_task(name: str | None, everything: bool, yes: bool, **options: Any) -> int:
+def compile_task(name: str | None, everything: bool, force: bool, yes: bool, **options: Any) -> int:
     """Have the model write a task's code, and check it without running it."""
     if bool(name) == everything:
         raise click.UsageError("Give a task's NAME, or --all.")
@@ -109,6 +126,8 @@ def compile_task(name: str | None, everything: bool, yes: bool, **options: Any) 
     if name:
         project.require(name)
         return _compile_each([name], yes, options)
+    if not force:
+        return _compile_pending(project, yes, options)
     described = [each for each in project.names() if project.description(each)]
     return _compile_each(described, yes, options)
 
@@ -120,15 +139,15 @@ def compile_task(name: str | None, everything: bool, yes: bool, **options: Any) 
 def migrate(dry: bool, yes: bool, **options: Any) -> int:
     """Recompile the tasks whose description or functions have changed."""
     project = open_project(options)
+    if not dry:
+        return _compile_pending(project, yes, options)
     project.catalogue().whole()
     stale = project.stale_names()
-    if not stale:
-        say("Every task is up to date.")
-        return 0
-    if dry:
+    if stale:
         click.echo("\n".join(stale))
-        return 0
-    return _compile_each(stale, yes, options)
+    else:
+        say("Every task is up to date.")
+    return 0
 
 
 @click.command()
@@ -156,36 +175,39 @@ def adhoc(description: tuple[str, ...], **options: Any) -> None:
     with reporting_errors("adhoc", options["error"]):
         compiler = _compiler(options)
         loads_env = accepts_env(compiler.project.folder, options.get("env_file"))
-        code = asyncio.run(compiler.adhoc(" ".join(description)))
-        if compiler.settings.sandbox and _ran_confined(compiler, code, options, loads_env):
+        asked = " ".join(description)
+        code = asyncio.run(compiler.adhoc(asked))
+        if compiler.settings.sandbox and _ran_confined(compiler, asked, code, options, loads_env):
             return
-        approved = _approved(code.source, compiler.settings.auto_run and not compiler.settings.sandbox)
-        execute(compiler.project, compiler.settings, "adhoc", approved, {}, options, loads_env)
+        approved = _approved(
+            compiler.project, code.source, compiler.settings.auto_run and not compiler.settings.sandbox
+        )
+        execute(compiler.project, compiler.settings, "adhoc", approved, {}, options, loads_env, asked)
 
 
-def _ran_confined(compiler: "Compiler", code: "TaskCode", options: dict[str, Any], loads_env: bool) -> bool:
+def _ran_confined(compiler: "Compiler", asked: str, code: "TaskCode", options: dict[str, Any], loads_env: bool) -> bool:
     """False if the sandbox cannot start, so that the user is to be asked."""
     say(visible(code.source))
     try:
-        execute_confined(compiler.project, compiler.settings, code, options, loads_env)
+        execute_confined(compiler.project, compiler.settings, asked, code, options, loads_env)
     except SandboxError as error:
         say(f"{error} You are asked instead.")
         return False
     return True
 
 
-def _approved(source: str, auto_run: bool) -> "TaskCode":
+def _approved(project: "Project", source: str, auto_run: bool) -> "TaskCode":
     """Show the source and ask. Give the code to run, which the user may have edited, or raise."""
     import asyncio
 
     from generalagent.approval import Action, Gate
     from generalagent.approval.tty import TerminalApprover
     from generalagent.blocks.fences import Block
-    from generalagent.tasks.code import TaskCode
 
+    language = project.language
     say(visible(source))
     gate = Gate(TerminalApprover(shown=True), auto_run)
-    action = Action("it", str(Block("python", source)), source, "python")
+    action = Action("it", str(Block(language.name, source)), source, language.name)
     try:
         decision = asyncio.run(gate.decide(action))
     except NobodyToAskError:
@@ -193,5 +215,5 @@ def _approved(source: str, auto_run: bool) -> "TaskCode":
     if not decision.approved:
         raise AgentError("Declined. Nothing ran.")
     if decision.edited:
-        return TaskCode(Block.parse(decision.edited).body)
-    return TaskCode(source)
+        return language.code(Block.parse(decision.edited).body)
+    return language.code(source)

@@ -13,8 +13,8 @@ from generalagent.tasks import project_around
 
 if TYPE_CHECKING:
     from generalagent.settings import Settings
-    from generalagent.tasks.modules import Modules
     from generalagent.tasks.project import Project
+    from generalagent.tasks.python.modules import Modules
 
 _project_option = click.option("--project", type=FOLDER, metavar="DIR", help="By default, the one around this folder.")
 in_project = together(_project_option, debug_option)
@@ -66,9 +66,9 @@ def module() -> None:
 
 
 def _modules(options: dict[str, Any]) -> "Modules":
-    from generalagent.tasks.modules import Modules
+    from generalagent.tasks.python.modules import Modules
 
-    return Modules(open_project(options))
+    return Modules(open_project(options), quiet_settings(options))
 
 
 @module.command("add")
@@ -76,7 +76,7 @@ def _modules(options: dict[str, Any]) -> "Modules":
 @in_project
 def add_module(requirements: tuple[str, ...], **options: Any) -> None:
     """Install packages, and record them in requirements.txt."""
-    _modules(options).add(list(requirements), quiet_settings(options))
+    _modules(options).add(list(requirements))
 
 
 @module.command("remove")
@@ -84,14 +84,14 @@ def add_module(requirements: tuple[str, ...], **options: Any) -> None:
 @in_project
 def remove_module(names: tuple[str, ...], **options: Any) -> None:
     """Uninstall packages, and drop them from requirements.txt."""
-    _modules(options).remove(list(names), quiet_settings(options))
+    _modules(options).remove(list(names))
 
 
 @module.command("install")
 @in_project
 def install_modules(**options: Any) -> None:
     """Install all of requirements.txt."""
-    _modules(options).install(quiet_settings(options))
+    _modules(options).install()
 
 
 @module.command("list")
@@ -99,7 +99,7 @@ def install_modules(**options: Any) -> None:
 @in_project
 def list_modules(as_json: bool, **options: Any) -> None:
     """List the requirements, and the installed versions."""
-    from generalagent.tasks.modules import package_of
+    from generalagent.tasks.python.modules import package_of
 
     modules = _modules(options)
     versions: dict[str | None, str] = {name: each.version for name, each in modules.installed().items()}
@@ -156,8 +156,8 @@ def export(directory: Path, **options: Any) -> None:
     project = open_project(options)
     left_out = exporting.export(project, directory, quiet_settings(options))
     if left_out:
-        say(f"Left out, as hidden, named like credentials, or linked from elsewhere: {listed(left_out, 30)}")
-    stale = project.stale_names()
-    if stale:
-        say(f"These tasks are not up to date; see `generalagent task migrate`: {listed(stale)}")
+        say(f"Left out, as hidden, ignored, named like credentials or linked from elsewhere: {listed(left_out, 200)}")
+    uncompiled = project.stale_names()
+    if uncompiled:
+        say(f"These tasks have no code yet; see `generalagent task compile`: {listed(uncompiled)}")
     click.echo(f"Exported to {directory}. Its README.md says how to run it.")

@@ -53,6 +53,7 @@ def execute(
     arguments: dict[str, Any],
     options: dict[str, Any],
     loads_env: bool = True,
+    description: str = "",
 ) -> None:
     """Run a task. Its progress goes to stderr, and its result to stdout or `--output`."""
     import asyncio
@@ -62,13 +63,20 @@ def execute(
     files = options["files"]
     cwd = files or Path.cwd()
     with closing(Runner(project, settings, loads_env)) as runner:
-        run = runner.run(name, code, arguments, _report, cwd=cwd, files=files, timeout=options["timeout"])
+        run = runner.run(
+            name, code, arguments, _report, cwd=cwd, files=files, timeout=options["timeout"], description=description
+        )
         result = asyncio.run(run)
     _deliver(result, options)
 
 
 def execute_confined(
-    project: "Project", settings: "Settings", code: "TaskCode", options: dict[str, Any], loads_env: bool
+    project: "Project",
+    settings: "Settings",
+    description: str,
+    code: "TaskCode",
+    options: dict[str, Any],
+    loads_env: bool,
 ) -> None:
     """`execute`, for fresh code in the sandbox. It gets a workspace, so that `generalagent undo` takes it back."""
     import asyncio
@@ -78,7 +86,9 @@ def execute_confined(
 
     cwd = options["files"] or Path.cwd()
     workspace = places.for_one_shot()
-    run = AdhocRun(project, code, _report, loads_env=loads_env, files=options["files"], seconds=options["timeout"])
+    run = AdhocRun(
+        project, description, code, _report, loads_env=loads_env, files=options["files"], seconds=options["timeout"]
+    )
     try:
         result = asyncio.run(run.run(settings, say, workspace=workspace, cwd=cwd))
     finally:

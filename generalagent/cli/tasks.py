@@ -34,7 +34,7 @@ def task() -> None:
     """Describe, compile and run a project's tasks."""
 
 
-def may_overwrite(name: str, code: "TaskCode | None", yes: bool) -> None:
+def may_overwrite(project: "Project", name: str, code: "TaskCode | None", yes: bool) -> None:
     """Raise unless the code is the compiler's own, or the user says yes."""
     import asyncio
 
@@ -42,10 +42,12 @@ def may_overwrite(name: str, code: "TaskCode | None", yes: bool) -> None:
 
     if yes or code is None or not code.is_edited:
         return
+    file = project.code_name(name)
+    hint = f" If it is right as it is, run: generalagent task keep {name}" if project.why_stale(name) else ""
     if not has_terminal():
-        raise NobodyToAskError(f"code/{name}.py was edited by hand, and is kept. To give that up, pass -y.")
-    if not asyncio.run(confirm(f"code/{name}.py was edited by hand. Give up those edits?")):
-        raise AgentError(f"code/{name}.py is kept as it is.")
+        raise NobodyToAskError(f"{file} was edited by hand, and is kept. To give that up, pass -y.{hint}")
+    if not asyncio.run(confirm(f"{file} was edited by hand. Give up those edits?")):
+        raise AgentError(f"{file} is kept as it is.{hint}")
 
 
 @task.command()
@@ -68,9 +70,66 @@ def add(name: str, description: tuple[str, ...], **options: Any) -> None:
 def update(name: str, description: tuple[str, ...], **options: Any) -> None:
     """Change a task's description."""
     project = open_project(options)
-    project.require(name)
+    if project.description(name):
+        adopt(project, name)  # code that was written by hand is for the old description
     project.describe(name, " ".join(description))
-    say("Updated. Next: generalagent task migrate")
+    why = project.why_stale(name)
+    if why and project.code(name):
+        say(f"Updated. It will not run until: generalagent task migrate (or: generalagent task keep {name})")
+    else:
+        say(f"Updated. Next: generalagent task compile {name}" if why else "Updated.")
+
+
+def adopt(project: "Project", name: str) -> bool:
+    """Record what hand-written code is for and which functions it calls, so that a later change to them is noticed."""
+    try:
+        return not project.why_stale(name) and project.well_formed(name).is_edited and project.keep(name)
+    except AgentError:  # it is broken, which `list` and `run` say
+        return False
+
+
+@task.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@in_project
+def keep(names: tuple[str, ...], **options: Any) -> None:
+    """Say that a stale task's code is still right."""
+    project = open_project(options)
+    for name in names:
+        misfits = project.misfits(name)
+        if misfits:
+            raise AgentError(f"{name} cannot be kept. {' '.join(misfits)} Mend it, or run: generalagent task migrate")
+        project.keep(name)
+        say(f"Kept {project.code_name(name)}. It is up to date.")
+
+
+@task.command()
+@click.argument("name")
+@json_option
+@in_project
+def history(name: str, as_json: bool, **options: Any) -> None:
+    """List the code that a task had before."""
+    project = open_project(options)
+    project.code_path(name)  # it refuses what cannot be a name
+    versions = project.replaced.versions(name)
+    if not versions:
+        project.require(name)
+        say(f"No code of {name} has been replaced.")
+    rows = [{"version": each.number, "replaced": each.time, "file": str(each.path)} for each in versions]
+    show(rows, [f"{row['version']}  replaced {row['replaced']}  {row['file']}" for row in rows], as_json)
+
+
+@task.command()
+@click.argument("name")
+@click.argument("version", type=int, required=False)
+@in_project
+def restore(name: str, version: int | None, **options: Any) -> None:
+    """Bring back replaced or removed code: the latest, or a VERSION from `history`."""
+    project = open_project(options)
+    number = project.restore(name, version)
+    say(f"Restored version {number} of {project.code_name(name)}.")
+    why = project.why_stale(name)
+    if why:
+        say(f"It is stale: {why}. If it is right as it is, run: generalagent task keep {name}")
 
 
 @task.command()
@@ -82,8 +141,11 @@ def remove(name: str, yes: bool, **options: Any) -> None:
     project = open_project(options)
     project.require(name)
     if not yes:  # with -y, even code that cannot be read is removed
-        may_overwrite(name, project.code(name), yes)
+        may_overwrite(project, name, project.code(name), yes)
+    had_code = project.code_path(name).is_file()
     project.remove(name)
+    if had_code:
+        say(f"Removed. To bring it back: generalagent task restore {name}")
 
 
 def _row_for(project: "Project", name: str) -> _TaskRow:
@@ -95,7 +157,7 @@ def _row_for(project: "Project", name: str) -> _TaskRow:
         if code:
             stale = project.why_stale(name)
             status = f"stale: {stale}" if stale else "compiled"
-            parameters = project.runnable(name).parameters.text
+            parameters = project.well_formed(name).parameters.text
     except AgentError as error:
         status = f"broken: {error}"
     return _TaskRow(
@@ -149,8 +211,12 @@ def show_task(name: str, as_json: bool, **options: Any) -> None:
 @in_project
 def functions(as_json: bool, **options: Any) -> None:
     """List the functions as the model sees them."""
-    found = open_project(options).catalogue().whole().values()
-    rows = [{"name": each.name, "file": f"functions/{each.module}.py", "header": each.header} for each in found]
+    project = open_project(options)
+    found = project.catalogue().whole().values()
+    rows = [
+        {"name": each.name, "file": f"functions/{each.module}{project.language.suffix}", "header": each.header}
+        for each in found
+    ]
     show(rows, [each.header + "\n" for each in found], as_json)
 
 
@@ -165,7 +231,7 @@ def example() -> None:
 def add_example(name: str, **options: Any) -> None:
     """Choose a task."""
     project = open_project(options)
-    project.runnable(name)
+    project.well_formed(name)
     project.pin_examples([*project.pinned_examples(), name])
 
 
@@ -204,9 +270,6 @@ def run_task(name: str, args: tuple[str, ...], **options: Any) -> None:
         code = project.runnable(name)
         _refuse_clashes(code.parameters.names, args, options)
         arguments = code.parameters.from_words(args)
-        stale = project.why_stale(name)
-        if stale:
-            say(f"Note: {stale} since this task was compiled. See `generalagent task migrate`.")
         execute(project, quiet_settings(options), name, code, arguments, options)
 
 

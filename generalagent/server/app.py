@@ -37,7 +37,7 @@ async def run_task(service: Service, request: Request) -> Response:
         arguments = code.parameters.convert(positional=body.args)
 
     async def work(send: Send) -> dict[str, Any]:
-        return {"result": await service.run(name, code, arguments, _as_progress(send))}
+        return await service.run(name, code, arguments, _as_progress(send))
 
     return await as_accepted(request, work, service.secrets)
 

@@ -1,16 +1,33 @@
 """The bodies that requests may have, and how one is read. The classes' names appear in `/openapi.json`."""
 
-from codecs import BOM_UTF8
+import json
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from starlette.requests import Request
 
+from generalagent.common.numbers import WrittenFloat
 from generalagent.server.errors import HttpError
 
 LARGEST_BODY = 4_000_000
 _MOST_FAULTS = 5
 Body = TypeVar("Body", bound=BaseModel)
+# Options that would promise something about the reply, each with the values, besides null, that ask for nothing.
+_UNSUPPORTED: dict[str, list[Any]] = {
+    "response_format": [{}, {"type": "text"}],
+    "stop": [[], ""],
+    "logprobs": [False],
+    "top_logprobs": [0],
+    "logit_bias": [{}],
+    "n": [1],
+    "tools": [[]],
+    "tool_choice": ["auto", "none"],
+    "functions": [[]],
+    "function_call": ["auto", "none"],
+    "modalities": [[], ["text"]],
+    "audio": [],
+    "web_search_options": [],
+}
 
 
 class Strict(BaseModel):
@@ -56,8 +73,16 @@ class OpenAICompletion(Completion):
     max_completion_tokens: int | None = Field(None, ge=1)
     stream: bool | None = False
     stream_options: dict[str, Any] | None = None
-    tools: list[Any] | None = Field(None, max_length=0)
-    n: Literal[1] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unsupported(cls, body: Any) -> Any:
+        if not isinstance(body, dict):
+            return body
+        asked = [name for name, harmless in _UNSUPPORTED.items() if body.get(name) not in (None, *harmless)]
+        if asked:
+            raise HttpError(400, f"This server does not support {', '.join(asked)}. Leave that out of the request.")
+        return body
 
 
 async def read_body(request: Request, kind: type[Body]) -> Body:
@@ -68,7 +93,14 @@ async def read_body(request: Request, kind: type[Body]) -> Body:
         if len(data) > LARGEST_BODY:
             raise HttpError(413, f"The body is over {LARGEST_BODY // 10**6} MB.")
     try:
-        return kind.model_validate_json(data.removeprefix(BOM_UTF8) or b"{}")
+        values = json.loads(data or b"{}", parse_float=WrittenFloat)
+        if not isinstance(values, dict):
+            raise ValueError("it must be an object")
+        json.dumps(values, ensure_ascii=False).encode()  # half of a surrogate pair is no text
+    except (ValueError, RecursionError) as error:
+        raise HttpError(400, f"The body is wrong. Invalid JSON: {error}") from None
+    try:
+        return kind.model_validate(values)
     except ValidationError as error:
         raise HttpError(400, f"The body is wrong. {_faults_in(error)}") from None
 

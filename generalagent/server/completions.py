@@ -33,6 +33,7 @@ async def completions(service: Service, request: Request) -> Response:
             "messages": messages,
             "stop_reason": result.stop_reason,
             "usage": asdict(result.usage),
+            **turn.files.fields,
         }
 
     return await as_accepted(request, work, service.secrets)

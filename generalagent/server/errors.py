@@ -7,12 +7,13 @@ from typing import Any
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import AgentError, ModelError, SettingsError
-from generalagent.tasks.errors import ArgumentError, CompileError, NoSuchTaskError, TaskTimeoutError
+from generalagent.tasks.errors import ArgumentError, CompileError, NoSuchTaskError, StaleTaskError, TaskTimeoutError
 
 _log = logging.getLogger("generalagent")
 _STATUSES = {
     ArgumentError: 400,
     NoSuchTaskError: 404,
+    StaleTaskError: 409,
     CompileError: 422,
     TaskTimeoutError: 504,
     ModelError: 502,

@@ -39,14 +39,14 @@ async def _whole(service: Service, body: OpenAICompletion) -> dict[str, Any]:
         "message": {"role": "assistant", "content": turn.result.text},
         "finish_reason": _finish_reason(turn.result),
     }
-    return head | {"choices": [choice], "usage": _usage(turn.result.usage)}
+    return head | {"choices": [choice], "usage": _usage(turn.result.usage)} | turn.files.fields
 
 
 async def _stream(service: Service, body: OpenAICompletion, send: Send) -> None:
     chunks = _ChunkSender(send)
     chunks.send_delta({"role": "assistant", "content": ""})
     turn = await service.complete(body, chunks.listen)
-    chunks.send_delta({}, _finish_reason(turn.result))
+    chunks.send_delta({}, _finish_reason(turn.result), **turn.files.fields)
     if body.stream_options and body.stream_options.get("include_usage"):
         chunks.send_usage(turn.result.usage)
 
@@ -71,9 +71,9 @@ class _ChunkSender:
         elif isinstance(event, events.Retrying) and self._reply_has_text:  # this format cannot take text back
             raise HttpError(502, "The model's reply broke off. Send the request again.")
 
-    def send_delta(self, delta: dict[str, str], finish_reason: str | None = None) -> None:
+    def send_delta(self, delta: dict[str, str], finish_reason: str | None = None, **more: Any) -> None:
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-        self._send("", self._head | {"choices": [choice]})
+        self._send("", self._head | {"choices": [choice]} | more)
 
     def send_usage(self, usage: Usage) -> None:
         self._send("", self._head | {"choices": [], "usage": _usage(usage)})

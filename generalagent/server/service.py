@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,10 @@ from generalagent.llm import Model
 from generalagent.messages import Message
 from generalagent.server.bodies import ChatMessage, Completion
 from generalagent.server.errors import HttpError
+from generalagent.server.files import WrittenFiles
 from generalagent.server.paths import confined
 from generalagent.settings import Settings
+from generalagent.tasks.chat import function_tools
 from generalagent.tasks.code import TaskCode
 from generalagent.tasks.compiler import Compiler
 from generalagent.tasks.confined import AdhocRun
@@ -39,6 +41,7 @@ _log = logging.getLogger("generalagent")
 class ServedTurn:
     result: Result
     added: list[Message]  # the messages after the user's
+    files: WrittenFiles
 
 
 class Service:
@@ -58,12 +61,32 @@ class Service:
     def model(self) -> Model:
         return self._new_model()
 
-    async def run(self, name: str, code: TaskCode, arguments: dict[str, Any], report: Report) -> Any:
+    async def run(
+        self, name: str, code: TaskCode, arguments: dict[str, Any], report: Report, description: str = ""
+    ) -> dict[str, Any]:
+        """Run a task, and give its result and the files that it wrote."""
+        files = WrittenFiles(self.secrets)
+        result = await self._run(files, name, code, arguments, report, description)
+        return {"result": result, **files.fields}
+
+    async def _run(
+        self,
+        files: WrittenFiles,
+        name: str,
+        code: TaskCode,
+        arguments: dict[str, Any],
+        report: Report,
+        description: str = "",
+    ) -> Any:
         """Run a task in an empty folder."""
         arguments = confined(arguments, self.project.folder / "data")
         async with self._slots:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                return await self._runner.run(name, code, arguments, report, cwd=Path(folder))
+                result = await self._runner.run(
+                    name, code, arguments, report, cwd=Path(folder), description=description
+                )
+                files.collect(Path(folder))
+                return result
 
     def require_auto_run(self) -> None:
         if not self._auto_run:
@@ -73,14 +96,20 @@ class Service:
         """Compile a description and run it once."""
         self.require_auto_run()
         code = await Compiler(self.project, self.model, self._settings).adhoc(description)
-        run = self._run_confined(code, report) if self._is_confined else self.run("adhoc", code, {}, report)
-        return {"result": await run, "code": code.source}
+        if self._is_confined:
+            reply = await self._run_confined(description, code, report)
+        else:
+            reply = await self.run("adhoc", code, {}, report, description)
+        return reply | {"code": code.source}
 
-    async def _run_confined(self, code: TaskCode, report: Report) -> Any:
+    async def _run_confined(self, description: str, code: TaskCode, report: Report) -> dict[str, Any]:
+        files = WrittenFiles(self.secrets)
         async with self._slots:
-            with self._folder_for_generated_code() as folder:
-                run = AdhocRun(self.project, code, report, loads_env=True)
-                return await run.run(self._settings, _log.info, cwd=folder, approve=_refuse)
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                run = AdhocRun(self.project, description, code, report, loads_env=True)
+                result = await run.run(self._settings, _log.info, cwd=folder, approve=_refuse)
+                files.collect(Path(folder))
+        return {"result": result, **files.fields}
 
     def check_sandbox(self) -> None:
         """Raise now if generated code is to be confined and cannot be."""
@@ -96,11 +125,11 @@ class Service:
         """Answer the request's last message, with an agent that has the tasks as tools."""
         *earlier, last = conversation(request)
         model = self._model_for(request)
-        interpreters = self._interpreters_for(request)
-        tools = task_tools(self.project, self.run, skipped=_log.warning, needs_approval=False)
+        files = WrittenFiles(self.secrets)
+        tools = task_tools(self.project, partial(self._run, files), skipped=_log.warning, needs_approval=False)
         with self._folder_for_generated_code() as folder:
             async with Agent(
-                output_interpreters=interpreters,
+                output_interpreters=self._interpreters_for(request, folder),
                 tools=tools,
                 model=model,
                 settings=self._settings,
@@ -115,7 +144,10 @@ class Service:
                 if self._is_confined:
                     agent.require_sandbox()
                 result = await agent.listen(last.text, listener)
-                return ServedTurn(result, added=agent.messages[len(earlier) + 1 :])
+                added = agent.messages[len(earlier) + 1 :]
+            if folder:
+                files.collect(Path(folder))
+        return ServedTurn(result, added, files)
 
     def _model_for(self, request: Completion) -> Model:
         model = copy.copy(self.model)
@@ -125,13 +157,15 @@ class Service:
             model.temperature = request.temperature
         return model
 
-    def _interpreters_for(self, request: Completion) -> list[Interpreter]:
+    def _interpreters_for(self, request: Completion, folder: str | None) -> list[Interpreter]:
         instructions = [self.project.text("instructions.txt")]
         instructions += [message.text for message in request.messages if message.role in _SYSTEM_ROLES]
         role = prompts.render("serve", instructions=instructions)
         interpreters: list[Interpreter] = [RoleInterpreter.literal(role)]
-        if self._auto_run:
-            interpreters.append(PythonInterpreter())
+        if folder:
+            # The functions run outside the sandbox, which nobody is here to approve.
+            functions = [] if self._is_confined else function_tools(self._runner, partial(Path, folder))
+            interpreters.append(PythonInterpreter(tools=functions))
         return interpreters
 
     def _folder_for_generated_code(self) -> AbstractContextManager[str | None]:

@@ -1,14 +1,15 @@
 """A task's compiled code, and the first line that records what it was compiled from."""
 
-import ast
 import json
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import ClassVar
 
-from generalagent.tasks.functions import Definition, digest
+from generalagent.tasks.functions import digest
 from generalagent.tasks.parameters import Parameters
 
-_MARK = "# Compiled by generalagent from: "
+_MARK = " Compiled by generalagent from: "
 
 
 @dataclass(frozen=True)
@@ -22,51 +23,46 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
-class TaskCode:
+class TaskCode(ABC):
     """The code of one task. Its properties raise SyntaxError or ValueError if the source is not a task."""
 
+    comment: ClassVar[str]  # what starts a line of comment
     source: str
     origin: Origin | None = None  # None for code that was written by hand
 
-    @staticmethod
+    @classmethod
     @lru_cache(256)
-    def parse(text: str) -> "TaskCode":
+    def parse(cls, text: str) -> "TaskCode":
         """Read a file in `code/`. The line with the origin may have been moved down, by a licence for example."""
-        before, _, rest = text.partition(_MARK)
+        before, _, rest = text.partition(cls.comment + _MARK)
         line, _, after = rest.partition("\n")
         try:
             origin = Origin(**json.loads(line))
         except (ValueError, TypeError):
-            return TaskCode(text)
-        return TaskCode(before + after, origin)
+            return cls(text)
+        return cls(before + after, origin)
 
     @property
     def text(self) -> str:
         """The content of its file."""
         if self.origin is None:
             return self.source
-        return f"{_MARK}{json.dumps(asdict(self.origin))}\n{self.source}"
+        return f"{self.comment}{_MARK}{json.dumps(asdict(self.origin))}\n{self.source}"
 
     @property
     def is_edited(self) -> bool:
         return self.origin is None or self.origin.code != digest(self.source)
 
-    @cached_property
-    def tree(self) -> ast.Module:
-        return ast.parse(self.text)
-
-    @cached_property
+    @property
+    @abstractmethod
     def names(self) -> set[str]:
         """Every name that the code mentions."""
-        return {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
 
-    @cached_property
-    def run(self) -> Definition:
-        for node in reversed(self.tree.body):
-            if isinstance(node, Definition) and node.name == "run":
-                return node
-        raise ValueError("there is no function named run at the top level")
+    @property
+    @abstractmethod
+    def parameters(self) -> Parameters: ...
 
-    @cached_property
-    def parameters(self) -> Parameters:
-        return Parameters(self.run)
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """What the code says that it does."""

@@ -1,12 +1,11 @@
 """Compiles a description into code: the ordinary agent loop, with an interpreter that only checks a block."""
 
-import ast
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from generalagent import prompts
 from generalagent.agent import Agent
-from generalagent.blocks.fences import PYTHON_TAGS, Block
+from generalagent.blocks.fences import Block
 from generalagent.common.masking import Secrets
 from generalagent.common.masking.masks import MASK, masks_in
 from generalagent.common.text import clip, listed
@@ -18,11 +17,11 @@ from generalagent.interpreter.retrieve.sources import files_of
 from generalagent.llm import Model
 from generalagent.messages import Message
 from generalagent.settings import Settings
-from generalagent.tasks import checks, examples
+from generalagent.tasks import examples
 from generalagent.tasks.code import TaskCode
 from generalagent.tasks.errors import CompileError
 from generalagent.tasks.functions import Function
-from generalagent.tasks.parameters import TYPES
+from generalagent.tasks.language import Language
 from generalagent.tasks.project import Project
 
 
@@ -42,27 +41,31 @@ class _Assignment:
     previous: TaskCode | None = None
     fixes: Sequence[str] = ()
     conversation: str = ""
+    unlisted_modules: Collection[str] = ()
 
-    def prompt(self) -> str:
+    def prompt(self, language: Language) -> str:
         return prompts.render(
             "compile_request",
             description=self.description,
             once=self.once,
-            previous=Block("python", self.previous.source) if self.previous else None,
+            previous=Block(language.name, self.previous.source) if self.previous else None,
             fixes=self.fixes,
             conversation=self.conversation,
         )
 
 
 class Checker(Interpreter):
-    """Takes the first Python block that passes the checks, and sends the faults of the others back to the model."""
+    """Takes the first block that passes the checks, and sends the faults of the others back to the model."""
 
     name = "check"
-    match_template = code_template(PYTHON_TAGS)
     needs_approval = False
     changes_files = False
 
-    def __init__(self, functions: Mapping[str, Function], modules: Collection[str], once: bool) -> None:
+    def __init__(
+        self, language: Language, functions: Mapping[str, Function], modules: Collection[str], once: bool
+    ) -> None:
+        self.match_template = code_template(language.tags)
+        self._language = language
         self._functions = functions
         self._modules = modules
         self._once = once
@@ -70,7 +73,7 @@ class Checker(Interpreter):
 
     def parse(self, string: str) -> tuple[str, bool]:
         source = Block.parse(string).body
-        faults = checks.faults(source, self._functions, self._modules, self._once)
+        faults = self._language.faults(source, self._functions, self._modules, self._once)
         masks = [MASK] if MASK in source else masks_in(source)
         if masks:
             faults.append(f"{masks[0]} stands for a key. Leave keys to the functions.")
@@ -97,14 +100,17 @@ class Compiler:
 
     async def adhoc(self, description: str) -> TaskCode:
         """Give code that is to run once, with no arguments."""
-        return TaskCode(await self._ask(_Assignment(description, once=True)))
+        return self.project.language.code(await self._ask(_Assignment(description, once=True)))
 
-    async def from_conversation(self, messages: Sequence[Message], description: str = "") -> NewTask:
-        """Turn what worked in a conversation into a task."""
-        source = await self._ask(_Assignment(description, conversation=_transcript(messages, self._secrets())))
+    async def from_conversation(
+        self, messages: Sequence[Message], description: str = "", unlisted_modules: Collection[str] = ()
+    ) -> NewTask:
+        """Turn what worked in a conversation into a task, which may also import `unlisted_modules`."""
+        conversation = _transcript(messages, self._secrets())
+        source = await self._ask(_Assignment(description, conversation=conversation, unlisted_modules=unlisted_modules))
         asked = [message.content for message in messages if message.role == "user" and message.kind == "message"]
-        docstring = ast.get_docstring(TaskCode(source).run)
-        return NewTask(description or docstring or asked[-1], source)
+        summary = self.project.language.code(source).summary
+        return NewTask(description or summary or asked[-1], source)
 
     def _secrets(self) -> Secrets:
         secrets = self.settings.secrets()
@@ -112,12 +118,11 @@ class Compiler:
         return secrets
 
     async def _ask(self, assignment: _Assignment) -> str:
-        from generalagent.tasks.modules import Modules  # slow to import, and a server may never compile
-
+        language = self.project.language
         functions = self.project.catalogue().whole()
-        modules = Modules(self.project).import_names()
+        modules = language.dependencies(self.project, self.settings).import_names() | set(assignment.unlisted_modules)
         system = self._system_prompt(assignment, functions, modules)
-        checker = Checker(functions, modules, assignment.once)
+        checker = Checker(language, functions, modules, assignment.once)
         repairs = self.project.options.repairs
         async with Agent(
             output_interpreters=[RoleInterpreter.literal(system, whole=True), checker],
@@ -127,7 +132,7 @@ class Compiler:
             sandbox=False,  # nothing runs
         ) as agent:
             agent.session.secrets.watch(self.project.folder)
-            result = await agent.listen(assignment.prompt(), self._listener)
+            result = await agent.listen(assignment.prompt(language), self._listener)
         if checker.accepted is not None:
             return checker.accepted
         if result.stop_reason == "max_steps" and result.used_tools:
@@ -139,9 +144,7 @@ class Compiler:
         data = self.project.folder / "data"
         data_files = [str(path.relative_to(data)) for path in files_of(data)]
         subject = assignment.description or assignment.conversation
-        return prompts.render(
-            "compile",
-            types=TYPES,
+        return self.project.language.compile_prompt(
             modules=sorted(modules),
             instructions=self.project.text("instructions.txt"),
             headers=[function.header for function in functions.values()],

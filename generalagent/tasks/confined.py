@@ -29,6 +29,7 @@ class AdhocRun(Interpreter):
     def __init__(
         self,
         project: Project,
+        description: str,
         code: TaskCode,
         report: Report,
         *,
@@ -38,6 +39,7 @@ class AdhocRun(Interpreter):
     ) -> None:
         self._loads_env = loads_env
         self._project = project
+        self._description = description
         self._code = code
         self._report = report
         self._files = files
@@ -77,7 +79,14 @@ class AdhocRun(Interpreter):
         runner = Runner(self._project, session.settings, self._loads_env, session.family)
         try:
             self._value = await runner.run(
-                "adhoc", self._code, {}, report, cwd=session.cwd, files=self._files, timeout=self._seconds
+                "adhoc",
+                self._code,
+                {},
+                report,
+                cwd=session.cwd,
+                files=self._files,
+                timeout=self._seconds,
+                description=self._description,
             )
         except AgentError as error:
             self._error = error

@@ -11,6 +11,10 @@ class NoSuchTaskError(AgentError):
     """The task does not exist, or is not compiled yet."""
 
 
+class StaleTaskError(AgentError):
+    """The task's description or functions have changed since its code was written."""
+
+
 class ArgumentError(AgentError):
     """The caller's arguments do not fit the task."""
 

@@ -44,7 +44,7 @@ def _usable(project: Project, besides: str) -> list[TaskExample]:
             source = project.runnable(name).source
         except AgentError:  # one broken task is no example, and no reason to stop
             continue
-        examples[name] = TaskExample(description, Block("python", source), _words(description))
+        examples[name] = TaskExample(description, Block(project.language.name, source), _words(description))
     return list(examples.values())
 
 

@@ -12,13 +12,14 @@ from packaging.requirements import Requirement
 from generalagent import prompts
 from generalagent.common import access
 from generalagent.common.fileio import cause
-from generalagent.common.ignore import is_private
+from generalagent.common.ignore import Bounds, Ignores, is_private
 from generalagent.common.masking import Secrets
+from generalagent.common.text import listed
 from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
-from generalagent.tasks.errors import ProjectError
-from generalagent.tasks.modules import package_of
+from generalagent.tasks.errors import ProjectError, StaleTaskError
 from generalagent.tasks.project import FOLDERS, TEMPLATES, URL_WITH_PASSWORD, Project
+from generalagent.tasks.python.modules import package_of
 
 _PACKAGE = Path(__file__).parents[1]
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
@@ -36,11 +37,13 @@ def export(project: Project, target: Path, settings: Settings) -> list[str]:
     if target.exists() and any(target.iterdir()):
         raise ProjectError(f"{target} is not empty. Remove it, or choose another place.")
     project.catalogue().whole()
+    _refuse_stale(project)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
             draft = Path(folder, "export")
             left_out = _copy_project(project, draft)
+            _renew_hashes(Project(draft), left_out)
             _add_instructions(project, draft)
             _refuse_secrets(draft, settings.secrets(), project.secrets())
             shutil.copytree(_PACKAGE, draft / "generalagent", ignore=shutil.ignore_patterns("__pycache__"))
@@ -50,14 +53,41 @@ def export(project: Project, target: Path, settings: Settings) -> list[str]:
     return left_out
 
 
+def _stale(project: Project) -> list[str]:
+    return [name for name in project.stale_names() if project.code(name)]
+
+
+def _refuse_stale(project: Project) -> None:
+    stale = [f"{name} ({project.why_stale(name)})" for name in _stale(project)]
+    if stale:
+        raise StaleTaskError(
+            f"Nothing was exported, as these tasks are stale: {listed(stale)}. Run `generalagent task migrate`, "
+            "or `generalagent task keep NAME` for one whose code is still right."
+        )
+
+
+def _renew_hashes(copy: Project, left_out: list[str]) -> None:
+    """Store hashes that match wherever the export runs: older ones depend on the version of Python."""
+    stale = _stale(copy)
+    if stale:
+        raise ProjectError(
+            f"Nothing was exported, as {listed(stale)} would lack a function. Left out were: {listed(left_out, 30)}."
+        )
+    for name in copy.names():
+        code = copy.code(name)
+        if code and code.origin:
+            copy.keep(name)
+
+
 def _copy_project(project: Project, draft: Path) -> list[str]:
     """Copy the project's own files, and list those that were left out."""
     left_out: list[str] = []
+    bounds = _bounds_of(project.folder)
 
     def unwanted(folder: str, names: list[str]) -> list[str]:
-        found = [name for name in names if _is_unwanted(Path(folder, name), project.folder)]
+        found = [name for name in names if _is_unwanted(Path(folder, name), project, bounds)]
         for name in found:
-            if name != ".gitkeep":
+            if name not in (".gitkeep", "__pycache__"):
                 left_out.append(str(Path(folder, name).relative_to(project.folder)))
         return [*found, "__pycache__"]
 
@@ -74,7 +104,14 @@ def _copy_project(project: Project, draft: Path) -> list[str]:
     return sorted(left_out)
 
 
-def _is_unwanted(path: Path, root: Path) -> bool:
+def _bounds_of(root: Path) -> Bounds:
+    """A repository that ignores the project as a whole says nothing about which of its files are private."""
+    outer = Ignores.above(root)
+    return Bounds(root, Ignores() if outer.covers_all_in(str(root)) else outer)
+
+
+def _is_unwanted(path: Path, project: Project, bounds: Bounds) -> bool:
+    root = project.folder
     real = Path(os.path.realpath(path))
     if not real.is_relative_to(root):
         return True
@@ -84,12 +121,22 @@ def _is_unwanted(path: Path, root: Path) -> bool:
     names = (path.name, real.name)
     if any(name.startswith(".") for name in names):
         return True
+    if real in _always_exported(project, real.stem):
+        return False
+    if any(bounds.rules_in(each.parent).match(str(each), is_plain_folder) for each in (path, real)):
+        return True
     # Code may well be named after passwords. Its content is checked like everything else's.
     is_data = real.is_relative_to(root / "data")
-    could_be_code = is_plain_folder or real.suffix in (".py", ".txt")
+    could_be_code = is_plain_folder or real.suffix == project.language.suffix
     if could_be_code and not is_data:
         return False
     return any(is_private(name) for name in names)
+
+
+def _always_exported(project: Project, task: str) -> list[Path]:
+    """A task may be named `reset_password`, and git may be told to ignore compiled code."""
+    names = (SETTINGS, "tasks", "code", f"tasks/{task}.txt", f"code/{task}{project.language.suffix}")
+    return [project.folder / name for name in names]
 
 
 def _copy_file(source: str | Path, target: str | Path) -> None:

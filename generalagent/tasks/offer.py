@@ -1,6 +1,5 @@
 """Compiled tasks as tools for an agent. They are found without importing anything."""
 
-import ast
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from generalagent.common.text import clip
 from generalagent.errors import ActionError, AgentError
 from generalagent.runtime.capture import write_output
 from generalagent.tasks.code import TaskCode
-from generalagent.tasks.errors import TaskFailedError
 from generalagent.tasks.project import Project
 from generalagent.tasks.runner import Report, Runner, progress_text
 from generalagent.tools import Tool
@@ -31,21 +29,21 @@ def task_tool(project: Project, name: str, call: TaskCall, needs_approval: bool 
     code = project.runnable(name)
 
     async def execute(*positional: Any, **named: Any) -> Any:
-        current = project.runnable(name)  # it may have been compiled again since it was offered
-        arguments = current.parameters.convert(positional, named)
         try:
-            return await call(name, current, arguments, _show_progress)
-        except TaskFailedError as error:
+            current = project.runnable(name)  # it may have been compiled again, or gone stale, since it was offered
+            arguments = current.parameters.convert(positional, named)
+            return await call(name, current, arguments, show_progress)
+        except AgentError as error:
             raise ActionError(str(error)) from error
 
-    description = project.description(name) or ast.get_docstring(code.run) or name
+    description = project.description(name) or code.summary or name
     return Tool(name, clip(description, 900), code.parameters.schema, execute=execute, needs_approval=needs_approval)
 
 
 def task_tools(
     project: Project, call: TaskCall, skipped: Callable[[str], None], needs_approval: bool = True
 ) -> list[Tool]:
-    """Make a tool of each compiled task. `skipped` is told about those that are broken."""
+    """Make a tool of each compiled task. `skipped` is told about those that are stale or broken."""
     tools = []
     for name in project.names():
         try:
@@ -56,5 +54,5 @@ def task_tools(
     return tools
 
 
-def _show_progress(kind: str, value: Any) -> None:
+def show_progress(kind: str, value: Any) -> None:
     write_output(progress_text(kind, value))

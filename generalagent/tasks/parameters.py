@@ -1,76 +1,68 @@
-"""A task's parameters, read from its `run` without importing it, and arguments converted to their types."""
+"""A task's parameters, and arguments converted to their types."""
 
-import ast
 import datetime
 import inspect
 import json
 import re
-import typing
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BeforeValidator, TypeAdapter
+
+from generalagent.common.numbers import WrittenFloat
 from generalagent.errors import ActionError
 from generalagent.tasks.errors import ArgumentError
-from generalagent.tasks.functions import Definition, signature_of
 from generalagent.tools.schema import FromSignature
 
-_KINDS = (str, int, float, bool, list, dict, tuple, set, datetime.date, datetime.datetime, Decimal, Path)
-_TYPING_NAMES = ("Any", "Literal", "Optional", "Union", "List", "Dict")
-TYPES: dict[str, Any] = {
-    **{kind.__name__: kind for kind in _KINDS},
-    **{name: getattr(typing, name) for name in _TYPING_NAMES},
+_SURE_DIGITS = 15  # that every float keeps
+_NAMED = re.compile(r"(?P<dashes>-{0,2})(?P<name>[^\W\d][\w-]*)(=(?P<value>.*))?", re.DOTALL)
+_YES_OR_NO = ("true", "false", "yes", "no", "y", "n", "t", "f", "on", "off", "1", "0")
+
+
+def _with_every_digit(value: Any) -> Any:
+    if isinstance(value, WrittenFloat):
+        return value.text
+    if isinstance(value, float) and len(Decimal(repr(value)).normalize().as_tuple().digits) > _SURE_DIGITS:
+        raise ValueError("a number this long may have been rounded on its way, so give it as a string")
+    return value
+
+
+def _not_yes_or_no(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it takes a number, not true or false")
+    return value
+
+
+def _not_rounded(value: Any) -> Any:
+    if isinstance(value, WrittenFloat) and Decimal(value.text) != Decimal(value):
+        raise ValueError("it takes a whole number, written without a point or an exponent")
+    return _not_yes_or_no(value)
+
+
+# What a signature has in place of these types, so that no argument is changed in silence.
+EXACT: dict[Any, Any] = {
+    Decimal: Annotated[Decimal, BeforeValidator(_with_every_digit)],
+    int: Annotated[int, BeforeValidator(_not_rounded)],
+    float: Annotated[float, BeforeValidator(_not_yes_or_no)],
 }
 
 
-def _type(node: ast.expr) -> Any:
-    """Build the type that an annotation names. Only known types are built, so nothing in the file is evaluated."""
-    match node:
-        case ast.Constant(value=str(text)):
-            return _type(ast.parse(text, mode="eval").body)
-        case ast.Constant(value=value) if value in (None, ...):
-            return value
-        case ast.Name(id=name) | ast.Attribute(attr=name) if name in TYPES:
-            return TYPES[name]
-        case ast.BinOp(op=ast.BitOr()):
-            return _type(node.left) | _type(node.right)
-        case ast.Tuple():
-            return tuple(map(_type, node.elts))
-        case ast.Subscript():
-            outer = _type(node.value)
-            inner = ast.literal_eval(node.slice) if outer is typing.Literal else _type(node.slice)
-            return outer[inner]
-    raise TypeError
-
-
-def _annotation(arg: ast.arg) -> Any:
-    if arg.annotation is None:
-        return Any
-    try:
-        return _type(arg.annotation)
-    except (TypeError, ValueError, SyntaxError):
-        raise ValueError(f"the type of run's parameter {arg.arg} must be made of: {', '.join(TYPES)}") from None
-
-
 class Parameters:
-    """The parameters of `run`. Raises ValueError if there is one that arguments cannot be converted to."""
+    """The parameters of `run`. `signature` has Python's types in any language; `text` is as the task has them."""
 
-    def __init__(self, run: Definition) -> None:
-        if run.args.vararg or run.args.kwarg or run.args.posonlyargs:
-            raise ValueError("run must have named parameters only, with no *args, **kwargs or /")
-        self.names = [arg.arg for arg in (*run.args.args, *run.args.kwonlyargs)]
-        self.text = ast.unparse(run.args)
-        self._signature = signature_of(run, _annotation)
+    def __init__(self, signature: inspect.Signature, text: str) -> None:
+        self.names = list(signature.parameters)
+        self.text = text
+        self._signature = signature
 
     @cached_property
     def _checker(self) -> FromSignature:
         def stand_in() -> None: ...
 
-        plain = [each.replace(default=_literal_default(each)) for each in self._signature.parameters.values()]
-        stand_in.__dict__["__signature__"] = inspect.Signature(plain)
+        stand_in.__dict__["__signature__"] = self._signature
         return FromSignature(stand_in)
 
     @property
@@ -101,45 +93,49 @@ class Parameters:
         remaining = list(words)
         while remaining:
             word = remaining.pop(0)
-            is_option = word.startswith("--")
-            name, equals, value = word.removeprefix("--").partition("=")
-            name = name.replace("-", "_")
-            if equals and (is_option or name in self.names):
-                named[name] = value
-            elif is_option:
-                value_follows = remaining and not remaining[0].startswith("--")
-                named[name] = remaining.pop(0) if value_follows else "true"
-            else:
+            match = _NAMED.fullmatch(word)
+            if match is None or (not match["dashes"] and match["value"] is None):
                 positional.append(word)
+                continue
+            name = match["name"].replace("-", "_")
+            if name not in self.names or match["dashes"] == "-":
+                unknown = name if name not in self.names else f"-{name}"
+                raise self._refusal(f"there is no parameter {unknown!r} (if that is a value, write PARAMETER=VALUE)")
+            if name in named:
+                raise self._refusal(f"{name} is given twice")
+            named[name] = self._option_value(name, remaining) if match["value"] is None else match["value"]
         return self._bind(positional, named)
+
+    def _option_value(self, name: str, remaining: list[str]) -> str:
+        """Take the value of `--name` from the words after it. Only a yes-or-no parameter can do without one."""
+        kind = self._signature.parameters[name].annotation
+        if kind in (bool, bool | None):
+            has_value = remaining and remaining[0].lower() in _YES_OR_NO
+            return remaining.pop(0) if has_value else "true"
+        if remaining and not remaining[0].startswith("--"):
+            return remaining.pop(0)
+        is_untyped_flag = kind is Any and self._signature.parameters[name].default is False
+        if is_untyped_flag:
+            return "true"
+        raise self._refusal(f"--{name} needs a value")
 
     def _bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
         try:
             return dict(self._signature.bind(*positional, **named).arguments)
         except TypeError as error:
-            raise ArgumentError(f"The arguments are wrong: {error}. The task takes ({self.text}).") from None
+            raise self._refusal(str(error)) from None
 
-
-def _literal_default(parameter: inspect.Parameter) -> Any:
-    """Give a parameter's default value. One that would have to be computed stands as None."""
-    if parameter.default is parameter.empty:
-        return parameter.empty
-    try:
-        return ast.literal_eval(parameter.default)
-    except ValueError:
-        return None
+    def _refusal(self, fault: str) -> ArgumentError:
+        return ArgumentError(f"The arguments are wrong: {fault}. The task takes ({self.text}).")
 
 
 def _decoded(text: str, kind: Any) -> Any:
     """Read a word as JSON, unless the type takes it as a string, so that "007" and "[x]" arrive unchanged."""
-    from pydantic import TypeAdapter
-
     with suppress(ValueError):
         TypeAdapter(kind).validate_python(text)
         return text
-    number_type = Decimal if "Decimal" in str(kind) else float
     with suppress(ValueError, RecursionError):
-        return json.loads(text, parse_float=number_type)
+        return json.loads(text, parse_float=WrittenFloat)
     return text
 
 

@@ -9,9 +9,12 @@ from generalagent.common.fileio import cause, read_text, write_atomically
 from generalagent.settings import read_env_file
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.code import Origin, TaskCode
-from generalagent.tasks.errors import ArgumentError, NoSuchTaskError, ProjectError
+from generalagent.tasks.errors import ArgumentError, NoSuchTaskError, ProjectError, StaleTaskError
 from generalagent.tasks.functions import Catalogue, digest
+from generalagent.tasks.language import Language
 from generalagent.tasks.options import ProjectOptions
+from generalagent.tasks.python.language import Python
+from generalagent.tasks.replaced import ReplacedCode
 
 TEMPLATES = Path(__file__).with_name("templates")
 FOLDERS = ("functions", "libs", "tasks", "code", "data")
@@ -24,6 +27,8 @@ _IGNORED = (b".env", b".venv/", b"logs/", b"__pycache__/", b"general_agent_data*
 class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
+        self.language: Language = Python()
+        self.replaced = ReplacedCode(self.folder, self.language.suffix)
 
     @classmethod
     def create(cls, folder: Path) -> "Project":
@@ -43,13 +48,8 @@ class Project:
     def options(self) -> ProjectOptions:
         return ProjectOptions.read(self.folder)
 
-    @property
-    def own_python(self) -> Path:
-        """The Python of the project's virtualenv, which may not exist."""
-        return self.folder / ".venv" / "bin" / "python"
-
     def catalogue(self) -> Catalogue:
-        return Catalogue.read(self.folder / "functions")
+        return Catalogue.read(self.folder / "functions", self.language.suffix, self.language.functions_in)
 
     def text(self, name: str) -> str:
         """Read one of the project's optional files. A missing one is empty."""
@@ -67,7 +67,7 @@ class Project:
 
     def names(self) -> list[str]:
         """List the tasks. A task has a description, code, or both."""
-        paths = [*self.folder.glob("tasks/*.txt"), *self.folder.glob("code/*.py")]
+        paths = [*self.folder.glob("tasks/*.txt"), *self.folder.glob(f"code/*{self.language.suffix}")]
         return sorted({path.stem for path in paths if _NAME.fullmatch(path.stem)})
 
     def description_path(self, name: str) -> Path:
@@ -76,7 +76,11 @@ class Project:
 
     def code_path(self, name: str) -> Path:
         _check_name(name)
-        return self.folder / "code" / f"{name}.py"
+        return self.folder / "code" / f"{name}{self.language.suffix}"
+
+    def code_name(self, name: str) -> str:
+        """Name a task's file of code, for the user."""
+        return f"code/{self.code_path(name).name}"
 
     def has(self, name: str) -> bool:
         return self.description_path(name).is_file() or self.code_path(name).is_file()
@@ -98,6 +102,7 @@ class Project:
         self.write(self.description_path(name), description + "\n")
 
     def remove(self, name: str) -> None:
+        self._set_aside(name)
         self.description_path(name).unlink(missing_ok=True)
         self.code_path(name).unlink(missing_ok=True)
 
@@ -105,48 +110,111 @@ class Project:
         """Read a task's code, if it has been compiled."""
         self.require(name)
         path = self.code_path(name)
-        return TaskCode.parse(read_text(path)) if path.is_file() else None
+        return self.language.code.parse(read_text(path)) if path.is_file() else None
 
     def runnable(self, name: str) -> TaskCode:
-        """Read a task's code, and raise unless it has a `run` that can be called."""
+        """Read a task's code, and raise unless it can be called and is up to date."""
+        code = self.well_formed(name)
+        why = self.why_stale(name)
+        if why:
+            self._functions_for(code)
+            raise StaleTaskError(
+                f"The task {name} is stale: {why}. Run `generalagent task migrate`, "
+                f"or `generalagent task keep {name}` if its code is still right."
+            )
+        return code
+
+    def well_formed(self, name: str) -> TaskCode:
+        """Read a task's code, stale or not, and raise unless it has a `run` that can be called."""
         code = self.code(name)
         if code is None:
             raise NoSuchTaskError(f"The task {name} is not compiled yet. Run: generalagent task compile {name}")
         try:
             _ = code.parameters
         except SyntaxError as error:
-            raise ProjectError(f"code/{name}.py, line {error.lineno}: {error.msg}.") from error
+            raise ProjectError(f"{self.code_name(name)}, line {error.lineno}: {error.msg}.") from error
         except ValueError as error:
-            raise ProjectError(f"code/{name}.py: {error}.") from error
+            raise ProjectError(f"{self.code_name(name)}: {error}.") from error
         return code
 
-    def keep(self, name: str, source: str, description: str, fixes: list[str]) -> None:
+    def store(self, name: str, source: str, description: str, fixes: list[str]) -> None:
         """Store code that has passed the checks, with the hashes of what it was compiled from."""
+        self.catalogue().whole()
+        origin = Origin(digest(description), self._functions_for(self.language.code(source)), digest(source), fixes)
+        previous = self.code(name) if self.has(name) else None
+        if previous and previous.source != source:
+            self._set_aside(name)
+        self.write(self.code_path(name), self.language.code(source, origin).text)
+
+    def keep(self, name: str) -> bool:
+        """Record that the code is right for today's description and functions. False if that was on record.
+
+        Code that was edited by hand goes on counting as such, so it is still not replaced unasked.
+        """
+        code = self.well_formed(name)
+        description = self.description(name)
+        if code.origin is None and not description:
+            return False
+        before = code.origin or Origin(description="", functions={}, code="")
+        fixes = before.fixes if before.description == digest(description) else []
+        origin = Origin(digest(description), self._functions_for(code), before.code, fixes)
+        if origin == before:
+            return False
+        self.write(self.code_path(name), self.language.code(code.source, origin).text)
+        return True
+
+    def misfits(self, name: str) -> list[str]:
+        """List the code's calls that the functions can no longer answer."""
+        code = self.well_formed(name)
         functions = self.catalogue().whole()
-        used = sorted(TaskCode(source).names & functions.keys())
-        origin = Origin(
-            description=digest(description),
-            functions={each: functions[each].digest for each in used},
-            code=digest(source),
-            fixes=fixes,
-        )
-        self.write(self.code_path(name), TaskCode(source, origin).text)
+        used = code.origin.functions.keys() & code.names if code.origin else set()
+        gone = [] if code.is_edited else sorted(used - functions.keys())
+        faults = [f"{function} is no longer in functions/." for function in gone]
+        return faults + self.language.call_faults(code.text, functions)
+
+    def restore(self, name: str, number: int | None = None) -> int:
+        """Bring back replaced code, by default the latest, and give its number. What it replaces is kept in turn."""
+        _check_name(name)
+        version = self.replaced.find(name, number)
+        self._set_aside(name)
+        if version.description and not self.has(name):
+            self.describe(name, version.description)
+        self.write(self.code_path(name), version.text)
+        return version.number
 
     def why_stale(self, name: str) -> str | None:
-        """Say why a task needs compiling, if it does. Code that was written by hand never does."""
+        """Say why a task needs compiling, if it does. Code with no record of what it was written for never does."""
         if not self.code_path(name).is_file():
             return "not compiled"
         code = self.code(name)
-        if code is None or code.origin is None:
+        description = self.description(name)
+        if code is None or code.origin is None or (code.is_edited and not description):
             return None
-        if code.origin.description != digest(self.description(name)):
+        if description and code.origin.description != digest(description):
             return "its description changed"
-        now = {function.name: function.digest for function in self.catalogue().functions.values()}
-        changed = [function for function, before in code.origin.functions.items() if now.get(function) != before]
+        now = self.catalogue().functions
+        changed = [
+            function
+            for function, before in code.origin.functions.items()
+            if (function not in now or before not in now[function].digests) and _may_call(code, function)
+        ]
         return f"{', '.join(changed)} changed" if changed else None
 
     def stale_names(self) -> list[str]:
+        """List the tasks that are to be compiled: the stale ones, and those with no code yet."""
         return [name for name in self.names() if self.why_stale(name)]
+
+    def _functions_for(self, code: TaskCode) -> dict[str, str]:
+        """Give the hashes of the functions that the code calls. Raise if one may be in a file that cannot be read."""
+        catalogue = self.catalogue()
+        functions = catalogue.functions
+        if code.origin and not code.origin.functions.keys() <= functions.keys():
+            catalogue.whole()
+        return {name: functions[name].digests[0] for name in sorted(code.names & functions.keys())}
+
+    def _set_aside(self, name: str) -> None:
+        if self.code_path(name).is_file():
+            self.replaced.add(name, self.code_path(name), self.description(name))
 
     def pinned_examples(self) -> list[str]:
         return [name for name in self.text("examples.txt").split() if name in self.names()]
@@ -160,6 +228,13 @@ class Project:
             write_atomically(path, text.encode(errors="replace"))
         except OSError as error:
             raise ProjectError(f"Cannot write {path}: {cause(error)}.") from error
+
+
+def _may_call(code: TaskCode, function: str) -> bool:
+    try:
+        return function in code.names
+    except (SyntaxError, ValueError):
+        return True
 
 
 def _check_name(name: str) -> None:

@@ -14,8 +14,8 @@ from generalagent.common.masking.variables import Naming, naming
 from generalagent.common.text import clip
 
 LARGEST_LOG = 10_000_000
-_LONGEST_VALUE = 2000  # characters, as are the next two
-_LONGEST_ERROR = 4000
+_LONGEST_VALUE = 2000  # characters, as are the rest
+_LONGEST = {"error": 4000, "description": 100_000, "code": 100_000}
 _MOST_MASKED = 200_000
 
 
@@ -43,7 +43,7 @@ class RunLog:
         entry = {
             "time": datetime.datetime.fromtimestamp(began).astimezone().isoformat(timespec="seconds"),
             "task": name,
-            "arguments": self._shown(json.dumps(_without_passwords(arguments), default=str), "arguments"),
+            "arguments": self._shown(for_log(_without_passwords(arguments)), "arguments"),
             **{field: self._shown(text, field) for field, text in ending.items()},
             "seconds": round(time.time() - began, 3),
         }
@@ -53,7 +53,7 @@ class RunLog:
 
     def _shown(self, text: str, field: str) -> str:
         """It is masked before its last cut, since half of a secret would not be recognised."""
-        limit = _LONGEST_ERROR if field == "error" else _LONGEST_VALUE
+        limit = _LONGEST.get(field, _LONGEST_VALUE)
         return clip(self._secrets.mask(clip(text, _MOST_MASKED)), limit)
 
     def _append(self, line: str) -> None:
@@ -63,6 +63,13 @@ class RunLog:
         largest = LARGEST_LOG if self._path.is_file() else 0
         with closing(_RunsFile(self._path, maxBytes=largest, backupCount=1, encoding="utf-8")) as file:
             file.emit(logging.makeLogRecord({"msg": line}))
+
+
+def for_log(value: Any) -> str:
+    try:
+        return json.dumps(value, default=str)
+    except TypeError:  # a key that JSON lacks, such as a date
+        return repr(value)
 
 
 def _without_passwords(value: Any) -> Any:

@@ -1,33 +1,46 @@
-"""Runs a compiled task in a child process, with no model."""
+"""Runs a compiled task in a child process, with no model.
+
+The child reads one line of JSON, the request, from its stdin, which is a socket. Each reply is a line there: `text` or
+`event` for progress, and then `result` or `error`. `results.py` says how values are written.
+"""
 
 import asyncio
 import datetime
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from generalagent.common.fileio import cause
 from generalagent.common.masking import Secrets, StreamMasker
-from generalagent.runtime import worker
 from generalagent.runtime.capture import Capture
-from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
+from generalagent.runtime.pipes import Channel, ChildGoneError, NonsenseError, OutputPipe
 from generalagent.runtime.processes import Family, describe_exit
-from generalagent.runtime.worker_client import users_python
 from generalagent.settings import KEY_VARIABLES, Settings
+from generalagent.tasks import results
 from generalagent.tasks.code import TaskCode
-from generalagent.tasks.errors import ProjectError, TaskFailedError, TaskTimeoutError
+from generalagent.tasks.errors import ArgumentError, ProjectError, TaskFailedError, TaskTimeoutError
 from generalagent.tasks.functions import Function
 from generalagent.tasks.project import Project
-from generalagent.tasks.run_log import RunLog
+from generalagent.tasks.run_log import RunLog, for_log
 
 # Gets "output" and what the task prints, "text" and raw progress, or "event" and a JSON value.
 Report = Callable[[str, Any], None]
-_SCRIPT = str(Path(worker.__file__).with_name("task.py"))
+LARGEST_RESULT = 50_000_000
+
+
+@dataclass(frozen=True)
+class _Job:
+    name: str
+    arguments: dict[str, Any]
+    request: dict[str, Any]
+    read: Callable[[str], Any] = results.as_plain
+    logged: dict[str, str] = field(default_factory=dict)  # what its line in the log has besides the usual
 
 
 def progress_text(kind: str, value: Any) -> str:
@@ -66,25 +79,49 @@ class Runner:
         files: Path | None = None,
         timeout: float | None = None,
         writes_bytecode: bool = True,
+        description: str = "",
     ) -> Any:
         """Run a task, log the run, and give the task's return value.
 
         `arguments` have been converted. `files` lies over the project's data. Without `writes_bytecode` the project
-        gets no `__pycache__`, and its modules are compiled at each run.
+        gets no `__pycache__`, and its modules are compiled at each run. Code that is stored nowhere comes with
+        its `description`, and both go in the log.
         """
-        request = self._request(name, code, arguments, files, writes_bytecode)
+        request = self._request(self._functions_for(code), arguments, files, writes_bytecode)
+        request |= {"file": str(self.project.code_path(name)), "source": code.text}
+        logged = {"description": description, "code": code.source} if description else {}
+        return await self._run(_Job(name, arguments, request, logged=logged), report, cwd, timeout)
+
+    async def call_function(
+        self, function: Function, positional: Sequence[Any], named: dict[str, Any], report: Report, cwd: Path
+    ) -> Any:
+        """Run one of the project's functions as a task is run. Dates and the like in its value keep their types."""
+        names = list(function.signature.parameters)
+        in_order = {}
+        for place, value in enumerate(positional):
+            has_name = place < len(names) and names[place] not in named
+            in_order[names[place] if has_name else str(place)] = value  # so that a password is known by its name
+        arguments = in_order | named
+        request = self._request([function], arguments, files=None, writes_bytecode=False)
+        request["in_order"] = list(in_order)
+        return await self._run(_Job(function.name, arguments, request, results.as_typed), report, cwd, timeout=None)
+
+    def close(self) -> None:
+        self._family.close()
+
+    async def _run(self, job: _Job, report: Report, cwd: Path, timeout: float | None) -> Any:
         seconds = timeout or self.project.options.timeout
         began = time.time()
         ending = {"status": "interrupted"}
-        secrets = self.secrets.with_arguments(arguments)
+        secrets = self.secrets.with_arguments(job.arguments)
         try:
             async with asyncio.timeout(seconds):
-                value = await self._call(name, request, report, cwd, secrets)
-            ending = {"status": "done", "result": json.dumps(value)}
+                value = await self._call(job, report, cwd, secrets)
+            ending = {"status": "done", "result": for_log(value)}
             return value
         except TimeoutError:
             ending = {"status": "timeout"}
-            raise TaskTimeoutError(f"The task {name} was stopped at its time limit of {seconds:g} s.") from None
+            raise TaskTimeoutError(f"The task {job.name} was stopped at its time limit of {seconds:g} s.") from None
         except TaskFailedError as error:
             ending = {"status": "failed", "error": error.details or str(error)}
             raise
@@ -92,28 +129,23 @@ class Runner:
             ending = {"status": "failed", "error": str(error)}
             raise
         finally:
-            RunLog(self.project.folder, secrets).add(name, began, arguments, ending)
-
-    def close(self) -> None:
-        self._family.close()
+            RunLog(self.project.folder, secrets).add(job.name, began, job.arguments, job.logged | ending)
 
     def _request(
-        self, name: str, code: TaskCode, arguments: dict[str, Any], files: Path | None, writes_bytecode: bool
+        self, functions: list[Function], arguments: dict[str, Any], files: Path | None, writes_bytecode: bool
     ) -> dict[str, Any]:
-        """Build what `runtime/worker/task.py` reads."""
         data_folders = [self.project.folder / "data"]
         if files:
             data_folders.insert(0, files)
-        functions = [
+        wanted = [
             {"name": function.name, "module": function.module, "takes_writer": function.takes_writer}
-            for function in self._functions_for(code)
+            for function in functions
         ]
         return {
             "project": str(self.project.folder),
             "data": [str(folder) for folder in data_folders],
-            "functions": functions,
-            "file": str(self.project.code_path(name)),
-            "source": code.text,
+            "functions": wanted,
+            "longest_line": LARGEST_RESULT,
             "arguments": _tagged(arguments),
             "writes_bytecode": writes_bytecode,
         }
@@ -131,18 +163,18 @@ class Runner:
             raise ProjectError(f"The task needs {names}, no longer in functions/. Run: generalagent task migrate")
         return [available[name] for name in sorted(code.names & available.keys())]
 
-    async def _call(self, name: str, request: dict[str, Any], report: Report, cwd: Path, secrets: Secrets) -> Any:
+    async def _call(self, job: _Job, report: Report, cwd: Path, secrets: Secrets) -> Any:
         environment = self._environment(secrets)
-        channel = Channel()
+        channel = Channel(longest_line=LARGEST_RESULT)
         capture = Capture(secrets, lambda text: report("output", text), lambda: Path(os.devnull))
         with closing(capture), closing(OutputPipe(lasting=False)) as output, output.streaming(capture.write):
             self._start(channel, output, environment, cwd)
             try:
-                await channel.send(**request)
-                return await self._follow(name, channel, report, secrets)
+                await channel.send(**job.request)
+                return await self._follow(job, channel, report, secrets)
             except ChildGoneError:
                 how = describe_exit(channel.close())
-                raise TaskFailedError(f"The task {name} {how}, with no result.") from None
+                raise TaskFailedError(f"The task {job.name} {how}, with no result.") from None
             finally:
                 self._family.end_group(channel.child)
                 channel.close()
@@ -156,21 +188,24 @@ class Runner:
         return self._inherited | own
 
     def _start(self, channel: Channel, output: OutputPipe, environment: dict[str, str], cwd: Path) -> None:
-        own = self.project.own_python
-        python = [str(own)] if own.exists() else users_python(self._settings.python)
+        command = self.project.language.command(self.project, self._settings)
         try:
             streams = (channel.theirs.fileno(), output.writer, output.writer)
-            child = self._family.spawn_for_blocks([*python, _SCRIPT], environment, cwd, streams, brief=True)
+            child = self._family.spawn_for_blocks(command, environment, cwd, streams, brief=True)
         except OSError as error:
-            raise ProjectError(f"Cannot start {python[0]}: {cause(error)}.") from error
+            raise ProjectError(f"Cannot start {command[0]}: {cause(error)}.") from error
         channel.connect(child)
 
-    async def _follow(self, name: str, channel: Channel, report: Report, secrets: Secrets) -> Any:
+    async def _follow(self, job: _Job, channel: Channel, report: Report, secrets: Secrets) -> Any:
         """Pass on the task's progress until it gives its result or its error. Only a result has others' secrets."""
         texts = StreamMasker(secrets)
         while True:
-            line = (await channel.read_line()).decode()
-            kind, value = json.loads(secrets.mask_keys(line)).popitem()
+            line = secrets.mask_keys((await channel.read_line()).decode(errors="replace"))
+            read = job.read if line.startswith('{"result"') else results.as_plain
+            try:
+                kind, value = read(line).popitem()
+            except (ValueError, LookupError, AttributeError, ArithmeticError, RecursionError):
+                raise NonsenseError from None
             text = texts.feed(value) if kind == "text" else texts.flush()
             if text:
                 report("text", text)
@@ -182,7 +217,7 @@ class Runner:
         await channel.ended(within=2)  # files that it left open are flushed as it exits
         if kind == "error":
             value = secrets.mask_json(value)
-            raise TaskFailedError(f"The task {name} failed: {value['message']}", value["traceback"])
+            raise TaskFailedError(f"The task {job.name} failed: {value['message']}", value["traceback"])
         return value
 
 
@@ -190,12 +225,15 @@ def _tagged(value: Any) -> list[Any]:
     """Give a converted argument as its type's name and its content, which any version of Python can read as JSON."""
     if isinstance(value, dict):
         return ["dict", [_tagged(pair) for pair in value.items()]]
-    if isinstance(value, list | tuple | set):
-        return [type(value).__name__, [_tagged(item) for item in value]]
+    for kind in (list, tuple, set):
+        if isinstance(value, kind):
+            return [kind.__name__, [_tagged(item) for item in value]]
     if isinstance(value, datetime.date):
-        return [type(value).__name__, value.isoformat()]
+        return ["datetime" if isinstance(value, datetime.datetime) else "date", value.isoformat()]
     if isinstance(value, Path):
         return ["Path", str(value)]
     if isinstance(value, Decimal):
         return ["Decimal", str(value)]
+    if not isinstance(value, str | int | float | None):
+        raise ArgumentError(f"A {type(value).__name__} cannot be passed to a task or a function. Pass plain data.")
     return ["", value]

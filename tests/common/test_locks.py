@@ -16,8 +16,8 @@ from generalagent.common.ignore import Ignores
 from generalagent.errors import AgentError
 from generalagent.settings import LocalEnv, Settings
 from generalagent.tasks.export import export
-from generalagent.tasks.modules import Modules
 from generalagent.tasks.project import Project
+from generalagent.tasks.python.modules import Modules
 from generalagent.terminal.attachments import attachments
 from tests.support import act, make_agent, turn
 from tests.support.project import copy_shop

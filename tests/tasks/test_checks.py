@@ -1,7 +1,7 @@
 import pytest
 
-from generalagent.tasks import checks
 from generalagent.tasks.project import Project
+from generalagent.tasks.python import checks
 
 
 def faults(shop, source, once=False):

@@ -58,3 +58,24 @@ class TestAnExport:
         with serving(program=[sys.executable, target / "main.py", "--http"]) as client:
             text = streamed_text(client, [{"role": "user", "content": "What is low?"}])
         assert text == "Looking.\n\nQuince."
+
+
+def test_ignored_files_and_key_files_are_left_out_and_named(shop, tmp_path):
+    Path(".gitignore").write_text("local_*\ncode/\n")
+    for name in ("libs/api_key.txt", "libs/local_settings.py", "data/local_notes.csv"):
+        Path(name).write_text("private = 1")
+    done = command("export", tmp_path / "out")
+    assert "data/local_notes.csv, libs/api_key.txt, libs/local_settings.py\n" in done.stderr
+    assert not (tmp_path / "out/libs/api_key.txt").exists()
+
+
+def test_a_project_that_its_repository_ignores_whole_is_still_exported(shop, tmp_path):
+    (shop.parent / ".git").mkdir()
+    (shop.parent / ".gitignore").write_text(f"{shop.name}/\n")
+    command("export", tmp_path / "out")
+    assert (tmp_path / "out/data/stock.csv").exists()
+
+
+def test_an_export_that_would_lack_a_tasks_function_is_refused(shop, tmp_path):
+    Path(".gitignore").write_text("barn.py\n")
+    assert "low_stock would lack a function" in command("export", tmp_path / "out").stderr

@@ -3,12 +3,13 @@ from pathlib import Path
 import pytest
 
 from generalagent.tasks.functions import Catalogue
+from generalagent.tasks.python.functions import public_functions
 from tests.support.project import task
 
 
 def catalogue_of(source):
     Path("a.py").write_text(source)
-    return Catalogue.read(Path.cwd())
+    return Catalogue.read(Path.cwd(), ".py", public_functions)
 
 
 @pytest.mark.parametrize(

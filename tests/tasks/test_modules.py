@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from generalagent.tasks.modules import Modules, package_of
 from generalagent.tasks.project import Project
+from generalagent.tasks.python.modules import Modules, package_of
 from tests.support import command
 from tests.support.project import task, write_task
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from generalagent.tasks.code import TaskCode
 from generalagent.tasks.errors import ArgumentError
+from generalagent.tasks.python.code import PythonCode
 from tests.support.project import task, write_task
 
 TYPED = """import datetime, typing
@@ -30,8 +30,44 @@ def test_a_wrong_argument_is_named_beside_the_parameters(shop, words, fault):
     assert "The task takes (a: str" in done.stderr
 
 
-def test_a_value_with_an_equals_sign_is_positional_unless_it_names_a_parameter():
-    assert TaskCode(TYPED).parameters.from_words(["x=1"]) == {"a": "x=1"}
+SEND = PythonCode("def run(to: str, note: str = '', urgent: bool = False, n: int = 0): ...")
+PAY = PythonCode("def run(sum: Decimal): ...")
+
+
+@pytest.mark.parametrize(
+    ("words", "fault"),
+    [
+        ("bob --note", "--note needs a value"),
+        ("bob --note --urgent", "--note needs a value"),
+        ("bob nite=x", "'nite'"),
+        ("bob -x", "'x'"),
+        ("bob -n", "'-n'"),
+        ("bob note=a note=b", "twice"),
+        ("bob n=true", "not true or false"),
+        ("bob n=1e30", "whole number"),
+    ],
+)
+def test_a_slip_is_not_passed_on_as_a_value(words, fault):
+    with pytest.raises(ArgumentError, match=fault):
+        SEND.parameters.from_words(words.split())
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["to=x=1"], {"to": "x=1"}),
+        (["https://example.com/?a=b", "so a=b"], {"to": "https://example.com/?a=b", "note": "so a=b"}),
+        (["--urgent", "bob"], {"to": "bob", "urgent": True}),
+        (["bob", "--urgent", "no", "--n", "-2"], {"to": "bob", "urgent": False, "n": -2}),
+    ],
+)
+def test_words_that_are_clear_are_taken(words, expected):
+    assert SEND.parameters.from_words(words) == expected
+
+
+def test_a_float_that_may_have_been_rounded_is_no_decimal():
+    with pytest.raises(ArgumentError, match="as a string"):
+        PAY.parameters.convert([12345678901234567.89])
 
 
 def test_a_number_is_not_read_as_a_date(shop):
@@ -41,7 +77,7 @@ def test_a_number_is_not_read_as_a_date(shop):
 
 def test_a_number_in_a_list_is_not_read_as_a_date():
     with pytest.raises(ArgumentError, match="ISO date"):
-        TaskCode(TYPED).parameters.convert(named={"a": "", "d": [86400]})
+        PythonCode(TYPED).parameters.convert(named={"a": "", "d": [86400]})
 
 
 def test_a_parameter_named_like_an_option_is_given_with_an_equals_sign(shop):

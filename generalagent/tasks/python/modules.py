@@ -12,15 +12,17 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from generalagent.common.fileio import read_text
-from generalagent.runtime.worker_client import users_python
+from generalagent.runtime.pythons import find_python
 from generalagent.settings import Settings
 from generalagent.tasks.errors import ProjectError
 from generalagent.tasks.project import Project
+from generalagent.tasks.python.language import own_python
 
 _RECORDS = (".dist-info", ".egg-info")
 _ARCHIVES = (".whl", ".gz", ".zip")
 # From the version on, pip's files allow more than the standard does: ${NAME}, --hash, a backslash, a comment.
 _VERSION_OR_COMMENT = re.compile(r"[<>=!~;(]| #")
+_IMPORT = re.compile(r"(?:^|;)[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
 
 
 def package_of(line: str) -> str | None:
@@ -51,8 +53,9 @@ class _ProjectDistribution(metadata.PathDistribution):
 
 
 class Modules:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, settings: Settings | None = None) -> None:
         self._project = project
+        self._settings = settings or Settings()
         self._file = project.folder / "requirements.txt"
         self._venv = project.folder / ".venv"
 
@@ -61,8 +64,9 @@ class Modules:
         return [line.strip() for line in self._lines() if package_of(line)]
 
     def installed(self) -> dict[str, metadata.Distribution]:
-        """Find the packages in the project's virtualenv, or in ours if it has none."""
-        folders = list(self._venv.glob("lib/*/site-packages"))
+        """Find the packages in the project's virtualenv, or else in the Python that runs its tasks."""
+        environment = self._venv if self._venv.exists() else self._other_environment()
+        folders = list(environment.glob("lib/*/site-packages")) if environment else []
         distributions: Iterable[metadata.Distribution]
         if folders:
             records = [path for folder in folders for path in folder.glob("*-info") if path.suffix in _RECORDS]
@@ -72,7 +76,7 @@ class Modules:
         return {canonicalize_name(each.name or ""): each for each in distributions}
 
     def import_names(self) -> set[str]:
-        """Give the names that the requirements are imported by. If none is installed, guess them."""
+        """Give the names that the requirements are imported by. That of one which is not installed is guessed."""
         packages = _packages_of(self._lines())
         if not packages:
             return set()
@@ -81,28 +85,55 @@ class Modules:
         for package in packages:
             if package in installed:
                 names |= _top_level_names(installed[package])
-        return names or {package.replace("-", "_") for package in packages}
+            else:
+                names.add(package.replace("-", "_"))
+        return names
 
-    def add(self, requirements: list[str], settings: Settings) -> None:
+    def unlisted(self, text: str) -> dict[str, str]:
+        wanted = _imported_in(text) - sys.stdlib_module_names - self.import_names() - {"generalagent"}
+        if not wanted:
+            return {}
+        ours = {canonicalize_name(each.name or ""): each for each in metadata.distributions()}
+        found = {}
+        for package, distribution in (ours | self.installed()).items():
+            for name in wanted & _top_level_names(distribution):
+                found[name] = f"{package}>={distribution.version.partition('+')[0]}"
+        return found
+
+    def adopt(self, requirements: list[str]) -> None:
+        """Nothing is downloaded if the Python that runs the tasks has them all."""
+        if self.installed().keys() >= set(_packages_of(requirements)):
+            self._rewrite(dropped=requirements, added=requirements)
+        else:
+            self.add(requirements)
+
+    def add(self, requirements: list[str]) -> None:
         """Install packages. They are recorded only once they are installed."""
         for requirement in requirements:
             if not package_of(requirement) or requirement.endswith(_ARCHIVES):
                 raise ProjectError(f"{requirement!r} is not a requirement, such as requests>=2 or name @ URL.")
-        self._pip(settings, "install", *requirements)
+        replaced = _packages_of(requirements)
+        others = [line.split(" #")[0] for line in self.requirements() if package_of(line) not in replaced]
+        is_new = not own_python(self._project).exists()  # then it lacks what tasks have had from another Python
+        self._pip("install", *requirements, *(others if is_new else []))
         self._rewrite(dropped=requirements, added=requirements)
 
-    def remove(self, names: list[str], settings: Settings) -> None:
+    def remove(self, names: list[str]) -> None:
         required = _packages_of(self._lines())
         for name in names:
             if package_of(name) not in required:
                 raise ProjectError(f"{name} is not in requirements.txt.")
         if self._venv.exists():
-            self._pip(settings, "uninstall", "--yes", *_packages_of(names))
+            self._pip("uninstall", "--yes", *_packages_of(names))
         self._rewrite(dropped=names, added=[])
 
-    def install(self, settings: Settings) -> None:
+    def install(self) -> None:
         if self._file.exists():
-            self._pip(settings, "install", "--requirement", str(self._file))
+            self._pip("install", "--requirement", str(self._file))
+
+    def _other_environment(self) -> Path | None:
+        python = find_python(self._settings.python)
+        return None if python.command == (sys.executable,) else python.environment
 
     def _lines(self) -> list[str]:
         return self._project.text(self._file.name).splitlines()
@@ -112,19 +143,28 @@ class Modules:
         kept = [line for line in self._lines() if package_of(line) not in gone]
         self._project.write(self._file, "".join(f"{line}\n" for line in kept + added))
 
-    def _pip(self, settings: Settings, *arguments: str) -> None:
+    def _pip(self, *arguments: str) -> None:
         """Run pip in the project's virtualenv, which is made if there is none."""
-        python = self._project.own_python
+        python = own_python(self._project)
         if not python.exists():
-            self._run_module(users_python(settings.python), "venv", [str(self._venv)], settings)
-        self._run_module([str(python)], "pip", ["--disable-pip-version-check", *arguments], settings)
+            self._run_module(list(find_python(self._settings.python).command), "venv", [str(self._venv)])
+        self._run_module([str(python)], "pip", ["--disable-pip-version-check", *arguments])
 
-    def _run_module(self, python: list[str], module: str, arguments: list[str], settings: Settings) -> None:
+    def _run_module(self, python: list[str], module: str, arguments: list[str]) -> None:
         command = [*python, "-m", module, *arguments]
-        environment = settings.secrets().scrub(os.environ)
+        environment = self._settings.secrets().scrub(os.environ)
         status = subprocess.call(command, env=environment, cwd=self._project.folder, stdout=sys.stderr)
         if status != 0:
             raise ProjectError(f"{module} failed, as it says above. requirements.txt is unchanged.")
+
+
+def _imported_in(text: str) -> set[str]:
+    """Find the top-level names that are imported, in text that need not be all code."""
+    names = set()
+    for package, modules in _IMPORT.findall(text):
+        for module in (package or modules).split(","):
+            names.update(re.findall(r"\w+", module)[:1])
+    return names
 
 
 def _top_level_names(distribution: metadata.Distribution) -> set[str]:

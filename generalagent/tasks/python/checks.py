@@ -7,9 +7,10 @@ import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from generalagent.tasks.code import TaskCode
 from generalagent.tasks.errors import ArgumentError
-from generalagent.tasks.functions import WRITER, Definition, Function
+from generalagent.tasks.functions import Function
+from generalagent.tasks.python.code import PythonCode
+from generalagent.tasks.python.functions import WRITER, Definition
 
 _GIVEN = {*dir(builtins), "DATA_FILES", WRITER, "__file__"}
 # Reaching other programs and machines is the job of the project's functions.
@@ -30,23 +31,29 @@ def faults(source: str, functions: Mapping[str, Function], modules: Collection[s
 
     `modules` are the project's dependencies, by their import names. Code that runs `once` gets no arguments.
     """
-    code = TaskCode(source)
+    code = PythonCode(source)
     fatal = _fatal_fault(code, once)
     if fatal:
         return [fatal]
     names = _global_names(symtable.symtable(source, "task", "exec"))
-    shadowed = names.bound | _variables(code.tree)
-    reachable = {name: function for name, function in functions.items() if name not in shadowed}
     return [
         *_type_faults(code.run),
         *_name_faults(names, set(functions)),
         *_import_faults(code.tree, modules),
-        *_call_faults(code.tree, reachable),
+        *call_faults(source, functions),
         *_top_level_faults(code.tree),
     ]
 
 
-def _fatal_fault(code: TaskCode, once: bool) -> str | None:
+def call_faults(source: str, functions: Mapping[str, Function]) -> list[str]:
+    """List the calls that do not fit the project's functions."""
+    tree = ast.parse(source)
+    shadowed = _global_names(symtable.symtable(source, "task", "exec")).bound | _variables(tree)
+    reachable = {name: function for name, function in functions.items() if name not in shadowed}
+    return list(_call_faults(tree, reachable))
+
+
+def _fatal_fault(code: PythonCode, once: bool) -> str | None:
     """Find a fault that makes the other checks impossible."""
     try:
         compile(code.source, "task", "exec", dont_inherit=True)
