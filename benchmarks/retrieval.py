@@ -16,6 +16,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.common import heading, report, scratch, timed
+from generalagent.interpreter.retrieve.interpreter import Shelf
 from tests.support import make_agent, turn
 
 
@@ -26,14 +27,20 @@ def accuracy(dataset):
             Path(f"{number}.txt").write_text("\n\n".join(each["context"] for each in article["paragraphs"]))
         agent = make_agent(base / "w")
         turn(agent, text="```read\n.\n```")
-        library, hits = agent.session.shared["library"], []
+        library = agent.session.shared(Shelf, None).library()
+        hits = []
+        hits_in_chat = []
+        questions = [case["question"] for article in articles for each in article["paragraphs"] for case in each["qas"]]
+        chance = random.Random(0)
         for number, article in enumerate(articles):
             for case in (case for paragraph in article["paragraphs"] for case in paragraph["qas"]):
-                found = asyncio.run(library.search(case["question"], 5))
                 answer = case["answers"][0]["text"]
-                hits.append(any(answer in each.text and each.source == f"{number}.txt" for each in found))
+                for earlier, results in (([], hits), ([chance.choice(questions)], hits_in_chat)):
+                    found = asyncio.run(library.search(case["question"], 5, earlier))
+                    results.append(any(answer in each.text and each.source == f"{number}.txt" for each in found))
         agent.close()
     report(f"{dataset.name}: % of {len(hits)} questions missed in the top 5", 100 - 100 * sum(hits) / len(hits), 2)
+    report("The same, each after a question picked at random", 100 - 100 * sum(hits_in_chat) / len(hits), 2)
 
 
 def index_once(path):

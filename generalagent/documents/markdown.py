@@ -1,11 +1,15 @@
 """Teaches markdownify what it would lose: merged cells, superscripts, formulas, forms and what is embedded."""
 
+import textwrap
+
 from bs4 import Tag
 from markdownify import MarkdownConverter
 
 from generalagent.documents import tables
+from generalagent.documents.document import UnreadableError
 from generalagent.documents.raised import subscript, superscript
 
+LONGEST_TABLES = 40_000_000  # characters; a few merged cells could make a small page huge
 _WIDEST_SPAN = 1000  # as in browsers
 
 
@@ -16,6 +20,8 @@ class Converter(MarkdownConverter):
         super().__init__(heading_style="ATX", escape_underscores=False, escape_asterisks=False)
         self._cell_texts: dict[int, str] = {}  # by the element's id, since equal elements are not the same cell
         self._rows: dict[int, list[Tag]] = {}  # by their table's id
+        self._table_characters = 0
+        self._last_numbers: dict[int, int] = {}  # by their list's id
 
     def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "table" not in parent_tags or el.parent is None or el.parent.name != "tr":
@@ -33,14 +39,27 @@ class Converter(MarkdownConverter):
         """`text` is what lies outside the cells, such as a caption."""
         rows = [row.find_all(["td", "th"], recursive=False) for row in self._rows.pop(id(el), [])]
         grid = tables.laid_out([[self._cell(tag, len(rows)) for tag in row] for row in rows])
+        self._table_characters += sum(len(text) + 3 for cells in grid for text in cells)
+        if self._table_characters > LONGEST_TABLES:
+            raise UnreadableError(f"its tables come to over {LONGEST_TABLES:,} characters")
         if "table" in parent_tags:
             return f" {text} {tables.in_one_line(grid)} "
         of_names = next((number for number, row in enumerate(rows) if any(tag.name == "td" for tag in row)), 0)
         return f"\n\n{text.strip()}\n\n{tables.markdown(grid, max(of_names, 1))}\n\n"
 
     def _cell(self, tag: Tag, height: int) -> tables.Cell:
-        rows = _span(tag, "rowspan") or height  # 0 means down to the end
-        return tables.Cell(self._cell_texts.pop(id(tag), ""), rows, min(_span(tag, "colspan") or 1, _WIDEST_SPAN))
+        rows = _number(tag, "rowspan") or height  # 0 means down to the end
+        return tables.Cell(self._cell_texts.pop(id(tag), ""), rows, min(_number(tag, "colspan") or 1, _WIDEST_SPAN))
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """markdownify ignores an item's own number, and counts the earlier items anew for each."""
+        if el.parent is None or el.parent.name != "ol":
+            return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
+        last = self._last_numbers.get(id(el.parent), _number(el.parent, "start") - 1)
+        number = _number(el, "value", last + 1)
+        self._last_numbers[id(el.parent)] = number
+        label = f"{number}. "
+        return label + textwrap.indent(text.strip(), " " * len(label)).lstrip() + "\n"
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """markdownify would drop the spaces at the edges of an anchor that is no link."""
@@ -86,6 +105,6 @@ class Converter(MarkdownConverter):
         return f" [x] {text} " if el.has_attr("selected") else f" [ ] {text} "
 
 
-def _span(tag: Tag, name: str) -> int:
+def _number(tag: Tag, name: str, default: int = 1) -> int:
     digits = str(tag.get(name, "")).strip()[:9]
-    return int(digits) if digits.isdecimal() else 1
+    return int(digits) if digits.isdecimal() else default

@@ -34,7 +34,7 @@ class Merge(NamedTuple):
 class Extras:
     formulas: dict[Place, str] = field(default_factory=dict)  # those with no value
     comments: dict[Place, str] = field(default_factory=dict)
-    percentages: list[Place] = field(default_factory=list)
+    formats: dict[Place, str] = field(default_factory=dict)  # those that change a meaning: "%", or zeros to pad to
     merges: list[Merge] = field(default_factory=list)
 
 
@@ -57,15 +57,15 @@ def _of_excel(archive: ZipFile) -> Iterator[tuple[str, Extras]]:
     parts = _related(archive, "xl/workbook.xml")
     # A library that cannot calculate stores 0 for each formula, and asks Excel to work them out on opening.
     is_uncalculated = attribute(workbook.find("{*}calcPr"), "fullCalcOnLoad") in ("1", "true")
-    percent_styles = _percent_styles(archive)
+    formats = _telling_formats(archive)
     for sheet in workbook.iter("{*}sheet"):
         part = parts.get(attribute(sheet, "id"), "")
         if part not in archive.namelist():
             continue
         extras = Extras(comments=_comments(archive, part))
         for place, cell in _cells(archive, part):
-            if cell.get("s", "0") in percent_styles and cell.get("t", "n") == "n":
-                extras.percentages.append(place)
+            if cell.get("s", "0") in formats and cell.get("t", "n") == "n":
+                extras.formats[place] = formats[cell.get("s", "0")]
             if len(cell) and name_of(cell[0]) == "f" and _lacks_value(cell, is_uncalculated):
                 extras.formulas[place] = f"={cell[0].text or '(as in the cell that it was filled from)'}"
         yield sheet.get("name"), extras
@@ -121,15 +121,20 @@ def _comments(archive: ZipFile, part: str) -> dict[Place, str]:
     return comments
 
 
-def _percent_styles(archive: ZipFile) -> set[str]:
+def _telling_formats(archive: ZipFile) -> dict[str, str]:
+    """By the number of a cell's style: "%", or a format of only zeros, as postal codes have."""
     if "xl/styles.xml" not in archive.namelist():
-        return set()
+        return {}
     styles = parsed(archive, "xl/styles.xml")
-    custom = styles.iterfind("{*}numFmts/{*}numFmt")
-    formats = {each.get("numFmtId") for each in custom if "%" in _LITERAL.sub("", each.get("formatCode", ""))}
-    formats.update(_BUILT_IN_PERCENTAGES)
-    numbered = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-    return {str(number) for number, style in numbered if style.get("numFmtId") in formats}
+    formats = dict.fromkeys(_BUILT_IN_PERCENTAGES, "%")
+    for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
+        code = custom.get("formatCode", "")
+        if "%" in _LITERAL.sub("", code):
+            formats[custom.get("numFmtId")] = "%"
+        elif re.fullmatch("0{2,30}", code):
+            formats[custom.get("numFmtId")] = code
+    used = (style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(number): formats[key] for number, key in enumerate(used) if key in formats}
 
 
 def _of_open_document(archive: ZipFile) -> Iterator[tuple[str, Extras]]:
@@ -168,7 +173,7 @@ def _note_row(element: Any, rows: range, extras: Extras) -> None:
             if height * width > 1:
                 extras.merges.append(Merge(*place, place[0] + height - 1, place[1] + width - 1))
             if kind == "percentage":
-                extras.percentages.append(place)
+                extras.formats[place] = "%"
             if formula and not kind and not len(cell):
                 extras.formulas[place] = formula.removeprefix("of:")
             if comment:

@@ -68,16 +68,18 @@ def _put_in(grid: tables.Grid, extras: Extras) -> None:
     grid += [[] for _ in range(height - len(grid))]
     for cells in grid:
         cells += [""] * (width - len(cells))
-    for row, column in extras.percentages:
+    for (row, column), code in extras.formats.items():
         if row < height and column < width and grid[row][column]:
-            grid[row][column] = _as_percentage(grid[row][column])
+            grid[row][column] = _formatted(grid[row][column], code)
     for (row, column), formula in extras.formulas.items():
         grid[row][column] = formula
     for (row, column), comment in extras.comments.items():
         grid[row][column] += f" [comment: {comment}]"
 
 
-def _as_percentage(text: str) -> str:
+def _formatted(text: str, code: str) -> str:
+    if code != "%":
+        return text.zfill(len(code)) if text.isdecimal() else text
     try:
         return f"{float(text) * 100:.15g}%"
     except ValueError:

@@ -58,8 +58,7 @@ def _prepared(archive: zipfile.ZipFile, left_out: Counter[str], notes: list[str]
                 word_xml.prepare(root, numbering, left_out)
                 prepared.writestr(name, etree.tostring(root))
             elif name == "word/styles.xml":
-                word_xml.drop_numbering(styles)
-                prepared.writestr(name, etree.tostring(styles))
+                prepared.writestr(name, etree.tostring(word_xml.names_only(styles)))
             elif name.endswith((".xml", ".rels")) and name != "word/numbering.xml":
                 prepared.writestr(name, archive.read(name))
     if has_changes:

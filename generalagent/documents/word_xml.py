@@ -46,13 +46,17 @@ def prepare(root: Any, numbering: Numbering, left_out: Counter[str]) -> None:
         label = "" if is_deleted else numbering.label(paragraph)
         if label:
             paragraph.insert(0, _run(paragraph, word, f"{label} "))
-    drop_numbering(root)
-
-
-def drop_numbering(root: Any) -> None:
-    """The labels are text by now, and mammoth must not count the items again."""
-    for element in root.findall(".//{*}numPr"):
+    for element in root.findall(".//{*}numPr"):  # the labels are text by now, and mammoth must not count again
         element.getparent().remove(element)
+
+
+def names_only(styles: Any) -> Any:
+    """A copy of the styles with only what mammoth uses. The rest is most of a short document, and slow to parse."""
+    copy = styles.makeelement(styles.tag)
+    for style in styles.iterfind("{*}style"):
+        copy.append(style.makeelement(style.tag, style.attrib))
+        copy[-1].extend(name.makeelement(name.tag, name.attrib) for name in style.iterfind("{*}name"))
+    return copy
 
 
 def plain_text(root: Any) -> str:

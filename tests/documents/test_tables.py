@@ -71,6 +71,7 @@ def test_spans_that_cover_too_many_cells_are_refused(monkeypatch):
     ("html", "shown"),
     [
         ("10<sup>-6</sup> x<sub>ij</sub> 1<sup>st</sup>", "10⁻⁶ x_(ij) 1st"),
+        ("<ol start=3><li>a<li value=7>b<li>c</ol>", "3. a\n7. b\n8. c"),
         ("<strike>£9</strike> £5", "~~£9~~ £5"),
         ("<img alt='A plum' src='data:image/png;base64,QUJD'>", "[picture: A plum]"),
         ("<input type=checkbox checked>pets", "[x] pets"),
@@ -82,3 +83,9 @@ def test_spans_that_cover_too_many_cells_are_refused(monkeypatch):
 )
 def test_a_page_loses_no_meaning(html, shown):
     assert html_to_markdown(f"<p>{html}") == shown
+
+
+def test_many_tables_that_grow_too_long_together_are_refused(monkeypatch):
+    monkeypatch.setattr("generalagent.documents.markdown.LONGEST_TABLES", 999)
+    with pytest.raises(ValueError, match="over 999 characters"):
+        html_to_markdown("<table><tr><td colspan=100>a</table>" * 3)

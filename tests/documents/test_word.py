@@ -145,3 +145,9 @@ class TestNumberedClauses:
         document.add_paragraph("one", "List Number")
         document.add_paragraph("two", "List Number")
         assert text(saved(document), ".docx") == "1. one\n\n2. two"
+
+
+def test_a_heading_is_marked():
+    document = docx.Document()
+    document.add_heading("Rent", 2)
+    assert text(saved(document), ".docx") == "## Rent"

@@ -74,3 +74,8 @@ class TestALinkThatIsSwappedInAfterTheCheck:
     @pytest.mark.parametrize("block", ["read ~/.ssh/id_rsa\n", "search ~/.ssh/id_rsa\npe.r\n"])
     def test_leads_no_read_out(self, confined, key, block):
         assert "pear" not in act(confined, f"```file {block}```")
+
+
+def test_the_model_can_index_the_project(confined, project):
+    (project / "a.txt").write_text("plum")
+    assert act(confined, "```read\n.\n```") == "Indexed 1 document: a.txt."
