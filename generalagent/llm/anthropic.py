@@ -283,6 +283,7 @@ class AnthropicReader:
             input_tokens=uncached + newly_cached + cached,
             output_tokens=self._counts.get("output_tokens", 0),
             cached_tokens=cached,
+            cache_write_tokens=newly_cached,
         )
 
 

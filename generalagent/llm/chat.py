@@ -243,4 +243,5 @@ def _usage(counts: dict[str, Any]) -> Usage:
         input_tokens=counts.get("prompt_tokens") or 0,
         output_tokens=output_with_reasoning(counts, "prompt_tokens", "completion_tokens"),
         cached_tokens=details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
     )

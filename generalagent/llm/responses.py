@@ -181,4 +181,5 @@ def _usage(counts: dict[str, Any] | None) -> Usage | None:
         input_tokens=counts["input_tokens"],
         output_tokens=output_with_reasoning(counts, "input_tokens", "output_tokens"),
         cached_tokens=details.get("cached_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
     )

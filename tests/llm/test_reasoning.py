@@ -223,3 +223,8 @@ def test_several_messages_of_responses_go_back_apart_with_their_phases(is_stream
     text = "".join(chunk for event in events for chunk in reader.read(event) if isinstance(chunk, str))
     reply = Message("assistant", text, native=reader.finish().native)
     assert [(item["phase"], item["content"]) for item in body(Request("", [reply]), True, "m")["input"]] == said
+
+
+def test_tokens_written_to_the_cache_are_counted():
+    usage = {"prompt_tokens": 10, "completion_tokens": 1, "prompt_tokens_details": {"cache_write_tokens": 8}}
+    assert chat_finish({}, usage=usage).usage.cache_write_tokens == 8
