@@ -34,8 +34,8 @@ class Language(Protocol):
     def faults(self, source: str, functions: Mapping[str, Function], modules: Collection[str], once: bool) -> list[str]:
         """List all that is wrong with code that a model wrote."""
 
-    def call_faults(self, source: str, functions: Mapping[str, Function]) -> list[str]:
-        """List only the calls that do not fit the functions. Code that was written by hand may do anything else."""
+    def call_faults(self, source: str, functions: Mapping[str, Function], called_before: Collection[str]) -> list[str]:
+        """List only the calls that do not fit a function, or whose function is gone."""
 
     def compile_prompt(self, **values: object) -> str:
         """Render the compiler's system prompt."""

@@ -166,11 +166,8 @@ class Project:
     def misfits(self, name: str) -> list[str]:
         """List the code's calls that the functions can no longer answer."""
         code = self.well_formed(name)
-        functions = self.catalogue().whole()
-        used = code.origin.functions.keys() & code.names if code.origin else set()
-        gone = [] if code.is_edited else sorted(used - functions.keys())
-        faults = [f"{function} is no longer in functions/." for function in gone]
-        return faults + self.language.call_faults(code.text, functions)
+        called_before = code.origin.functions if code.origin else {}
+        return self.language.call_faults(code.text, self.catalogue().whole(), called_before)
 
     def restore(self, name: str, number: int | None = None) -> int:
         """Bring back replaced code, by default the latest, and give its number. What it replaces is kept in turn."""

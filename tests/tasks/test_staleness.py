@@ -50,6 +50,7 @@ def test_a_kept_edit_is_still_guarded(stale):
 @pytest.mark.parametrize("header", ["stock_levels(barn, stream", "levels(stream"])
 def test_code_that_no_longer_fits_its_function_cannot_be_kept(shop, header):
     replace("functions/barn.py", "stock_levels(stream", header)
+    replace("code/low_stock.py", "< below", "<= below")
     assert "cannot be kept" in task("keep", "low_stock", code=1).stderr
 
 

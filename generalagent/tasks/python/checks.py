@@ -45,12 +45,14 @@ def faults(source: str, functions: Mapping[str, Function], modules: Collection[s
     ]
 
 
-def call_faults(source: str, functions: Mapping[str, Function]) -> list[str]:
-    """List the calls that do not fit the project's functions."""
+def call_faults(source: str, functions: Mapping[str, Function], called_before: Collection[str] = ()) -> list[str]:
+    """List the calls that do not fit the project's functions, and those of earlier functions that are gone."""
     tree = ast.parse(source)
-    shadowed = _global_names(symtable.symtable(source, "task", "exec")).bound | _variables(tree)
+    names = _global_names(symtable.symtable(source, "task", "exec"))
+    shadowed = names.bound | _variables(tree)
     reachable = {name: function for name, function in functions.items() if name not in shadowed}
-    return list(_call_faults(tree, reachable))
+    gone = sorted(names.read.intersection(called_before) - names.bound - functions.keys())
+    return [*(f"{name} is no longer in functions/." for name in gone), *_call_faults(tree, reachable)]
 
 
 def _fatal_fault(code: PythonCode, once: bool) -> str | None:

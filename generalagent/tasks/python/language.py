@@ -39,8 +39,8 @@ class Python:
     def faults(self, source: str, functions: Mapping[str, Function], modules: Collection[str], once: bool) -> list[str]:
         return checks.faults(source, functions, modules, once)
 
-    def call_faults(self, source: str, functions: Mapping[str, Function]) -> list[str]:
-        return checks.call_faults(source, functions)
+    def call_faults(self, source: str, functions: Mapping[str, Function], called_before: Collection[str]) -> list[str]:
+        return checks.call_faults(source, functions, called_before)
 
     def compile_prompt(self, **values: object) -> str:
         return prompts.render("compile", types=TYPES, **values)

@@ -112,10 +112,9 @@ class Modules:
         for requirement in requirements:
             if not package_of(requirement) or requirement.endswith(_ARCHIVES):
                 raise ProjectError(f"{requirement!r} is not a requirement, such as requests>=2 or name @ URL.")
-        replaced = _packages_of(requirements)
-        others = [line.split(" #")[0] for line in self.requirements() if package_of(line) not in replaced]
-        is_new = not own_python(self._project).exists()  # then it lacks what tasks have had from another Python
-        self._pip("install", *requirements, *(others if is_new else []))
+        if self.requirements() and not own_python(self._project).exists():
+            self.install()  # a new virtualenv lacks what tasks have had from another Python
+        self._pip("install", *requirements)
         self._rewrite(dropped=requirements, added=requirements)
 
     def remove(self, names: list[str]) -> None:
