@@ -1,6 +1,7 @@
 """Attaches the files that a message mentions as `@path`."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,10 +46,11 @@ def attachments(text: str, cwd: Path, say: Callable[[str], None]) -> dict[str, s
 
     for name in dict.fromkeys(mentioned(text, lambda name: _exists(name, cwd))):
         if _exists(name, cwd):
-            found[name] = _content(name, cwd / os.path.expanduser(name))
+            notes: list[str] = []
+            found[name] = _content(name, cwd / os.path.expanduser(name), _stated_encoding(name, text), notes)
             if sum(isinstance(content, Image) for content in found.values()) > _MOST_PICTURES:
                 raise AgentError(f"Cannot attach {name}: a message can have {_MOST_PICTURES} pictures.")
-            say(f"Attached {name}.")
+            say(" ".join([f"Attached {name}.", *notes]))
         else:
             say(f"There is no file {name}, so it is not attached.")
     return found
@@ -58,15 +60,22 @@ def _exists(name: str, cwd: Path) -> bool:
     return bool(name) and os.path.exists(cwd / os.path.expanduser(name))
 
 
-def _content(name: str, path: Path) -> str | Image:
+def _stated_encoding(name: str, text: str) -> str | None:
+    """As in `@prices.csv encoding=gbk`."""
+    stated = re.search(rf'@"?{re.escape(name)}"? +encoding=([\w-]+)', text.replace("\\ ", " "), re.ASCII)
+    return stated[1] if stated else None
+
+
+def _content(name: str, path: Path, encoding: str | None, notes: list[str]) -> str | Image:
+    """What could not be read, or was guessed, goes into `notes`."""
     try:
         if pictures.is_named_like_a_picture(path) and not path.is_dir():
             with access.open_stream(path) as file:
                 return pictures.picture_from(file.read(pictures.LARGEST_FILE + 1), name)
-        text = _listing(path) if path.is_dir() else _text_of(path)
+        text = _listing(path) if path.is_dir() else _text_of(path, encoding, notes)
     except (OSError, ValueError) as error:
         raise AgentError(f"Cannot attach {name}: {cause(error)}.") from error
-    return f"[attached: {name}]\n{Block('text', text)}"
+    return "\n".join([f"[attached: {name}]", *(f"[{note}]" for note in notes), str(Block("text", text))])
 
 
 def _listing(folder: Path) -> str:
@@ -74,14 +83,16 @@ def _listing(folder: Path) -> str:
     return "\n".join(sorted(names)[:_MOST_LISTED])
 
 
-def _text_of(path: Path) -> str:
+def _text_of(path: Path, encoding: str | None, notes: list[str]) -> str:
     from generalagent import documents
 
     lines = []
     size = 0
-    for _, line in documents.from_file(path, as_written=True).pieces:
+    document = documents.from_file(path, as_written=True, encoding=encoding)
+    for line in document.labelled():
         lines.append(line)
         size += len(line) + 1
         if size > LONGEST:
             raise ValueError(f"it has over {LONGEST:,} characters. Index it with /read, or name it without the @")
+    notes += document.notes
     return "\n".join(lines)

@@ -1,9 +1,10 @@
-"""`file read`, `read` and `scrape_web` share their readers, and pass on what those could not read."""
+"""`@`, `file read`, `read` and `scrape_web` share their readers, and pass on what those could not read."""
 
 import json
 
 import pytest
 
+from generalagent.terminal.attachments import attachments
 from generalagent.tools.web import scrape_web
 from tests.support import act
 from tests.support.documents import SCAN, at, drawn_pdf, word, workbook
@@ -21,13 +22,15 @@ FILES = {
 }
 
 
-@pytest.fixture(params=["file read", "read", "scrape_web"])
+@pytest.fixture(params=["@", "file read", "read", "scrape_web"])
 def show(request, agent, project):
     """A function that gives all that the model gets of a file."""
 
     def show(name, data, encoding=None):
         (project / name).write_bytes(data)
         words = f"{name} encoding={encoding}" if encoding else name
+        if request.param == "@":
+            return attachments(f"Sum up @{words}.", project, print)[name]
         if request.param == "file read":
             return act(agent, f"```file read {words}\n```")
         if request.param == "read":
@@ -49,6 +52,13 @@ def test_the_text_comes_with_what_was_not_read(show, name):
 
 def test_an_encoding_can_be_stated(show):
     assert "Ёж,n" in show("a.csv", "Ёж,n\nquince,2".encode("cp866"), "cp866")
+
+
+def test_the_user_hears_what_an_attachment_lacks(project):
+    said = []
+    (project / "a.pdf").write_bytes(drawn_pdf(at(20, 100, "quince"), SCAN))
+    attachments("@a.pdf", project, said.append)
+    assert said == ["Attached a.pdf. No text was found on page 2, which may be scanned or blank."]
 
 
 def test_a_notebook_can_be_read_as_json(agent, project):
