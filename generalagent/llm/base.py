@@ -58,13 +58,13 @@ class Model(ABC):
     provider = "custom"
     context_tokens: int | None = None  # set by the user; it beats what the provider knows
     default_context = 128_000
-    most_tokens_read = 0  # in one request, by the provider's count
     max_tokens: int | None = None
     temperature: float | None = None
     parameters: dict[str, Any] = {}
     base_url = ""
     cache: Cache | None = None
     keys: Sequence[str] = ()  # to be kept out of results and child processes
+    _most_tokens_read = 0
 
     @abstractmethod
     def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
@@ -76,6 +76,11 @@ class Model(ABC):
         `needed` is about how many are to be sent, in case the limit is costly to find out.
         """
         return self.context_tokens or self.default_context
+
+    def note_tokens_read(self, count: int) -> int:
+        """Take the provider's count for a request, and give the highest that it has given."""
+        self._most_tokens_read = max(self._most_tokens_read, count)
+        return self._most_tokens_read
 
     @property
     def identity(self) -> list[object]:

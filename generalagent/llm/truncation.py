@@ -28,8 +28,7 @@ def truncation(model: Model, request: Request, usage: Usage | None) -> Truncatio
     """Give the overflow that the endpoint should have reported, if there was one."""
     if usage is None:
         return None
-    model.most_tokens_read = max(model.most_tokens_read, usage.input_tokens)
-    limit = model.most_tokens_read
+    limit = model.note_tokens_read(usage.input_tokens)
     # A count far below an earlier one has met no limit. It leaves out what the server had in its cache.
     is_a_full_count = usage.input_tokens >= max(limit * _LEAST_SHARE_OF_EARLIER, usage.cached_tokens)
     if limit < _SMALLEST_CONTEXT or not is_a_full_count:

@@ -122,6 +122,13 @@ def test_a_low_count_with_another_cause_is_no_overflow(text, counts):
     assert found[-1] is None
 
 
+def test_an_earlier_turns_count_is_remembered_for_a_model_with_a_price(server):
+    server.say(*(Chat.whole(Say("ok")) | {"usage": {"prompt_tokens": count}} for count in (9000, 600)))
+    agent = Agent(model=OpenAIModel("gpt-6.2-sol"))
+    asyncio.run(agent.run(PROSE, None))
+    assert run(agent).text == "ok"
+
+
 def test_a_cloud_model_of_ollama_has_its_whole_context(server):
     server.pages["/api/show"] = (200, {"model_info": {"gptoss.context_length": 131_072}})
     assert ollama_server.real_context(server.root, "gpt-oss:120b-cloud") == 131_072
