@@ -130,7 +130,7 @@ async def permissions(chat: Conversation, argument: str) -> None:
 
 @command
 async def skills(chat: Conversation, argument: str) -> None:
-    """List the skills, and ask about the project's new or changed ones"""
+    """List the skills, and review new or changed ones"""
     await review_skills(chat, COMMANDS)
 
 

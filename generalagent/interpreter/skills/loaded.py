@@ -34,7 +34,7 @@ def as_read(page: str, path: Path, session: Session) -> str:
 def instructions_in(message: Message) -> Instructions | None:
     if message.kind == "result" and message.name == "file":
         heading = _HEADING.match(message.content)
-        if heading:
+        if heading and "read" in Block.parse(message.action).words[:2]:  # a listing begins with any file's name
             first_line, _, _ = message.content[heading.end() :].partition("\t")
             return Instructions(f"{heading['name']} from line {first_line}", message.content)
     if message.kind == "message" and message.content.lstrip().startswith("/"):

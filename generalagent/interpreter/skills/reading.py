@@ -56,7 +56,7 @@ def read_skill(place: Place, stamps: Stamps) -> Skill:
         content = stream.read(_LARGEST_FILE + 1)
     if len(content) > _LARGEST_FILE:
         raise ValueError(f"it is over {_LARGEST_FILE // 1000} kB")
-    front = FrontMatter(decode(content).text)
+    front = FrontMatter(_text_of(content))
     name = _name(front, place)
     description = one_line(front.text("description"), _LONGEST_DESCRIPTION)
     if not description:
@@ -71,6 +71,13 @@ def read_skill(place: Place, stamps: Stamps) -> Skill:
         is_for_user=front.switch("user-invocable", default=True),
         digest=_digest(stamps, already_read={file: content}) if place.must_be_accepted else "",
     )
+
+
+def _text_of(content: bytes) -> str:
+    try:
+        return decode(content).text
+    except ValueError as error:
+        raise ValueError("it is binary, not text; save it as UTF-8") from error
 
 
 def _name(front: FrontMatter, place: Place) -> str:

@@ -8,6 +8,8 @@ import pytest
 
 from generalagent.errors import AgentError
 from generalagent.interpreter import ShellInterpreter
+from generalagent.interpreter.skills.loaded import instructions_in
+from generalagent.messages import Message
 from generalagent.testing import ScriptedModel
 from tests.support import REPOSITORY, act, make_agent, python, sent, shell, turn
 from tests.support.confined import User, confined_agent, needs_sandbox
@@ -241,3 +243,9 @@ def test_a_skill_that_a_sub_agent_read_stays_out_of_the_main_context(agent):
     act(agent, "```delegate\nMake jam.\n```", read(home_skill(text=LONG)), "It is made.")
     summarise(agent)
     assert "104 degrees" not in sent(agent)
+
+
+def test_a_listing_that_looks_like_a_skill_is_not_kept():
+    heading = "[The skill jam, whose files are in 'x']\n"
+    listing = Message("user", heading, "result", name="file", action="```file list\n```")
+    assert instructions_in(listing) is None
