@@ -201,11 +201,13 @@ class Settings:
         return Secrets([*self.keys, *own], KEY_VARIABLES)
 
     @classmethod
-    def load(cls, flags: Mapping[str, str] | None = None, env_file: Path | None = None) -> "Settings":
-        """Flags beat the environment, then `env_file`, then an accepted `./.env`, then the user's config."""
+    def load(
+        cls, flags: Mapping[str, str] | None = None, env_file: Path | None = None, folder: Path = Path()
+    ) -> "Settings":
+        """Flags beat the environment, then `env_file`, then an accepted `.env` in `folder`, then the user's config."""
         layers: list[Layer] = [("flag", flags or {}), ("environment", os.environ)]
         files = [env_file] if env_file else []
-        local = LocalEnv.find()
+        local = LocalEnv.find(folder)
         if local and local.accepted:
             files.append(local.path)
         if config_file().is_file():

@@ -10,7 +10,7 @@ from tests.support import REPOSITORY
 PACKAGE = REPOSITORY / "generalagent"
 FILES = sorted(
     str(path.relative_to(PACKAGE))
-    for folder in ("terminal", "cli", "server")
+    for folder in ("terminal", "cli", "server", "frontend", "acp")
     for path in (PACKAGE / folder).rglob("*.py")
 )
 INSIDE_THE_AGENT = {"workspace", "session", "interpreters"}

@@ -3,10 +3,11 @@
 from generalagent.agent.facts import Facts
 from generalagent.agent.going_back import GoingBack
 from generalagent.agent.later import Later
+from generalagent.agent.outlines import Outlines
 from generalagent.agent.permissions import Permissions
 from generalagent.agent.skills import Skills
 from generalagent.agent.variables import Variables
 
 
-class Agent(Later, Skills, Variables, GoingBack, Facts, Permissions):
+class Agent(Later, Skills, Variables, GoingBack, Facts, Outlines, Permissions):
     """A conversation with a model that acts through interpreters and tools. `docs/library.md` has the options."""

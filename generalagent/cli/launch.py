@@ -2,30 +2,22 @@
 
 import gc
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from generalagent.agent import Agent
-from generalagent.cli import extensions, imports
+from generalagent.cli import imports
+from generalagent.cli.building import Builder
 from generalagent.cli.options import confirm, say
 from generalagent.cli.run_options import RunOptions
-from generalagent.common.fileio import read_text
 from generalagent.errors import WorkspaceError
-from generalagent.interpreter import Interpreter, RoleInterpreter
-from generalagent.interpreter.defaults import built_in, web_tools
+from generalagent.frontend.skill_question import question_about
 from generalagent.llm import Model
 from generalagent.settings import Settings, data_folder
-from generalagent.tasks import project_around
-from generalagent.terminal.skill_question import question_about
 from generalagent.tools import Tool
 from generalagent.workspace import places, registry
-
-if TYPE_CHECKING:
-    from generalagent.tasks.runner import Runner
 
 
 class Launch:
@@ -33,12 +25,11 @@ class Launch:
 
     def __init__(self, options: RunOptions, settings: Settings, model: Model, is_chat: bool, stack: ExitStack) -> None:
         self.options = options
-        self._settings = settings
         self._model = model
         self._is_chat = is_chat
         self._second_chat: Path | None = None  # begun because this folder's own was in use
-        self._mcp_tools = _mcp_tools(options.mcp, stack)
-        self.runner = _project_runner(settings, stack)
+        self._builder = Builder(options, settings, _mcp_tools(options.mcp, stack), stack)
+        self.runner = self._builder.runner
 
     @property
     def place_was_given(self) -> bool:
@@ -68,7 +59,7 @@ class Launch:
             registry.remember(self._second_chat, agent.project, chat=True, used=False)
 
     async def open(self, directory: Path | None, trust: bool = False) -> Agent:
-        agent = self._build(directory, trust)
+        agent = self._builder.build(directory, self._model, trust)
         await offer_trust(agent)
         await _offer_skills(agent)
         if agent.directory:
@@ -106,41 +97,6 @@ class Launch:
             return _announced(places.for_another_chat(Path.cwd()))
         return registry.chat_here()
 
-    def _build(self, directory: Path | None, trust: bool) -> Agent:
-        options = self.options
-        own_tools = [tool for path in options.tools for tool in extensions.tools_in(path)]
-        other_tools = [*own_tools, *self._mcp_tools, *web_tools(self._settings)]
-        taken = {Tool.of(tool).name for tool in other_tools}
-        tasks = [tool for tool in self._task_tools(lambda: agent.cwd) if tool.name not in taken]
-        tasks_for_blocks = [tool for tool in tasks if tool.name.isidentifier()]
-        ours = built_in(self._settings, [*own_tools, *tasks_for_blocks])
-        theirs = [extensions.interpreter_from(reference) for reference in options.interpreters]
-        agent: Agent = Agent(
-            directory,
-            input_interpreters=ours.inputs,
-            output_interpreters=[*theirs, *ours.outputs, *self._roles()],  # theirs first, so that they can take over
-            tools=[*own_tools, *self._mcp_tools, *tasks],
-            model=self._model,
-            settings=self._settings,
-            max_steps=options.max_steps,
-            trust=trust,
-        )
-        return agent
-
-    def _roles(self) -> list[Interpreter]:
-        if self.options.full_prompt:
-            return [RoleInterpreter(read_text(self.options.full_prompt), whole=True)]
-        if self.options.system_prompt:
-            return [RoleInterpreter(read_text(self.options.system_prompt))]
-        return []
-
-    def _task_tools(self, cwd: Callable[[], Path]) -> list[Tool]:
-        if self.runner is None:
-            return []
-        from generalagent.tasks.offer import called_in, task_tools
-
-        return task_tools(self.runner.project, called_in(self.runner, cwd), say)
-
 
 async def offer_trust(agent: Agent) -> None:
     if not agent.is_trusted and await confirm(agent.trust_question()):
@@ -162,16 +118,6 @@ def _mcp_tools(files: tuple[Path, ...], stack: ExitStack) -> list[Tool]:
     for path in files:
         tools += stack.enter_context(McpServers(path))
     return tools
-
-
-def _project_runner(settings: Settings, stack: ExitStack) -> "Runner | None":
-    folder = project_around(Path.cwd())
-    if folder is None:  # most folders are in no project, and need not load the rest
-        return None
-    from generalagent.tasks.project import Project
-    from generalagent.tasks.runner import Runner
-
-    return stack.enter_context(closing(Runner(Project(folder), settings)))
 
 
 async def _picked_workspace() -> Path:

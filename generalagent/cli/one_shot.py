@@ -10,7 +10,7 @@ from generalagent.cli.options import say
 from generalagent.common.text import printable
 from generalagent.events import Event, Result
 from generalagent.events.plain_text import WHY_STOPPED, Printer
-from generalagent.terminal.attachments import attached_to
+from generalagent.frontend.attachments import attached_to
 from generalagent.terminal.keyboard import interrupting
 
 _EXIT_CODES = {"needs_approval": 3, "declined": 3, "max_steps": 4, "max_cost": 4, "repeating": 4, "interrupted": 130}

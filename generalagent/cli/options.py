@@ -87,7 +87,7 @@ async def confirm(question: str) -> bool:
     return answer is not None and answer.lower() in ("y", "yes")
 
 
-def load_settings(options: Mapping[str, Any], review: bool = True) -> "Settings":
+def load_settings(options: Mapping[str, Any], review: bool = True, folder: Path = Path()) -> "Settings":
     """`options` are a command's own, whichever it has. With `review`, the user is asked about a new `./.env`."""
     from dataclasses import replace
 
@@ -97,13 +97,18 @@ def load_settings(options: Mapping[str, Any], review: bool = True) -> "Settings"
     if options.get("debug"):
         _log_to_stderr()
     if review:
-        _review_local_env(env_file)
+        _review_local_env(env_file, folder)
+    settings = Settings.load(_flags(options), env_file, folder)
+    return replace(settings, unaccepted=())  # the user has been told, or has declined
+
+
+def _flags(options: Mapping[str, Any]) -> dict[str, str]:
     flags = {variable: str(options[name]) for name, variable in _FLAGS.items() if options.get(name)}
     for name, variable in _LIST_FLAGS.items():
         flags[variable] = ",".join('"' + value.replace('"', '""') + '"' for value in options.get(name, ()))
     if options.get("sandbox") is not None:
         flags["GENERALAGENT_SANDBOX"] = str(options["sandbox"])
-    return replace(Settings.load(flags, env_file), unaccepted=())  # the user has been told, or has declined
+    return flags
 
 
 def _log_to_stderr() -> None:
@@ -114,10 +119,10 @@ def _log_to_stderr() -> None:
     log.handlers = [logging.StreamHandler()]
 
 
-def _review_local_env(env_file: Path | None) -> None:
+def _review_local_env(env_file: Path | None, folder: Path) -> None:
     from generalagent.settings import LocalEnv
 
-    local = LocalEnv.find()
+    local = LocalEnv.find(folder)
     if local and not local.is_usable(env_file) and local.ours():
         _ask_to_accept(local)
 
@@ -141,15 +146,21 @@ def _ask_to_accept(local: "LocalEnv") -> None:
     import asyncio
 
     from generalagent.approval.tty import has_terminal
-    from generalagent.common.masking.masks import replaced
-    from generalagent.common.masking.shapes import url_passwords
-    from generalagent.common.masking.variables import is_credential
-    from generalagent.settings import KEY_VARIABLES
 
     if not has_terminal():
         path = os.path.relpath(local.path)
         say(f"Ignoring ./{path}, which you have not accepted. To use it, pass --env-file {path}")
         return
+    if asyncio.run(confirm(question_about_env(local))):
+        local.accept()
+
+
+def question_about_env(local: "LocalEnv") -> str:
+    from generalagent.common.masking.masks import replaced
+    from generalagent.common.masking.shapes import url_passwords
+    from generalagent.common.masking.variables import is_credential
+    from generalagent.settings import KEY_VARIABLES
+
     lines = [f"{local.path} sets:"]
     for name, value in local.variables().items():
         is_secret = name in KEY_VARIABLES or is_credential(name, value)
@@ -157,5 +168,4 @@ def _ask_to_accept(local: "LocalEnv") -> None:
         masked = replaced(value, url_passwords(value)) if is_one_word else value
         lines.append(f"  {name}={'(a key)' if is_secret else repr(masked)}")
     lines.append("Use these settings, for as long as the file is unchanged?")
-    if asyncio.run(confirm("\n".join(lines))):
-        local.accept()
+    return "\n".join(lines)

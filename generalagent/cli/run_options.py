@@ -5,13 +5,9 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunOptions:
-    # Which workspace to open
-    workspace: Path | None
-    new: bool
-    latest: bool  # --continue
-    pick: bool  # --resume
-    no_save: bool
+class AgentOptions:
+    """Those that `acp` has too."""
+
     trust: bool
     # What becomes settings
     provider: str | None
@@ -33,5 +29,15 @@ class RunOptions:
     tools: tuple[Path, ...]
     interpreters: tuple[str, ...]
     mcp: tuple[Path, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(AgentOptions):
+    # Which workspace to open
+    workspace: Path | None
+    new: bool
+    latest: bool  # --continue
+    pick: bool  # --resume
+    no_save: bool
     # How a one-shot prints
     as_json: bool

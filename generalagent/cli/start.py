@@ -32,7 +32,7 @@ def start(prompt: str, options: RunOptions) -> int:
     with ExitStack() as signals, ExitStack() as stack:
         launch = Launch(options, settings, model, is_chat, stack)
         work = _chat(launch) if is_chat else _one_shot(launch, prompt, piped)
-        return asyncio.run(_until_terminated(work, signals))
+        return asyncio.run(until_terminated(work, signals))
 
 
 def settings_and_model(options: Mapping[str, Any]) -> tuple[Settings, Model]:
@@ -68,7 +68,7 @@ def _is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-async def _until_terminated(work: Awaitable[int], signals: ExitStack) -> int:
+async def until_terminated(work: Awaitable[int], signals: ExitStack) -> int:
     """SIGTERM and SIGHUP cancel `work`, which saves and closes. The process dies of the signal as `signals` closes."""
     loop = asyncio.get_running_loop()
     task = asyncio.current_task()

@@ -14,6 +14,7 @@ class AskInterpreter(Interpreter):
     """The question is the turn's answer. It is part of the conversation, so resume and undo cover it."""
 
     name = "ask"
+    action_kind = "question"
     match_template = template_for("ask")
     held_tags = ("ask",)
     needs_approval = False

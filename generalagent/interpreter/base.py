@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from generalagent.blocks.fences import Marking
+from generalagent.blocks.fences import Block, Marking
 from generalagent.events import Display
+from generalagent.interpreter.outline import ActionKind, FileEdit, Outline
 from generalagent.interpreter.session import Session
 from generalagent.messages import Message
 from generalagent.settings import Settings
@@ -32,6 +33,7 @@ class Interpreter:
     gives_output: bool = True  # False for a result that is a question or an instruction, which stays in the context
     serves_sub_agents: bool = True  # False if only the main conversation may use it
     held_tags: tuple[str, ...] = ()  # of blocks that are shown by their preview or result, and not as they stream
+    action_kind: ActionKind = "other"  # by which an editor picks an icon
     _session: Session | None = None
 
     def prompt(self, messages: Sequence[Message]) -> str | None:
@@ -80,6 +82,15 @@ class Interpreter:
     def preview_after(self, string: str, earlier: Sequence[str]) -> Any:
         """What `preview` will give once this interpreter's `earlier` actions of the same reply have run."""
         return self.preview(string)
+
+    def outline(self, string: str) -> Outline:
+        """How an editor lists this action."""
+        text = Block.parse(string).body if string.lstrip().startswith("```") else string
+        return Outline(self.action_kind, f"{name_of(self)}: {text}".strip().removesuffix(":"))
+
+    def file_edit(self, string: str, earlier: Sequence[str]) -> FileEdit | None:
+        """For an editor's view of a diff: the texts that `preview_after` compares, if it does."""
+        return None
 
     def marking(self, string: str) -> Marking:
         """Whether the block has the mark `run`. Only the built-in interpreters of code need one."""

@@ -17,6 +17,7 @@ def code_template(tags: tuple[str, ...]) -> str:
 class CodeInterpreter(Interpreter):
     """A subclass that sets a template of its own matches what that says, and knows nothing of the mark."""
 
+    action_kind = "execute"
     tags: tuple[str, ...]  # the first is the one that the prompt teaches
     language: str  # for highlighting
     flags: tuple[str, ...] = ()  # words that may follow the mark

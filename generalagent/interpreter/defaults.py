@@ -11,6 +11,7 @@ from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.delegate import DelegateInterpreter
 from generalagent.interpreter.file import FileInterpreter
 from generalagent.interpreter.lineup import Lineup
+from generalagent.interpreter.outline import StepOutline
 from generalagent.interpreter.plan import PlanInterpreter
 from generalagent.interpreter.project import ProjectInterpreter
 from generalagent.interpreter.python import PythonInterpreter
@@ -82,6 +83,10 @@ def python_of(lineup: Lineup) -> PythonInterpreter:
         if isinstance(each, PythonInterpreter):
             return each
     raise AgentError("This agent has no PythonInterpreter, and so no variables.")
+
+
+def plan_steps_of(lineup: Lineup) -> list[StepOutline]:
+    return next((each.plan.step_outlines() for each in lineup.all if isinstance(each, PlanInterpreter)), [])
 
 
 def plan_of(lineup: Lineup) -> str | None:

@@ -12,6 +12,7 @@ class DelegateInterpreter(Interpreter):
     """The block asks for nothing itself. Each action of the sub-agent passes the gate."""
 
     name = "delegate"
+    action_kind = "think"
     match_template = template_for("delegate")
     needs_approval = False
     serves_sub_agents = False

@@ -28,6 +28,7 @@ class PlanInterpreter(Interpreter):
     """Put it among the input interpreters too, and the user can write plans."""
 
     name = "plan"
+    action_kind = "think"
     match_template = template_for("plan")
     needs_approval = False
     serves_sub_agents = False

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from generalagent.common.text import one_line
 from generalagent.errors import ActionError
+from generalagent.interpreter.outline import StepOutline
 
 _LINE = re.compile(
     r"(?P<indent>\s*)"
@@ -78,6 +79,17 @@ class Plan:
         done_texts = {step.text for step in done}
         new = [step for step in steps if not (step.is_done and step.text in done_texts)]
         self.steps = done + new
+
+    def step_outlines(self) -> list[StepOutline]:
+        """The steps that are worked on. None of a draft or a paused plan is under way."""
+        current = None if self.is_draft or self.paused else self.current
+        outlines = []
+        for step in self.leaves:
+            if step.is_done:
+                outlines.append(StepOutline(step.text, "completed"))
+            else:
+                outlines.append(StepOutline(step.text, "in_progress" if step is current else "pending"))
+        return outlines
 
     def outline(self, results: bool = False) -> str:
         """The plan as a checklist. With `results`, the latest steps also say what came of them."""

@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from generalagent.errors import AgentError
+from generalagent.frontend.commands_typed import SHELL_COMMAND, SLASH_WORD
+from generalagent.frontend.paths import short
 from generalagent.terminal.commands import COMMANDS, run_command, summaries
-from generalagent.terminal.commands_typed import SHELL_COMMAND, SLASH_WORD
 from generalagent.terminal.completing import Completions
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
-from generalagent.terminal.paths import short
 from generalagent.terminal.skills import Menu, offer_if_called
 from generalagent.workspace import places, registry
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from generalagent.common.fileio import cause, write_atomically
 from generalagent.errors import AgentError
+from generalagent.frontend import answers
+from generalagent.frontend.paths import short
 from generalagent.settings import PROVIDERS
 from generalagent.terminal import undoing
 from generalagent.terminal.code import Highlighter
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.paging import page_output
-from generalagent.terminal.paths import short
-from generalagent.terminal.permissions import review_permissions
 from generalagent.terminal.picker import confirm, pick_workspace
 from generalagent.terminal.skills import list_skill_commands, review_skills, skill_summaries
 from generalagent.workspace import places, registry
@@ -125,7 +125,7 @@ async def run(chat: Conversation, argument: str) -> None:
 @command
 async def permissions(chat: Conversation, argument: str) -> None:
     """[N]: List what you have allowed, and take back one or all"""
-    await review_permissions(chat, argument)
+    chat.page.line("\n".join(answers.review_permissions(chat.agent, argument)))
 
 
 @command
@@ -254,9 +254,7 @@ async def compact(chat: Conversation, argument: str) -> None:
 @command
 async def tokens(chat: Conversation, argument: str) -> None:
     """Show the context used, and the tokens and money spent"""
-    from generalagent.terminal.spending import show_spending
-
-    await show_spending(chat)
+    chat.page.line("\n".join(await answers.spending(chat.agent, chat.usage)))
 
 
 @command

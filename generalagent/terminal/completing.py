@@ -71,7 +71,7 @@ def _paths(document: Document, cwd: Path, project: Path, is_cancelled: Callable[
 
 def _last_path(line: str) -> tuple[str, bool]:
     """The path that the line ends with, as it was typed, and whether it follows an `@`."""
-    from generalagent.terminal.mentions import can_begin_a_mention
+    from generalagent.frontend.mentions import can_begin_a_mention
 
     last_word = _LAST_WORD.search(line)
     word = last_word[0] if last_word else ""

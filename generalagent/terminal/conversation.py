@@ -12,10 +12,11 @@ from generalagent.approval.tty import TerminalApprover
 from generalagent.common.text import one_line
 from generalagent.events import Event, ModelFinished, Result
 from generalagent.events.bus import Listener
+from generalagent.frontend.answers import dollars
+from generalagent.frontend.attachments import attached_to
 from generalagent.llm import Model
 from generalagent.messages import Usage
 from generalagent.settings import Settings
-from generalagent.terminal.attachments import attached_to
 from generalagent.terminal.attending import Attendant
 from generalagent.terminal.greeting import greet
 from generalagent.terminal.page import Page
@@ -161,10 +162,3 @@ class Conversation:
         if permissions:
             parts.append(f"always: {', '.join(permissions)}")
         return one_line(" · ".join(parts), self.page.width - 1)
-
-
-def dollars(amount: float) -> str:
-    """Small amounts get more places, so that they do not look like nothing."""
-    if 0 < amount < 0.0001:
-        return "<$0.0001"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

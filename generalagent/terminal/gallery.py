@@ -12,10 +12,10 @@ from pathlib import Path
 from generalagent import events
 from generalagent.agent import Agent
 from generalagent.common.fileio import cause, write_atomically
+from generalagent.frontend.paths import short
 from generalagent.messages import Image
 from generalagent.terminal import graphics
 from generalagent.terminal.page import Page
-from generalagent.terminal.paths import short
 from generalagent.workspace import places
 
 _NEVER_FOLDED = 10  # lines at the end of an output

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from generalagent.agent import Agent
 from generalagent.common.text import one_line
+from generalagent.frontend.paths import short, with_tilde
 from generalagent.terminal.page import Page
-from generalagent.terminal.paths import short, with_tilde
 from generalagent.workspace import places
 from generalagent.workspace.history import PastTurn
 

@@ -4,12 +4,12 @@ from collections.abc import Container, Mapping, Sequence
 
 from generalagent.agent import Agent
 from generalagent.common.text import one_line, visible
+from generalagent.frontend.paths import short
+from generalagent.frontend.skill_question import question_about
 from generalagent.interpreter.skills import Skill
 from generalagent.interpreter.skills.skill import PREFIX
 from generalagent.terminal.conversation import Conversation
-from generalagent.terminal.paths import short
 from generalagent.terminal.picker import confirm
-from generalagent.terminal.skill_question import question_about
 
 _WIDTH_IN_A_MENU = 60
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from generalagent.agent import Agent
 from generalagent.common.text import one_line, visible
 from generalagent.errors import AgentError
-from generalagent.terminal.attachments import attached_to
-from generalagent.terminal.commands_typed import is_command
+from generalagent.frontend.attachments import attached_to
+from generalagent.frontend.commands_typed import is_command
 from generalagent.terminal.live_line import LiveLine
 from generalagent.terminal.page import Page, Row
 

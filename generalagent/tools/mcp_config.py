@@ -40,7 +40,9 @@ def entries_in(config: Config) -> dict[str, Any]:
 
 
 def server_from(entry: Any) -> Server:
-    """Raises ValueError, which says what is wrong."""
+    """Raises ValueError, which says what is wrong. A `Server` is taken as it is, with no variable filled in."""
+    if isinstance(entry, Server):
+        return entry
     if not (isinstance(entry, Mapping) and (entry.get("command") or entry.get("url"))):
         raise ValueError('it needs a "command" or a "url"')
     outer = {"userHome": os.path.expanduser("~"), "workspaceFolder": os.path.abspath("."), **os.environ}

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from generalagent.frontend.paths import short
 from generalagent.settings import data_folder
-from generalagent.terminal.paths import short
 from generalagent.workspace import places, registry
 from tests.support import command, make_agent, python, shell, turn
 from tests.support.project import copy_shop

@@ -14,11 +14,11 @@ from generalagent import documents
 from generalagent.common.fileio import read_text
 from generalagent.common.ignore import Ignores
 from generalagent.errors import AgentError
+from generalagent.frontend.attachments import attachments
 from generalagent.settings import LocalEnv, Settings
 from generalagent.tasks.export import export
 from generalagent.tasks.project import Project
 from generalagent.tasks.python.modules import Modules
-from generalagent.terminal.attachments import attachments
 from tests.support import act, make_agent, turn
 from tests.support.project import copy_shop
 from tests.support.web import pdf

@@ -32,7 +32,7 @@ print(json.dumps(dict(opened=opened, results=results)))
 
 CHAT = r"""
 from generalagent.settings import LocalEnv, Settings
-from generalagent.terminal.attachments import attachments
+from generalagent.frontend.attachments import attachments
 from tests.support import act, make_agent, sent, turn
 
 LocalEnv.find().accept()

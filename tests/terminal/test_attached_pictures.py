@@ -4,7 +4,7 @@ import json
 import pytest
 
 from generalagent.errors import AgentError
-from generalagent.terminal.attachments import attached_to
+from generalagent.frontend.attachments import attached_to
 from tests.support import command
 from tests.support.pictures_made import PNG
 

@@ -7,8 +7,8 @@ import pytest
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 
+from generalagent.frontend.attachments import attachments
 from generalagent.terminal import file_search
-from generalagent.terminal.attachments import attachments
 from generalagent.terminal.completing import Completions
 
 RECIPES = "home/old\\ books/Recipes\\ 2.md"

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from generalagent.terminal.attachments import attachments
-from generalagent.terminal.mentions import mentioned
+from generalagent.frontend.attachments import attachments
+from generalagent.frontend.mentions import mentioned
 
 FILES = ["notes.txt", "a.py", "my notes.txt", "笔记", "报告（终）.md", "icon@2x.png.txt", "docs/b.md", "example.com"]
 FOLDERS = ["docs", "cache", "app"]

@@ -22,9 +22,12 @@ from generalagent.interpreter.file.changes import Forecast, new_text
 from generalagent.interpreter.file.command import FINDING, LOOKING, FileCommand, verb_of
 from generalagent.interpreter.file.places import place_of
 from generalagent.interpreter.file.textfile import PartlyWrittenError, TextFile, replace_content
+from generalagent.interpreter.outline import ActionKind, FileEdit, Outline
 from generalagent.interpreter.skills.catalogue import Catalogue
 from generalagent.interpreter.skills.loaded import as_read
 from generalagent.messages import Message
+
+_KINDS: dict[str, ActionKind] = {"read": "read", "search": "search", "list": "search", "delete": "delete"}
 
 
 class _Previewed(NamedTuple):
@@ -84,12 +87,34 @@ class FileInterpreter(Interpreter):
     def preview_after(self, string: str, earlier: Sequence[str]) -> tuple[str, str]:
         if not earlier:
             return self.preview(string)
+        preview, _ = self._preview(self._command(string), self._forecast(earlier))
+        return preview
+
+    def outline(self, string: str) -> Outline:
+        command = self._command(string)
+        path = finding.start_of(command) if command.verb in FINDING else command.path
+        line = command.first if command.first > 1 else None
+        return Outline(_KINDS.get(command.verb, "edit"), f"{command.verb} {command.name}", path, line)
+
+    def file_edit(self, string: str, earlier: Sequence[str]) -> FileEdit | None:
+        if self.only_looks(string):
+            return None
+        with suppress(ActionError, OSError, ValueError), self._looking_up():  # the action itself reports a fault
+            command = self._command(string)
+            forecast = self._forecast(earlier)
+            target = forecast.target(command)
+            old = forecast.before(command)
+            new = None if command.verb == "delete" else new_text(command, old, self.session.secrets)
+            warning = self._undo_warning(target, old).lstrip("\n! ")
+            return FileEdit(target, old.text if old.exists else None, new, warning)
+        return None
+
+    def _forecast(self, earlier: Sequence[str]) -> Forecast:
         forecast = Forecast(self.session.secrets)
         for block in earlier:
             with suppress(ActionError, OSError), self._looking_up():  # one that fails changes nothing
                 forecast.add(self._command(block))
-        preview, _ = self._preview(self._command(string), forecast)
-        return preview
+        return forecast
 
     def parse(self, string: str) -> tuple[str, bool] | Awaitable[tuple[str, bool]]:
         command = self._command(string)

@@ -50,6 +50,7 @@ class RetrieveInterpreter(Interpreter):
     name = "retrieve"
     match_template = template_for("(?:retrieve|read)")
     input_template = template_for("read")
+    action_kind = "search"
     held_tags = ("retrieve", "read")
     needs_approval = False
     changes_files = False

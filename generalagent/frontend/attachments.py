@@ -42,7 +42,7 @@ def attachments(text: str, cwd: Path, say: Callable[[str], None]) -> dict[str, s
     found: dict[str, str | Image] = {}
     if "@" not in text:
         return found
-    from generalagent.terminal.mentions import mentioned
+    from generalagent.frontend.mentions import mentioned
 
     for name in dict.fromkeys(mentioned(text, lambda name: _exists(name, cwd))):
         if _exists(name, cwd):

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Sequence
 
 from generalagent.common.text import counted, one_line
+from generalagent.frontend.paths import short
 from generalagent.interpreter.skills import Skill
-from generalagent.terminal.paths import short
 
 _WIDTH = 200  # characters of a path or a description
 _LINE = 74

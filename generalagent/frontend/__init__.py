@@ -1,0 +1,1 @@
+"""What the chat and editors share: attachments, and the answers to commands."""
