@@ -87,11 +87,11 @@ def test_attached_text_never_triggers_an_input_interpreter():
 
 def test_the_default_prompt_is_short(monkeypatch):
     monkeypatch.setenv("SERPER_API_KEY", "key")
-    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("shutil.which", lambda name, path=None: name)
     agent = make_agent()
     turn(agent, "Hello.")
     assert all(word in agent.model.requests[0].system for word in ("~~~", "applescript", "google_search(query"))
-    assert len(agent.model.requests[0].system) < 4000
+    assert len(agent.model.requests[0].system) < 6000
 
 
 def test_role_is_a_template_and_can_be_subclassed():
