@@ -18,6 +18,7 @@ from generalagent.tasks import project_around
 from generalagent.tools import Tool
 
 if TYPE_CHECKING:
+    from generalagent.tasks.chat import ProjectInChat
     from generalagent.tasks.runner import Runner
 
 
@@ -36,6 +37,7 @@ class Builder:
         self._settings = settings
         self._mcp_tools = mcp_tools
         self._folder = folder
+        self._stack = stack
         self.runner = _project_runner(folder or Path.cwd(), settings, stack)
 
     def build(self, directory: Path | None, model: Model | str | None, trust: bool) -> Agent:
@@ -43,15 +45,15 @@ class Builder:
         own_tools = [tool for path in options.tools for tool in extensions.tools_in(path)]
         other_tools = [*own_tools, *self._mcp_tools, *web_tools(self._settings)]
         taken = {Tool.of(tool).name for tool in other_tools}
-        tasks = [tool for tool in self._task_tools(lambda: agent.cwd) if tool.name not in taken]
-        tasks_for_blocks = [tool for tool in tasks if tool.name.isidentifier()]
-        ours = built_in(self._settings, [*own_tools, *tasks_for_blocks])
+        project = self._project_parts(lambda: agent.cwd, taken)
+        ours = built_in(self._settings, [*own_tools, *(project.block_tools if project else ())])
+        prompts = [*(project.prompt_parts if project else ()), *self._roles()]
         theirs = [extensions.interpreter_from(reference) for reference in options.interpreters]
         agent: Agent = Agent(
             directory,
             input_interpreters=ours.inputs,
-            output_interpreters=[*theirs, *ours.outputs, *self._roles()],  # theirs first, so that they can take over
-            tools=[*own_tools, *self._mcp_tools, *tasks],
+            output_interpreters=[*theirs, *ours.outputs, *prompts],  # theirs first, so that they can take over
+            tools=[*own_tools, *self._mcp_tools, *(project.native_tools if project else ())],
             model=model,
             settings=self._settings,
             max_steps=options.max_steps,
@@ -67,12 +69,14 @@ class Builder:
             return [RoleInterpreter(read_text(self._options.system_prompt))]
         return []
 
-    def _task_tools(self, cwd: Callable[[], Path]) -> list[Tool]:
+    def _project_parts(self, cwd: Callable[[], Path], taken: set[str]) -> "ProjectInChat | None":
+        if self.runner is None:  # `/save` may have made a project since the start
+            self.runner = _project_runner(self._folder or Path.cwd(), self._settings, self._stack)
         if self.runner is None:
-            return []
-        from generalagent.tasks.offer import called_in, task_tools
+            return None
+        from generalagent.tasks.chat import ProjectInChat
 
-        return task_tools(self.runner.project, called_in(self.runner, cwd), say)
+        return ProjectInChat.of(self.runner, cwd, taken, say)
 
 
 def _project_runner(start: Path, settings: Settings, stack: ExitStack) -> "Runner | None":

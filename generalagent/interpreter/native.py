@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
+from generalagent.common.numbers import WrittenFloat
 from generalagent.errors import ActionError
 from generalagent.interpreter.base import Interpreter
 from generalagent.tools.pictures import with_pictures_shown
@@ -41,6 +42,8 @@ class ToolCaller(Interpreter):
         self._arguments(string)  # bad arguments are refused before anybody is asked
         given = self.input_of(string)
         one_line = json.dumps(given, ensure_ascii=False)
+        if self._tool.exact_numbers and _digits_of(one_line) != _digits_of(string):
+            return string, "json"
         if len(one_line) <= _LONGEST_ONE_LINE_PREVIEW:
             return one_line, "text"
         return json.dumps(given, ensure_ascii=False, indent=2), "json"
@@ -54,7 +57,13 @@ class ToolCaller(Interpreter):
         given = self.input_of(string)
         if not isinstance(given, dict):
             raise ActionError("The arguments must be a valid JSON object.")
+        if tool.exact_numbers:
+            given = json.loads(string or "{}", parse_float=WrittenFloat)
         return tool.arguments.check(given)
+
+
+def _digits_of(arguments: str) -> Any:
+    return json.loads(arguments or "{}", parse_float=str)
 
 
 class NativeTools:

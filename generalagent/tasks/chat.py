@@ -42,7 +42,7 @@ class ProjectPrompt(Interpreter):
 class ProjectInChat:
     native_tools: list[Tool] = field(default_factory=list)
     block_tools: list[Tool] = field(default_factory=list)
-    interpreters: list[Interpreter] = field(default_factory=list)
+    prompt_parts: list[Interpreter] = field(default_factory=list)
 
     @classmethod
     def of(

@@ -37,7 +37,14 @@ def task_tool(project: Project, name: str, call: TaskCall, needs_approval: bool 
             raise ActionError(str(error)) from error
 
     description = project.description(name) or code.summary or name
-    return Tool(name, clip(description, 900), code.parameters.schema, execute=execute, needs_approval=needs_approval)
+    return Tool(
+        name,
+        clip(description, 900),
+        code.parameters.schema,
+        execute=execute,
+        needs_approval=needs_approval,
+        exact_numbers=True,
+    )
 
 
 def task_tools(

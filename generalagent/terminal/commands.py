@@ -273,7 +273,7 @@ async def export(chat: Conversation, argument: str) -> None:
 
 @command
 async def save(chat: Conversation, argument: str) -> None:
-    """NAME: In a project, turn what just worked into a task"""
+    """NAME: Turn what just worked into a task"""
     from generalagent.terminal.saving import save_task
 
     name, _, description = argument.partition(" ")

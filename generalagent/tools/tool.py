@@ -23,6 +23,7 @@ class Tool:
     execute: Callable[..., Any] = field(kw_only=True)
     needs_approval: bool = field(default=False, kw_only=True)
     threaded: bool = field(default=False, kw_only=True)  # a sync `execute` runs off the event loop
+    exact_numbers: bool = field(default=False, kw_only=True)  # a native call's floats keep their written digits
     keeps_to_sandbox: bool = field(default=False, kw_only=True)  # it reaches only what the sandbox may
 
     @classmethod

@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 from contextlib import closing
 from datetime import date
 from decimal import Decimal
@@ -12,8 +14,9 @@ from generalagent.settings import Settings
 from generalagent.tasks.chat import ProjectInChat
 from generalagent.tasks.project import Project
 from generalagent.tasks.runner import Runner
-from tests.support import python
+from tests.support import command, python
 from tests.support.project import task, write_task
+from tests.support.server import Say
 from tests.support.terminal import Terminal
 
 ANALYSIS = "import pandas as pd\npd.Series({'fig': 2}) * 2"
@@ -60,7 +63,7 @@ def test_instructions_that_link_outside_the_project_are_left_out(offer, tmp_path
     (tmp_path / "diary.txt").write_text("Dear diary")
     Path("instructions.txt").unlink()
     Path("instructions.txt").symlink_to(tmp_path / "diary.txt")
-    assert "diary" not in offer().interpreters[0].prompt([])
+    assert "diary" not in offer().prompt_parts[0].prompt([])
 
 
 @pytest.fixture(scope="class")
@@ -91,3 +94,42 @@ class TestSavingOutsideAProject:
 
     def test_gives_a_task_that_runs(self, saved):
         assert saved.result == '{"fig": 6}\n'
+
+
+PAY = "from decimal import Decimal\ndef run(sum: Decimal): return sum"
+LONG_SUM = Say(calls=[("pay", '{"sum": 12345678901234567.89}')])
+
+
+@pytest.fixture(scope="class")
+def exported_chat(class_shop, class_model):
+    """The requests of one turn with an exported agent."""
+    Path("instructions.txt").write_text("Use {{ metric }} units.")
+    write_task("pay", PAY)
+    write_task("google_search", "def run(): return 1")
+    command("export", class_shop.parent / "out")
+    class_model.say(python("load_orders()[0]['day'].year * 1000"), LONG_SUM, "Done.")
+    main = [sys.executable, class_shop.parent / "out/main.py", "-y", "Go"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SERPER_API_KEY", "a-fake-key-for-the-search")
+        subprocess.run(main, input=b"", cwd=class_shop.parent, check=True, start_new_session=True)
+    return SimpleNamespace(whole=class_model.last, last_message=str(class_model.requests[-1]["messages"][-1]))
+
+
+@pytest.mark.xdist_group("tasks-exported-chat")
+class TestAnExportedChat:
+    @pytest.mark.parametrize("text", ["Use {{ metric }} units.", "Every order: id", "task_google_search"])
+    def test_has_the_instructions_the_functions_and_the_tasks(self, exported_chat, text):
+        assert text in exported_chat.whole
+
+    def test_lets_a_block_call_a_function(self, exported_chat):
+        assert "2026000" in exported_chat.whole
+
+    def test_keeps_every_digit_of_a_native_calls_decimal(self, exported_chat):
+        assert "12345678901234567.89" in exported_chat.last_message
+
+
+def test_the_sum_that_is_approved_is_the_one_that_is_used(server, shop):
+    write_task("pay", PAY)
+    server.say(LONG_SUM)
+    with Terminal() as terminal:
+        assert "12345678901234567.89" in terminal.say("Pay").wait("say why not").text
