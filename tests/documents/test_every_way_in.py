@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from generalagent.terminal.attachments import attachments
 
+from generalagent.frontend.attachments import attachments
 from generalagent.tools.web import scrape_web
 from tests.support import act
 from tests.support.documents import SCAN, at, drawn_pdf, word, workbook
