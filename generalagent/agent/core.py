@@ -22,6 +22,7 @@ from generalagent.llm import Model
 from generalagent.llm.choice import ModelChoice
 from generalagent.loop.assembly import assemble
 from generalagent.loop.one_at_a_time import OneAtATime
+from generalagent.loop.recovery import report_lost_jobs
 from generalagent.messages import Message
 from generalagent.settings import Settings
 from generalagent.tools import Tools
@@ -99,6 +100,7 @@ class Core:
                 trust_python(self.session)
                 defaults.skills_of(self._lineup).accept()
             self._loop.checkpoint.recover()
+            report_lost_jobs(self.workspace, self.session)
             self.workspace.begin_with(history)
             if directory:
                 _open[directory] = self

@@ -98,8 +98,9 @@ class Turns(Core):
         return await self._run_typed(invocation, listener, said=f"I am running your example:\n{block}")
 
     async def run_command(self, command: str, listener: Listener, said: str, approved: bool = False) -> Result:
-        """`run_block`, for a command in the agent's shell."""
-        return await self.run_block(defaults.block_to_run(command), listener, said, approved)
+        """`run_block`, for a command in the agent's shell. It has the user's terminal, if one is lent."""
+        block = defaults.block_to_run(command, in_terminal=self.session.lender is not None)
+        return await self.run_block(block, listener, said, approved)
 
     async def read(self, sources: Sequence[str], listener: Listener) -> Result:
         """Index files, folders, globs or URLs, in a turn with no model call."""

@@ -37,11 +37,13 @@ class Action:
     place: str = ""  # where "always" would allow it, such as "in the project"
     is_tool: bool = False
     may_be_example: bool = False  # it lacks the mark `run`, so "always" does not cover it
-    always_asks: bool = False  # it would widen the sandbox, so neither "always" nor auto-run covers it
+    always_asks: bool = False  # neither "always" nor auto-run covers it
     offers_sandbox: bool = field(default=False, compare=False)  # the answer "s" would do something
     is_buried: bool = field(default=False, compare=False)  # the reply shows another block after it
     question: str = ""  # for one that comes up while another runs, and has not been shown
     following: tuple["Action", ...] = field(default=(), compare=False)  # the reply's later actions that wait too
+    is_way_out: bool = False  # it runs outside the sandbox
+    needs_user: bool = False  # it takes over the user's terminal
 
     @property
     def permission(self) -> Permission:

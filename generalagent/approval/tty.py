@@ -139,7 +139,9 @@ def _caution(actions: list[Action]) -> str:
     lines = []
     if any(action.may_be_example for action in actions):
         lines.append("The model did not mark its code to be run, so it may be only an example.\n")
-    if any(action.always_asks for action in actions):
+    if any(action.needs_user for action in actions):
+        lines.append("This gets your terminal. The command reads what you type; it is not recorded.\n")
+    if any(action.is_way_out for action in actions):
         lines.append("A block marked `outside` runs outside the sandbox, with all your rights.\n")
     return "".join(lines)
 

@@ -59,6 +59,10 @@ class Interpreter:
         """Whether this one action needs approval."""
         return self.needs_approval
 
+    def needs_user(self, string: str) -> bool:
+        """Whether this action takes over the user's terminal. Nothing but a yes allows that."""
+        return False
+
     def scope(self, string: str) -> str:
         """A name for the milder kind of action that this is, if "always" should allow only that kind."""
         return ""

@@ -101,8 +101,8 @@ def skills_of(lineup: Lineup) -> Catalogue:
     return next((each.look() for each in lineup.all if isinstance(each, SkillInterpreter)), Catalogue())
 
 
-def block_to_run(command: str) -> str:
-    return str(Block("shell", command))
+def block_to_run(command: str, in_terminal: bool) -> str:
+    return str(Block("shell run terminal" if in_terminal else "shell", command))
 
 
 def block_to_read(sources: Sequence[str]) -> str:

@@ -14,7 +14,9 @@ from generalagent.errors import AgentError
 from generalagent.events import Notice, Progress
 from generalagent.events.bus import Bus
 from generalagent.messages import Message
+from generalagent.runtime.jobs import Jobs
 from generalagent.runtime.processes import Family
+from generalagent.runtime.pty import Lender
 from generalagent.settings import Settings
 
 if TYPE_CHECKING:
@@ -45,6 +47,9 @@ class Owner(Protocol):
     def keep_python(self, python: dict[str, Any]) -> None:
         """Store its `command` and its `source`."""
 
+    def keep_jobs(self, commands: list[str]) -> None:
+        """Store which background jobs run, so that a resume can say that they no longer do."""
+
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         """The provider's embeddings."""
 
@@ -69,6 +74,9 @@ class NoOwner:
 
     def keep_python(self, python: dict[str, Any]) -> None:
         """There is no workspace."""
+
+    def keep_jobs(self, commands: list[str]) -> None:
+        """There is no resume."""
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         raise AgentError("Embeddings need an agent's model. Unset EMBEDDING_MODEL to search without them.")
@@ -95,7 +103,7 @@ class TurnFacts:
 
 
 class Session:
-    """Two things change: `cwd`, which an interpreter may move, and `turn`, which the loop sets."""
+    """Three things change: an interpreter may move `cwd`, the loop sets `turn`, and a front end sets `lender`."""
 
     def __init__(self, settings: Settings, resources: Resources, owner: Owner, gate: Gate | None = None) -> None:
         self.settings = settings
@@ -105,6 +113,8 @@ class Session:
         self.cwd = owner.root
         self.secrets.watch(owner.root)
         self.turn = TurnFacts()
+        self.lender: Lender | None = None  # of the user's terminal
+        self.jobs = Jobs(self.family, self.secrets.mask, self.tell, owner.keep_jobs)
         self._resources = resources
         self._owner = owner
         self._gate = gate

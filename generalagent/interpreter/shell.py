@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,15 +14,20 @@ from generalagent.interpreter.base import Confined
 from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.interpreter.one_python import chosen_python, describe_python
 from generalagent.messages import Message
+from generalagent.runtime import inline
 from generalagent.runtime.bash import Bash, BashResult
 from generalagent.runtime.capture import Tail
+from generalagent.runtime.jobs import Job
 from generalagent.runtime.processes import describe_exit
+from generalagent.runtime.pty import Lender
 
 _READS_INPUT = re.compile(
     r"(?:^|[;&]|\bthen )\s*(?:cat(?: -)?\s*(?:>[^<\n]*)?|read\b[^<;\n]*)(?:$|[;&|])", re.MULTILINE
 )
 _WANTED_INPUT = re.compile(r"/dev/tty|\btty\b|terminal (is required|prompts)|EOFError|password|\[y/n\]", re.IGNORECASE)
 _NO_INPUT = "Blocks have no terminal and no input. Pass input by a flag, a pipe or a file, or ask the user."
+_HAND_OVER = "To have the user type, write `terminal` after `run`."
+_NO_TERMINAL = "There is no terminal to hand this to, so it did not run. Do without input, or ask the user to run it."
 
 
 class ShellInterpreter(CodeInterpreter):
@@ -29,12 +35,12 @@ class ShellInterpreter(CodeInterpreter):
     tags = SHELL_TAGS
     language = "bash"
     match_template = code_template(tags)
-    flags = ("outside",)
+    flags = ("outside", "terminal")
     works_in_folder = True
 
     @cached_property
     def _bash(self) -> Bash:
-        return Bash(self.session.family, self.session.secrets, partial(chosen_python, self.session))
+        return Bash(self.session.family, self.session.secrets, self.session.jobs, partial(chosen_python, self.session))
 
     def prompt(self, messages: Sequence[Message]) -> str:
         return prompts.plain("shell", opening=self.opening)
@@ -48,41 +54,72 @@ class ShellInterpreter(CodeInterpreter):
             return "outside"
         return "inside" if type(self).parse is ShellInterpreter.parse else "host"
 
+    def needs_user(self, string: str) -> bool:
+        return "terminal" in self.options_of(string)
+
+    def preview(self, string: str) -> tuple[str, str]:
+        self._lender_for(string)
+        return super().preview(string)
+
     async def parse(self, string: str) -> tuple[str, bool]:
+        lender = self._lender_for(string)
+        with inline.clock_stopped() if lender else nullcontext():
+            return await self._run(string, lender), False
+
+    def _lender_for(self, string: str) -> Lender | None:
+        if not self.needs_user(string):
+            return None
+        if self.session.lender is None:
+            raise ActionError(_NO_TERMINAL)
+        return self.session.lender
+
+    async def _run(self, string: str, lender: Lender | None) -> str:
         code = Block.parse(string).body
         if self._goes_outside(string):
             from generalagent.runtime.sandbox.outside import run_outside
 
             assert self.session.sandbox
-            await run_outside(code, self.session.cwd, self.session.family, self.session.sandbox)
-            return "", False
+            await run_outside(code, self.session.cwd, self.session.family, self.session.sandbox, lender)
+            return ""
         bash = self._bash
         tail = Tail()
         withheld = list(bash.withheld)
-        jobs = list(bash.jobs)
+        typed = list(bash.typed)
         try:
-            result = await bash.run(code, self.session.cwd, tail.write)
+            result = await bash.run(code, self.session.cwd, tail.write, lender)
         finally:
             self.session.move_to(bash.cwd or self.session.cwd)
-            self._report_new_losses(withheld, jobs)
-        failed_for_want_of_input = result.status and _WANTED_INPUT.search(tail.text)
-        advice = _NO_INPUT if _READS_INPUT.search(code) or failed_for_want_of_input else ""
+            self._report_new_losses(withheld, typed)
+        self._report_jobs(result.started)
+        failed_for_want_of_input = result.status and (_WANTED_INPUT.search(tail.text) or "/dev/tty" in code)
+        wanted_input = _READS_INPUT.search(code) or failed_for_want_of_input or result.wanted_terminal
+        advice = ""
+        if wanted_input and not lender:
+            advice = f"{_NO_INPUT} {_HAND_OVER}" if self.session.lender else _NO_INPUT
         report = "\n".join(filter(None, [_how_it_ended(result), advice]))
         if result.status:
             raise ActionError(report)
-        return report, False
+        return report
 
     def _goes_outside(self, string: str) -> bool:
         """With no sandbox, it is a block like any other."""
         return "outside" in self.options_of(string) and self.session.sandbox is not None
 
-    def _report_new_losses(self, withheld: list[str], jobs: list[str]) -> None:
+    def _report_new_losses(self, withheld: list[str], typed: list[str]) -> None:
         new = [name for name in self._bash.withheld if name not in withheld]
         if new:
             self.session.tell(f"These cannot be saved from the shell, because they hold an API key: {listed(new)}.")
-        started = [job for job in self._bash.jobs if job not in jobs]
-        if started:
-            self.session.tell(f"These background jobs cannot be saved, and end with the agent: {listed(started)}.")
+        new = [name for name in self._bash.typed if name not in typed]
+        if new:
+            self.session.tell(f"These are not saved from the shell, because they hold what was typed: {listed(new)}.")
+
+    def _report_jobs(self, started: Sequence[Job]) -> None:
+        running = [f"{job.number} ({job.command}; pid {job.pid})" for job in started if job.state == "running"]
+        if running:
+            self.session.tell(f"These background jobs cannot be saved, and end with the agent: {listed(running)}.")
+        for job in started:
+            if job.state == "suspended":
+                self.session.tell(f"Job {job} is suspended. The user can bring it back with !fg.", warning=False)
 
     def status(self) -> str | None:
         names = [name for section in ("variables", "functions") for name in self._bash.state.get(section, ())]

@@ -55,7 +55,9 @@ class Invocation:
     @property
     def asks(self) -> bool:
         is_way_out = self.interpreter.confinement(self.text) == "outside"
-        return is_way_out or (not self.is_confined and self.interpreter.asks(self.text))
+        if is_way_out or self.interpreter.needs_user(self.text):
+            return True
+        return not self.is_confined and self.interpreter.asks(self.text)
 
     def empty_result(self) -> Message:
         role: Role = "tool" if self.call_id else "user"

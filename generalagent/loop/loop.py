@@ -147,6 +147,7 @@ class Loop:
         while self.queued:
             stored = self.workspace.append(self.queued[0]).message
             self.session.bus.emit(Steered(stored.content, self.queued.pop(0).images))
+        await self.session.jobs.check()
         reply = await self.asker.ask(turn, model)
         ending = await self.actor.act(turn, model, reply, partial(self._delegate, turn, model))
         if ending:

@@ -37,6 +37,8 @@ class Proposals:
         preview = interpreter.preview_after(invocation.text, texts) if texts else interpreter.preview(invocation.text)
         preview = await resolved(preview)
         shown, language = (preview, "text") if isinstance(preview, str) else preview
+        is_way_out = self._session.sandbox is not None and interpreter.confinement(invocation.text) == "outside"
+        needs_user = interpreter.needs_user(invocation.text)
         return Action(
             invocation.name,
             invocation.text,
@@ -48,7 +50,9 @@ class Proposals:
             is_tool=bool(invocation.call_id),
             may_be_example=invocation.may_be_example,
             is_buried=invocation.is_buried,
-            always_asks=self._session.sandbox is not None and interpreter.confinement(invocation.text) == "outside",
+            always_asks=is_way_out or needs_user,
+            is_way_out=is_way_out,
+            needs_user=needs_user,
         )
 
     def show(self, invocation: Invocation, action: Action) -> None:

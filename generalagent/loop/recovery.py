@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from generalagent.common.text import listed
 from generalagent.events import Notice
 from generalagent.interpreter.session import Session
 from generalagent.messages import Message
@@ -25,6 +26,14 @@ _KILLED_AFTER_RUNNING = (
     "The agent was killed just after this ran, before its variables were saved. It was not run again. What it did to "
     "files and elsewhere stays done, but variables and shell state are as they were before it. Its output was:\n"
 )
+
+
+def report_lost_jobs(workspace: Workspace, session: Session) -> None:
+    """Those that ran when the agent last stopped, in whatever way it did."""
+    commands = (workspace.choice("jobs") or {}).get("running")
+    if commands:
+        session.tell(f"These background jobs ended with the last session, and were not restarted: {listed(commands)}.")
+        workspace.keep_choice("jobs", None)
 
 
 def describe_place(workspace: Workspace, session: Session) -> None:

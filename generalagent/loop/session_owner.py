@@ -1,10 +1,12 @@
 """What an agent does for its interpreters' session."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from generalagent.errors import WorkspaceError
 from generalagent.loop.notes import Notes
 from generalagent.messages import Message
 from generalagent.workspace.workspace import Workspace
@@ -38,6 +40,10 @@ class SessionOwner:
 
     def keep_python(self, python: dict[str, Any]) -> None:
         self.workspace.keep_python(python)
+
+    def keep_jobs(self, commands: list[str]) -> None:
+        with suppress(WorkspaceError):  # the step's own writes will report that
+            self.workspace.keep_choice("jobs", {"running": commands} if commands else None)
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         return await self.embedder(texts, model)

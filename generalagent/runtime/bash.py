@@ -9,38 +9,36 @@ import asyncio
 import os
 import shlex
 import shutil
-import stat
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import ActionError
+from generalagent.runtime import bash_commands
 from generalagent.runtime.activation import activated, path_front, write_launchers
 from generalagent.runtime.bash_state import (
     DEFINE_DUMP,
+    FIRST_TO_DECLARE_ALL,
     Dump,
     ShellState,
+    TableEntry,
     changes_since,
+    read_dump,
     script_to_restore,
     string_variables,
     with_front,
 )
 from generalagent.runtime.exposure import programs_path
-from generalagent.runtime.pipes import Channel, ChildGoneError, OutputPipe
+from generalagent.runtime.jobs import Job, Jobs
+from generalagent.runtime.pipes import BACKLOG, Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family
+from generalagent.runtime.pty import Lender, Pty
 from generalagent.runtime.pythons import Python
-
-# Kept short, since bash reads its commands a byte at a time. The block gets none of the channel's descriptors.
-# Some errors, such as a bad array subscript, make bash drop the rest of the line. The second line answers then.
-_RUN = (
-    "\\builtin trap '{{ __ga_dump; }} 2>/dev/null' EXIT; __ga_status=; {cd}"
-    "\\builtin source {block} </dev/null >&2 2>&1; "
-    '{{ __ga_status=$? __ga_args=("$@"); __ga_dump; }} 2>/dev/null; \\builtin echo "$__ga_status"\n'
-    "[[ $__ga_status ]] || {{ __ga_dump; \\builtin echo 1; }} 2>/dev/null\n"
-)
-_LARGEST_STATE = 64 << 20  # bytes
+from generalagent.runtime.spool import Spool
 
 
 @dataclass(frozen=True)
@@ -48,12 +46,15 @@ class BashResult:
     status: int
     ended_shell: bool = False
     state_kept: bool = True
+    wanted_terminal: bool = False
+    started: Sequence[Job] = ()
 
 
 class Bash:
-    def __init__(self, family: Family, secrets: Secrets, choose_python: Callable[[], Python]) -> None:
+    def __init__(self, family: Family, secrets: Secrets, jobs: Jobs, choose_python: Callable[[], Python]) -> None:
         self._family = family
         self._secrets = secrets
+        self._jobs = jobs
         self._choose_python = choose_python
         self._python: Python | None = None
         self._path_front = ""
@@ -64,7 +65,12 @@ class Bash:
         self._folder = Path()
         self.state: ShellState = {}  # what blocks have changed
         self.withheld: list[str] = []  # left out of the state, because they hold a key
-        self.jobs: list[str] = []  # the process ids of those that run in the background
+        self.typed: dict[str, str] = {}  # likewise, the variables that hold what the user typed at a terminal
+        self._table: list[TableEntry] = []
+        self._spools: list[Spool] = []
+        self._terminal: Pty | None = None  # bash's controlling one, between the blocks that have it
+        self._new_pipe: Path | None = None  # that bash has yet to open
+        self._one_at_a_time = asyncio.Lock()
         self.cwd: Path | None = None
 
     def restore(self, state: ShellState) -> None:
@@ -73,29 +79,130 @@ class Bash:
             self.state = state
             self._secrets.learn(string_variables(state))
 
-    async def run(self, code: str, cwd: Path, write: Callable[[str], None]) -> BashResult:
-        self._output = self._output or OutputPipe()
-        # Error messages name the file that a block is sourced from, which means nothing to anyone.
-        with self._output.streaming(lambda text: write(text.replace(f"{self._folder}/block:", "bash:"))):
-            if self._channel is None or self._channel.child.poll() is not None:
-                await self._start(cwd, self._output)
-            assert self._channel
-            census = self._family.census()
-            try:
-                status = await self._source(code, cwd)
-            except ChildGoneError:
-                return BashResult(self._stop(), ended_shell=True, state_kept=self._read_state())
-            except asyncio.CancelledError:
-                await self._interrupt(self._channel, census)
-                raise
-            self._read_state()
-            return BashResult(status)
+    async def run(self, code: str, cwd: Path, write: Callable[[str], None], lender: Lender | None = None) -> BashResult:
+        """With `lender`, the block has the user's terminal."""
+        seen = Spool()
+
+        def show(text: str) -> None:
+            # Error messages name the file that a block is sourced from, which means nothing to anyone.
+            text = text.replace(f"{self._folder}/block:", "bash:")
+            seen.add_seen(text)
+            write(text)
+
+        async with self._one_at_a_time:
+            self._table = []
+            output = self._own_output()
+            with output.streaming(show, earlier=b"" if lender else self._take_from_jobs()):
+                if not self._is_running:
+                    await self._start(cwd, output)
+                seen = Spool()
+                if lender:
+                    result = await self._run_attended(code, cwd, show, lender)
+                else:
+                    await self._give_up_terminal()
+                    result = await self._run_block(code, cwd)
+            meanwhile = b"" if lender else self._take_from_jobs()
+            if meanwhile:
+                write(f"\n[from background jobs]\n{meanwhile.decode(errors='replace')}")
+            return self._with_new_jobs(result, seen, attended=lender is not None)
 
     def close(self) -> None:
         self._stop()
         if self._output:
             self._output.close()
             self._output = None
+        for spool in self._spools:
+            spool.close()
+
+    @property
+    def _is_running(self) -> bool:
+        return self._channel is not None and self._channel.child.poll() is None
+
+    async def _run_block(self, code: str, cwd: Path, terminal: Pty | None = None) -> BashResult:
+        channel = self._channel
+        assert channel
+        census = self._family.census()
+        try:
+            status = await self._source(code, cwd, terminal)
+        except ChildGoneError:
+            return BashResult(self._stop(), ended_shell=True, state_kept=self._read_state(terminal))
+        except asyncio.CancelledError:
+            await self._interrupt(channel, census, terminal)
+            raise
+        self._read_state(terminal)
+        return BashResult(status)
+
+    async def _run_attended(self, code: str, cwd: Path, write: Callable[[str], None], lender: Lender) -> BashResult:
+        """A session has one terminal, so while jobs hold the last one, that serves again."""
+        terminal = self._terminal or Pty(self._family.sandbox)
+        self._terminal = None
+        terminal.begin(write)
+        try:
+            async with lender(terminal):
+                return await self._run_block(code, cwd, terminal)
+        finally:
+            terminal.end()
+            self._terminal = terminal
+            self._keep(terminal.spool)
+
+    async def _give_up_terminal(self) -> None:
+        """Hang it up once no job has it open, so that a block cannot wait there or use a password that sudo recalls."""
+        terminal = self._terminal
+        if terminal is None or terminal.spool.is_open:
+            return
+        await bash_commands.ask(self._channel, "\\builtin trap '' HUP")
+        self._terminal = None
+        terminal.close()
+        await bash_commands.ask(self._channel, bash_commands.own_trap("SIGHUP", self.state))
+
+    def _own_output(self) -> OutputPipe:
+        """After a block has left its pipe to its jobs, bash is given another."""
+        if self._output is None:
+            self._new_pipe = self._folder / "output" if self._is_running else None
+            if self._new_pipe:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                self._new_pipe.unlink(missing_ok=True)
+            self._output = OutputPipe(path=self._new_pipe)
+        return self._output
+
+    def _with_new_jobs(self, result: BashResult, seen: Spool, attended: bool) -> BashResult:
+        new = self._jobs.new_in(self._table)
+        if self._terminal and not attended:  # these were suspended for reading a terminal where nobody types
+            waiting = [entry for entry in new if entry.state == "suspended"]
+            for entry in waiting:
+                self._family.signal(-entry.pid, signal.SIGKILL)
+                new.remove(entry)
+            result = replace(result, wanted_terminal=bool(waiting))
+        if not new:
+            return result
+        assert self._output
+        if self._terminal and attended:
+            spool = self._terminal.spool
+            spool.add_seen(seen.text)
+        else:
+            spool = seen
+            spool.follow(self._output.hand_over())
+            self._output = None
+            self._keep(spool)
+        return replace(result, started=self._jobs.add(new, spool, partial(self._status_of, self._channel)))
+
+    def _keep(self, spool: Spool) -> None:
+        if spool not in self._spools:
+            self._spools.append(spool)
+
+    def _take_from_jobs(self) -> bytes:
+        spools = self._spools
+        self._spools = [spool for spool in spools if spool.is_open]
+        return b"".join(spool.take_unseen() for spool in spools)[-BACKLOG:]
+
+    async def _status_of(self, parent: Channel | None, pid: int) -> int | None:
+        """Of a job that has ended."""
+        async with self._one_at_a_time:
+            if parent is not self._channel:
+                return None
+            *said, status = await bash_commands.ask(self._channel, f"{{ \\builtin wait {pid}; }} 2>&1")
+        is_forgotten = any("wait: " in line for line in said)
+        return int(status) if status.isdecimal() and not is_forgotten else None
 
     async def _start(self, cwd: Path, output: OutputPipe) -> None:
         self._stop()
@@ -110,18 +217,21 @@ class Bash:
         self._path_front = path_front(self._python, self._launchers)
         channel = Channel()
         self._channel = channel
-        environment = activated(self._secrets.scrub(os.environ), self._python, self._launchers)
+        environment = activated(self._secrets.scrub(os.environ), self._python, self._launchers) | self._jobs.marker()
         streams = (channel.theirs.fileno(), channel.theirs.fileno(), output.writer)
         channel.connect(self._family.spawn_for_blocks([bash, "--noprofile", "--norc"], environment, cwd, streams))
         self.cwd = None
+        self._new_pipe = None
         try:
             await self._source(
                 DEFINE_DUMP.format(
-                    names=self._quoted(self._written("names")), state=self._quoted(self._written("state"))
+                    names=self._quoted(self._written("names")),
+                    state=self._quoted(self._written("state")),
+                    first_to_declare_all=FIRST_TO_DECLARE_ALL,
                 ),
                 cwd,
             )
-            dump = Dump.parse(self._dumped())
+            dump = Dump.parse(read_dump(self._written("state")))
             if dump is None:
                 raise ChildGoneError
             self._baseline = dump.state
@@ -134,7 +244,7 @@ class Bash:
                 raise ActionError("bash ended as it started. Check BASH_ENV and the disk's free space.") from error
             raise
 
-    async def _source(self, code: str, cwd: Path) -> int:
+    async def _source(self, code: str, cwd: Path, terminal: Pty | None = None) -> int:
         assert self._channel
         self._folder.mkdir(parents=True, exist_ok=True)  # a block may have emptied the temporary folder
         if self._python and not self._launchers.exists():
@@ -143,14 +253,19 @@ class Bash:
             with suppress(OSError):
                 path.unlink()  # removed, not truncated: on ext4 that would force a flush
         (self._folder / "block").write_text(code, encoding="utf-8")
-        cd = "" if cwd == self.cwd else f"\\builtin cd -- {shlex.quote(str(cwd))} >&2; "
-        await self._channel.write(os.fsencode(_RUN.format(cd=cd, block=self._quoted(self._folder / "block"))))
+        before = bash_commands.preparation(self._new_pipe, None if cwd == self.cwd else cwd)
+        self._new_pipe = None
+        if terminal:
+            command = bash_commands.run_attended(before, self._folder / "block", terminal.name, self.state)
+        else:
+            command = bash_commands.run(before, self._folder / "block")
+        await self._channel.write(os.fsencode(command))
         while True:
             line = await self._channel.read_line()
             if line.isdigit() and len(line) <= 3:  # any other was printed by a trap or by BASH_ENV
                 return int(line)
 
-    async def _interrupt(self, channel: Channel, census: frozenset[int]) -> None:
+    async def _interrupt(self, channel: Channel, census: frozenset[int], terminal: Pty | None) -> None:
         """End bash before its children, so that the block's later commands never run."""
         try:
             channel.child.terminate()
@@ -161,14 +276,15 @@ class Bash:
         finally:
             self._stop()
             self._family.end_since(census)
-            self._read_state()
-            self.jobs = []  # the block's own have just been ended, and what it was waiting for is listed as one
+            self._read_state(terminal)
 
     def _stop(self) -> int:
         channel = self._channel
         self._channel = None
         self._last_dump = ""
-        self.jobs = []
+        if self._terminal:
+            self._terminal.close()
+            self._terminal = None
         return channel.close() if channel else 0
 
     @property
@@ -182,18 +298,13 @@ class Bash:
     def _quoted(self, path: Path) -> str:
         return shlex.quote(str(path))
 
-    def _dumped(self) -> str:
-        """Empty unless it is an ordinary file of a likely size."""
-        with suppress(OSError), open(self._written("state"), "rb", opener=_open_warily) as file:
-            status = os.fstat(file.fileno())
-            if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_STATE:
-                return os.fsdecode(file.read(status.st_size))
-        return ""
-
-    def _read_state(self) -> bool:
+    def _read_state(self, terminal: Pty | None) -> bool:
         """Says whether bash had written it out."""
-        text = self._dumped()
-        if text and text == self._last_dump:
+        text = read_dump(self._written("state"))
+        if self.typed or terminal:
+            with suppress(OSError):
+                self._written("state").unlink()  # what was typed does not stay on the disk
+        if text and text == self._last_dump:  # so its jobs are known too
             return True
         dump = Dump.parse(text)
         if dump is None:
@@ -202,19 +313,26 @@ class Bash:
             return False
         self._last_dump = text
         self.cwd = dump.cwd
-        self.jobs = dump.jobs
+        self._table = dump.jobs
+        if terminal:
+            self._note_typed(dump.state["variables"], terminal)
+        values = {name: dump.state["variables"].get(name, "").partition("=")[2] for name in self.typed}
+        self.typed = {name: value for name, value in self.typed.items() if values[name] == value}
         self.state = {}
         self.withheld = []
         for section, changes in changes_since(self._baseline, dump.state).items():
             for name, command in changes.items():
                 if self._secrets.found_in(command):
                     self.withheld.append(name)
-                else:
+                elif section != "variables" or name not in self.typed:
                     self.state.setdefault(section, {})[name] = command
         self.state = with_front(self.state, self._path_front)
         self._secrets.learn(string_variables(self.state))
         return True
 
-
-def _open_warily(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+    def _note_typed(self, variables: dict[str, str], terminal: Pty) -> None:
+        before = self._baseline["variables"] | self.state.get("variables", {})
+        for name, line in variables.items():
+            value = line.partition("=")[2]
+            if line != before.get(name) and terminal.recorder.holds_typing(value):
+                self.typed[name] = value

@@ -1,10 +1,14 @@
 """The state of a bash: how bash writes it out, how that dump is read, and how a new bash gets it back."""
 
+import os
 import re
 import shlex
+import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 # Sections ("variables", "functions", ...) of names, each with the command that brings it back.
 ShellState = dict[str, dict[str, str]]
@@ -30,15 +34,31 @@ _BASH_OWN = re.compile(
 )
 _STRING_VARIABLE = re.compile(r"""declare -\S+ \w+=(".{0,20000}"|\$'.{0,20000}')""", re.DOTALL)
 _REPLACE_FRONT = "if [[ ${name} == *{old}* ]]; then {name}=${{{name}%%{old}*}}{new}${{{name}#*{old}}}; fi"
-# Defines the function that writes the dump: the directory and each section, with a NUL after each, and then "end".
+_JOB = re.compile(r"^\[\d+\][-+ ] +(?P<pid>\d{1,9}) .*?  +(?P<command>.*(?:\n(?!\[\d+\]).*)*)", re.MULTILINE)
+_NEXT_IN_PIPELINE = re.compile(r"\n +\d+ .*?(?=\| )")
+_AFTER_COMMAND = re.compile(r"(?: &)?(?: +\(wd: .*\))?\s*\Z")
+_LARGEST_DUMP = 64 << 20  # bytes
+_LONGEST_TABLE = 1 << 20  # characters
+_LONGEST_JOB = 1000
+# Before this version, a bare `declare -p` leaves out the attributes, so each variable is asked for by name.
+FIRST_TO_DECLARE_ALL = 4
+# Defines the function that writes the dump: the directory, the running jobs, the suspended ones and each section, with
+# a NUL after each, and then "end".
 DEFINE_DUMP = r"""
+builtin shopt -s expand_aliases; builtin shopt -u checkwinsize
 __ga_dump() {{
   builtin trap - DEBUG ERR RETURN; builtin set +euxvC +o pipefail +o posix
   builtin local __ga_name __ga_flags __ga_names={names}
-  builtin declare -F >"$__ga_names"
   {{
-    builtin pwd; builtin printf '\0'; builtin shopt -p; builtin umask -p; builtin printf '\0'
-    builtin declare -p; builtin printf '\0'; builtin alias -p; builtin printf '\0'
+    builtin pwd; builtin printf '\0'; builtin jobs -rl; builtin printf '\0'; builtin jobs -sl; builtin printf '\0'
+    builtin shopt -p; builtin umask -p; builtin printf '\0'
+    if ((BASH_VERSINFO >= {first_to_declare_all})); then
+      builtin declare -p
+    else
+      builtin compgen -v >"$__ga_names"
+      while IFS= builtin read -r __ga_name; do builtin declare -p "$__ga_name"; done <"$__ga_names"
+    fi
+    builtin printf '\0'; builtin alias -p; builtin printf '\0'
     builtin set +o; builtin trap -p; builtin printf 'OLDPWD=%q\n' "$OLDPWD"
     for __ga_name in c n s v; do builtin printf 'ulimit -S%s ' $__ga_name; builtin ulimit -S$__ga_name; done
     builtin printf 'set --'
@@ -48,7 +68,8 @@ __ga_dump() {{
     for ((__ga_name = ${{#DIRSTACK[@]}} - 1; __ga_name > 0; __ga_name--)); do
       builtin printf '; pushd -n %q >/dev/null' "${{DIRSTACK[__ga_name]}}"
     done
-    builtin printf '\n'; builtin jobs -rp; builtin printf '\0'
+    builtin printf '\n'; builtin printf '\0'
+    builtin declare -F >"$__ga_names"
     while IFS=' ' builtin read -r __ga_name __ga_flags __ga_name; do
       [[ $__ga_name != __ga_dump ]] || continue
       builtin declare -f -- "$__ga_name"
@@ -62,25 +83,54 @@ builtin readonly -f __ga_dump
 """
 
 
+class TableEntry(NamedTuple):
+    """A job as bash lists it. `pid` is the id of its process group too."""
+
+    pid: int
+    command: str
+    state: Literal["running", "suspended"]
+
+
 @dataclass(frozen=True)
 class Dump:
     cwd: Path
     state: ShellState
-    jobs: list[str]  # the process ids of those that run in the background
+    jobs: list[TableEntry]
 
     @classmethod
     def parse(cls, text: str) -> "Dump | None":
         """None if bash did not get to its end."""
-        if not text.endswith("\0end") or text.count("\0") < len(_SECTIONS):
+        if not text.endswith("\0end") or text.count("\0") < len(_SECTIONS) + 2:
             return None
-        cwd, *parts = text.split("\0", len(_SECTIONS))
+        cwd, running, suspended, *parts = text.split("\0", len(_SECTIONS) + 2)
         texts = dict(zip(_SECTIONS, parts, strict=True))
-        after_folder_stack = texts["process"].rpartition("\ndirs -c")[2]
         return cls(
             cwd=Path(cwd.removesuffix("\n")),
             state={section: _entries(section, part) for section, part in texts.items()},
-            jobs=re.findall(r"(?m)^\d+$", after_folder_stack),
+            jobs=[*_jobs(running, "running"), *_jobs(suspended, "suspended")],
         )
+
+
+def read_dump(path: Path) -> str:
+    """Empty unless it is an ordinary file of a likely size."""
+    with suppress(OSError), open(path, "rb", opener=_open_warily) as file:
+        status = os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_DUMP:
+            return os.fsdecode(file.read(status.st_size))
+    return ""
+
+
+def _open_warily(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def _jobs(text: str, state: Literal["running", "suspended"]) -> list[TableEntry]:
+    """As a group, an id of 1 or 0 would stand for other processes than a job's."""
+    jobs = []
+    for found in _JOB.finditer(text[:_LONGEST_TABLE]):
+        command = _NEXT_IN_PIPELINE.sub(" ", found["command"][:_LONGEST_JOB])
+        jobs.append(TableEntry(int(found["pid"]), _AFTER_COMMAND.sub("", command), state))
+    return [job for job in jobs if job.pid > 1]
 
 
 def changes_since(baseline: ShellState, now: ShellState) -> ShellState:
@@ -137,4 +187,11 @@ def _entries(section: str, text: str) -> dict[str, str]:
     entries = {found[found.lastindex or 1]: found[0] for found in _SECTIONS[section].finditer(text)}
     if section != "variables":
         return entries
-    return {name: command for name, command in entries.items() if not _BASH_OWN.fullmatch(name)}
+    return {name: _with_newlines(command) for name, command in entries.items() if not _BASH_OWN.fullmatch(name)}
+
+
+def _with_newlines(command: str) -> str:
+    """Old versions write a backslash before a newline in a value, which would drop both when it is read back."""
+    if "\\\n" not in command:
+        return command
+    return re.sub(r"(\\\\)|\\(\n)", r"\1\2", command)

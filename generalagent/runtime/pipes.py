@@ -10,12 +10,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from generalagent.runtime.processes import Child
 
-_BACKLOG = 8000  # bytes of background jobs' output that are kept for the next block
+BACKLOG = 8000  # bytes of background jobs' output that are kept for the next block
 
 
 class OutputPipe:
@@ -24,8 +25,14 @@ class OutputPipe:
     If it is `lasting`, a thread empties it between blocks, so that background jobs never stall.
     """
 
-    def __init__(self, lasting: bool = True) -> None:
-        self._reader, self.writer = os.pipe()
+    def __init__(self, lasting: bool = True, path: Path | None = None) -> None:
+        """With `path` it is a named pipe, which a child that is running already can open."""
+        if path:
+            os.mkfifo(path, 0o600)
+            self._reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            self.writer = os.open(path, os.O_WRONLY)
+        else:
+            self._reader, self.writer = os.pipe()
         os.set_blocking(self._reader, False)
         self._backlog = b""
         self._lock = threading.Lock()
@@ -36,8 +43,8 @@ class OutputPipe:
             self._keeper.start()
 
     @contextmanager
-    def streaming(self, write: Callable[[str], None]) -> Iterator[None]:
-        """Pass on output as it comes, and at the end whatever is already in the pipe."""
+    def streaming(self, write: Callable[[str], None], earlier: bytes = b"") -> Iterator[None]:
+        """Pass on output as it comes, and at the end whatever is already in the pipe. `earlier` is more backlog."""
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
         def pump() -> None:
@@ -48,7 +55,7 @@ class OutputPipe:
         with self._lock:
             self._idle.clear()
             self._extend_backlog()
-            backlog = self._backlog
+            backlog = (earlier + self._backlog)[-BACKLOG:]
             self._backlog = b""
         if backlog:
             write(f"[from background jobs]\n{backlog.decode(errors='replace').rstrip()}\n[from this block]\n")
@@ -61,6 +68,13 @@ class OutputPipe:
             pump()  # one read takes all that a pipe can hold; a background job may never stop adding more
             write(decoder.decode(b"", final=True))
             self._idle.set()
+
+    def hand_over(self) -> int:
+        """Close it, and give a descriptor from which the rest can be read."""
+        with self._lock:
+            reader = os.dup(self._reader)
+            self.close()
+        return reader
 
     def close(self) -> None:
         if not self._closed:
@@ -77,7 +91,7 @@ class OutputPipe:
             return b""
 
     def _extend_backlog(self) -> None:
-        self._backlog = (self._backlog + self._read())[-_BACKLOG:]
+        self._backlog = (self._backlog + self._read())[-BACKLOG:]
 
     def _keep_empty(self) -> None:
         watch = select.poll()
@@ -87,7 +101,7 @@ class OutputPipe:
                 time.sleep(0.05)  # between quick steps, this thread would only compete with them
             watch.poll(500)
             with self._lock:
-                if self._idle.is_set():
+                if self._idle.is_set() and not self._closed:
                     self._extend_backlog()
         os.close(self._reader)
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # The guardian sleeps on a pipe that only the agent writes to, and runs the reaper when that pipe breaks.
 _GUARDIAN = 'while read -r leader; do set -- "$@" "$leader"; done; exec "$@"'
 # No child has a terminal, so nothing should wait for a pager, an editor, a password or a window.
-_UNATTENDED = {
+UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "MANPAGER": "cat",
@@ -95,7 +95,7 @@ class Family:
         """
         options.setdefault("stdin", subprocess.DEVNULL)
         child: subprocess.Popen[bytes] = subprocess.Popen(
-            command, env={**environment, **_UNATTENDED, **self.marker()}, start_new_session=True, **options
+            command, env={**environment, **UNATTENDED, **self.marker()}, start_new_session=True, **options
         )
         if not brief:
             self._adopt(child)
@@ -113,7 +113,7 @@ class Family:
         if self.sandbox is None:
             stdin, stdout, stderr = streams
             return self.spawn(command, environment, brief=brief, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
-        child = self.sandbox.spawn(command, {**environment, **_UNATTENDED, **self.marker()}, cwd, streams)
+        child = self.sandbox.spawn(command, {**environment, **UNATTENDED, **self.marker()}, cwd, streams)
         if child.pid and not brief:
             self._adopt(child)
         return child

@@ -6,14 +6,18 @@ import termios
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from generalagent.approval.tty import ask_line, local_modes
+from generalagent.events import ActionFinished, Event, Output
+from generalagent.runtime.pty import Pty
 from generalagent.terminal.keyboard import interrupting
 from generalagent.terminal.page import Page, Row
 from generalagent.terminal.screen import Screen
 
 if TYPE_CHECKING:
+    from generalagent.terminal.relay import Relay
     from generalagent.terminal.steering import Steering
 
 _TICK = 0.03  # seconds between flushes of the page
@@ -32,6 +36,25 @@ class Attendant:
         self._one_borrower = asyncio.Lock()
         self._waiting_question = ""
         self._user_was_here = time.monotonic()
+        self._relay: Relay | None = None  # while a command has the terminal
+        self._postponed: list[Event] = []  # until it has ended
+        self._remarks: str | None = None  # what its action has printed since, which alone is still to be shown
+        self.unread = ""  # typed for a command that ended without reading it
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Output) and self._relay:
+            return
+        if self._relay:
+            self._postponed.append(event)
+        elif isinstance(event, Output) and self._remarks is not None:
+            self._remarks += event.text
+            if not self._page.is_live:
+                self._screen(event)
+        elif isinstance(event, ActionFinished) and self._remarks is not None:
+            self._screen(replace(event, output=self._remarks.strip("\n")))
+            self._remarks = None
+        else:
+            self._screen(event)
 
     @contextmanager
     def attending(self, interrupt: Callable[[], object]) -> Iterator[None]:
@@ -60,8 +83,30 @@ class Attendant:
                 self._user_was_here = time.monotonic()
                 self._take()
 
+    @asynccontextmanager
+    async def lend_to(self, pty: Pty) -> AsyncIterator[None]:
+        """Give a command the terminal."""
+        from generalagent.terminal.relay import Relay
+
+        relay = Relay(pty)
+        try:
+            async with self.lent():
+                self._page.flush()
+                self._relay = relay
+                with relay.joined():
+                    yield
+        finally:
+            self._relay = None
+            self._remarks = ""
+            self.unread += relay.unread
+            while self._postponed:
+                self._screen(self._postponed.pop(0))
+
     async def ask(self, question: str) -> str | None:
         """A line that was begun before the question is a message, so the question waits for that to go."""
+        if self._relay:
+            with self._relay.paused():
+                return await ask_line(question)
         try:
             while self._steering and self._steering.line.text:
                 self._waiting_question = question.rpartition("\n")[2]

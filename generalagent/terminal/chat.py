@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from generalagent.errors import AgentError
@@ -15,6 +15,7 @@ from generalagent.terminal.commands import COMMANDS, run_command, summaries
 from generalagent.terminal.completing import Completions
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
+from generalagent.terminal.jobs import report_endings
 from generalagent.terminal.skills import Menu, offer_if_called
 from generalagent.workspace import places, registry
 
@@ -60,7 +61,11 @@ async def _read(conversation: Conversation, editor: Editor, once_shown: Callable
     draft = conversation.draft
     conversation.draft = ""
     page.flush()
-    text = await editor.read(conversation.status(), draft, once_shown)
+    reporting = asyncio.create_task(report_endings(conversation))
+    try:
+        text = await editor.read(conversation.status(), draft, once_shown)
+    finally:
+        reporting.cancel()
     page.after_input()
     return text.strip()
 
@@ -89,7 +94,8 @@ async def _run_in_shell(conversation: Conversation, text: str) -> None:
     # Several lines are likely a paste, which may only happen to start with "!", so they need approval.
     was_typed = "\n" not in text
     agent = conversation.agent
-    await conversation.watch(lambda listener: agent.run_command(command, listener, text, approved=was_typed))
+    # Keys that come before the command has begun are meant for it, and must not become a message.
+    await conversation.watch(partial(agent.run_command, command, said=text, approved=was_typed), steers=False)
 
 
 async def _send(conversation: Conversation, text: str) -> None:

@@ -15,6 +15,7 @@ from generalagent.settings import PROVIDERS
 from generalagent.terminal import undoing
 from generalagent.terminal.code import Highlighter
 from generalagent.terminal.conversation import Conversation
+from generalagent.terminal.jobs import review_jobs
 from generalagent.terminal.paging import page_output
 from generalagent.terminal.picker import confirm, pick_workspace
 from generalagent.terminal.skills import list_skill_commands, review_skills, skill_summaries
@@ -120,6 +121,12 @@ async def restore(chat: Conversation, argument: str) -> None:
 async def run(chat: Conversation, argument: str) -> None:
     """Run the model's last example, after asking"""
     await chat.watch(chat.agent.run_example)
+
+
+@command
+async def jobs(chat: Conversation, argument: str) -> None:
+    """[stop] [N]: List the background jobs, show one's output, or stop it"""
+    await review_jobs(chat, argument)
 
 
 @command

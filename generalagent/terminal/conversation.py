@@ -1,6 +1,7 @@
 """An agent on the screen: what the chat and its commands work on."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from generalagent.agent import Agent
 from generalagent.approval.tty import TerminalApprover
-from generalagent.common.text import one_line
+from generalagent.common.text import listed, one_line
 from generalagent.events import Event, ModelFinished, Result
 from generalagent.events.bus import Listener
 from generalagent.frontend.answers import dollars
@@ -78,9 +79,16 @@ class Conversation:
         """Close the workspace, once a save that is under way has finished. Say so if that takes a while."""
         reminder = asyncio.get_running_loop().call_later(_A_MOMENT, self._say_saving)
         try:
+            await self._name_jobs()
             await self.agent.aclose()
         finally:
             reminder.cancel()
+
+    async def _name_jobs(self) -> None:
+        running = [str(job) for job in await self.agent.find_jobs() if not job.is_over]
+        if running:
+            with suppress(OSError):  # the window was closed
+                self.page.paragraph(f"Stopping background jobs: {listed(running)}.", "yellow")
 
     def _say_saving(self) -> None:
         with suppress(OSError):  # the window was closed
@@ -93,7 +101,12 @@ class Conversation:
         draw_all(attached.pictures, self.page)
         return await self.watch(partial(self.agent.listen, text, attached=attached.text, pictures=attached.pictures))
 
-    async def watch(self, work: Callable[[Listener], Awaitable[T]], interrupt: Callable[[], object] | None = None) -> T:
+    async def watch(
+        self,
+        work: Callable[[Listener], Awaitable[T]],
+        interrupt: Callable[[], object] | None = None,
+        steers: bool = True,
+    ) -> T:
         """Do `work` and show its events. Ctrl-C calls `interrupt`, which is the agent's own by default."""
         from generalagent.terminal.gallery import Gallery
 
@@ -103,13 +116,14 @@ class Conversation:
         def listener(event: Event) -> None:
             if isinstance(event, ModelFinished):
                 self.usage += event.usage
-            screen(event)
+            attendant.show(event)
             gallery(event)
 
         interrupt = interrupt or self.agent.interrupt
-        steering = self._steering(interrupt)
+        steering = self._steering(interrupt) if steers else None
         attendant = Attendant(self.page, screen, steering)
         self.agent.ask_with(TerminalApprover(shown=True, ask=attendant.ask))
+        self.agent.lend_terminal_with(attendant.lend_to if os.isatty(0) and os.isatty(1) else None)
         went_well = False
         try:
             with attendant.attending(interrupt):
@@ -117,6 +131,7 @@ class Conversation:
             went_well = not isinstance(result, Result) or result.stop_reason in ("done", "stopped")
             return result
         finally:
+            self.draft = "\n".join(filter(None, [self.draft, attendant.unread.strip()]))
             if steering:
                 self._keep_what_was_typed(steering, may_go_on=went_well)
 

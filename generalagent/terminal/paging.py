@@ -16,6 +16,10 @@ def page_output(chat: Conversation, argument: str) -> None:
     output = chat.agent.history.output(back=int(argument or 1))
     if output is None:
         raise AgentError("No action has given that output.")
+    page_text(chat, output)
+
+
+def page_text(chat: Conversation, output: str) -> None:
     pager = os.environ.get("PAGER") or shutil.which("less") or shutil.which("more")
     fits = output.count("\n") + len(output) // chat.page.width < chat.page.height - 2
     if fits or not (pager and chat.page.is_live) or not _paged(printable(output) + "\n", pager):

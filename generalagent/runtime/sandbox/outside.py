@@ -2,15 +2,19 @@
 
 import os
 import shutil
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from generalagent.errors import ActionError
+from generalagent.runtime.bash_commands import attended_alone
+from generalagent.runtime.capture import write_output
 from generalagent.runtime.once import run_once
 from generalagent.runtime.processes import Family
+from generalagent.runtime.pty import Lender, Pty
 from generalagent.runtime.sandbox.sandbox import Sandbox
 
 
-async def run_outside(code: str, cwd: Path, family: Family, sandbox: Sandbox) -> None:
+async def run_outside(code: str, cwd: Path, family: Family, sandbox: Sandbox, lender: Lender | None) -> None:
     """The user approves the command's words, so no program that the sandbox could have written answers to them.
 
     It runs in the project's folder if the working directory has led out of that.
@@ -22,6 +26,14 @@ async def run_outside(code: str, cwd: Path, family: Family, sandbox: Sandbox) ->
         raise ActionError("bash is not installed, or is not on PATH.")
     project = sandbox.bounds.project
     place = cwd if cwd.resolve().is_relative_to(project) else project
-    status = await run_once(family, [bash, "--noprofile", "--norc", "-c", code], environment, place)
+    command = [bash, "--noprofile", "--norc", "-c"]
+    if lender is None:
+        status = await run_once(family, [*command, code], environment, place)
+    else:
+        with closing(Pty(sandbox=None)) as terminal, ExitStack() as ending:
+            terminal.begin(write_output)
+            ending.callback(terminal.end)
+            async with lender(terminal):
+                status = await run_once(family, [*command, attended_alone(code, terminal.name)], environment, place)
     if status:
         raise ActionError(f"Exit status {status}.")

@@ -1,7 +1,10 @@
 """What blocks did to the shell is still there after two restarts."""
 
+import subprocess
+
 import pytest
 
+from generalagent.runtime.bash_state import Dump
 from tests.support import act, shell
 
 SHELL = {
@@ -13,6 +16,7 @@ SHELL = {
     "variable that is no longer exported": ("export -n HOME", "printenv HOME || echo none", "none"),
     "arguments": ("set -- 'a b' $'c\\nd'", 'echo "$# $2"', "2 c\nd"),
     "error that drops the line": ("kept=1; echo ${m[a b]}", "echo $kept", "1"),
+    "alias": ("alias hi='echo ho'", "hi", "ho"),
     "limit": ("ulimit -Sn 200", "ulimit -Sn", "200"),
 }
 
@@ -23,3 +27,16 @@ def test_the_shell_comes_back_as_it_was(agent, reopen, before, check, expected):
     agent = reopen(agent)
     act(agent, shell("true"))
     assert act(reopen(agent), shell(check)) == expected
+
+
+def test_variables_come_back_when_each_is_asked_for_by_name_as_in_bash_3(agent, reopen, monkeypatch):
+    monkeypatch.setattr("generalagent.runtime.bash.FIRST_TO_DECLARE_ALL", 99)
+    act(agent, shell("export E=1; list=(x 'y z'); IFS=o; f() { printenv E; }"))
+    assert act(reopen(agent), shell('f; echo "${list[1]}"')) == "1\ny z"
+
+
+def test_values_as_bash_3_writes_them_are_read():
+    variables = 'declare -x E="a\\\nb\\\\"\ndeclare -a list=\'([0]="x" [1]="y\\\nz")\'\n'
+    state = Dump.parse("\0".join(["/", "", "", "", variables, "", "", "end"])).state
+    script = "\n".join([*state["variables"].values(), 'printf %s "$E" "${list[1]}"'])
+    assert subprocess.check_output(["bash", "-c", script], text=True) == "a\nb\\y\nz"

@@ -1,0 +1,88 @@
+"""The commands that have bash run one block, with a terminal or with none."""
+
+import asyncio
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from secrets import token_hex
+
+from generalagent.runtime.bash_state import ShellState
+from generalagent.runtime.pipes import Channel, ChildGoneError
+from generalagent.runtime.processes import UNATTENDED
+
+# Kept short, since bash reads its commands a byte at a time. The block gets none of the channel's descriptors.
+# With job control, each job is a process group, out of reach of the keys that are typed at another's terminal.
+# Ctrl-C and some errors, such as a bad array subscript, make bash drop the rest of the line. The second answers then.
+_RUN = (
+    "\\builtin trap '{{ {dump}; }} 2>/dev/null' EXIT; \\builtin set -m; __ga_status=; {before}{source}; "
+    '{{ __ga_status=$? __ga_args=("$@"); {dump}; }} 2>/dev/null; \\builtin echo "$__ga_status"\n'
+    "[[ $__ga_status ]] || {{ {dump}; \\builtin echo {dropped}; }} 2>/dev/null\n"
+)
+_TIME_TO_ANSWER = 2  # seconds, for a bash that runs no block
+# Git's output is for the model too, which would get only as much of it as the user had paged through.
+_KEPT = ("GIT_PAGER", "PYTHONUNBUFFERED")
+# Job control is switched on anew, for bash to notice the terminal. Without a trap, Ctrl-C would end bash itself.
+_ATTENDED = (
+    "\\builtin trap '\\builtin return 130 2>/dev/null' INT; "
+    "{{ \\builtin set +m; \\builtin set -m; \\builtin source {block}; }} <>{terminal} >&0 2>&0"
+)
+
+
+def preparation(new_pipe: Path | None, new_folder: Path | None) -> str:
+    opening = f"\\exec 2>{shlex.quote(str(new_pipe))}; " if new_pipe else ""
+    moving = f"\\builtin cd -- {shlex.quote(str(new_folder))} >&2; " if new_folder else ""
+    return opening + moving
+
+
+def run(before: str, block: Path) -> str:
+    source = f"\\builtin source {shlex.quote(str(block))} </dev/null >&2 2>&1"
+    return _RUN.format(before=before, source=source, dump="__ga_dump", dropped=1)
+
+
+def run_attended(before: str, block: Path, terminal: str, state: ShellState) -> str:
+    """Meanwhile TERM, EDITOR and the like are the user's own."""
+    after = _swaps(_users_values(), UNATTENDED) + own_trap("SIGINT", state)
+    before += f"__ga_after={shlex.quote(after)}; {_swaps(UNATTENDED, _users_values())}"
+    source = _ATTENDED.format(block=shlex.quote(str(block)), terminal=shlex.quote(terminal))
+    return _RUN.format(before=before, source=source, dump='\\builtin eval "$__ga_after"; __ga_dump', dropped=130)
+
+
+def own_trap(signal: str, state: ShellState) -> str:
+    """Puts back what earlier blocks had set for a signal."""
+    return state.get("process", {}).get(signal, f"\\builtin trap - {signal}")
+
+
+def attended_alone(code: str, terminal: str) -> str:
+    """For a new bash that runs nothing else."""
+    return f"exec <>{shlex.quote(terminal)} >&0 2>&0; {_swaps(UNATTENDED, _users_values())}{code}"
+
+
+async def ask(channel: Channel | None, command: str) -> list[str]:
+    """Run one of our own commands. Give the lines that it prints, and last its status, which is empty if unknown."""
+    if channel is None:
+        return [""]
+    tag = f"answer-{token_hex(4)}:"
+    lines: list[str] = []
+    with suppress(ChildGoneError, TimeoutError):
+        async with asyncio.timeout(_TIME_TO_ANSWER):
+            await channel.write(os.fsencode(f"{command}; \\builtin echo {tag}$?\n"))
+            while not (lines and lines[-1].startswith(tag)):
+                lines.append(os.fsdecode(await channel.read_line()))
+            return [*lines[:-1], lines[-1].removeprefix(tag)[:3]]
+    return [""]
+
+
+def _users_values() -> dict[str, str]:
+    return {name: os.environ[name] for name in UNATTENDED if name in os.environ}
+
+
+def _swaps(old: dict[str, str], new: dict[str, str]) -> str:
+    """A variable that a block has set to something else is left alone."""
+    commands = []
+    for name in UNATTENDED:
+        if name not in _KEPT:
+            is_old = f"${{{name}-}} == {shlex.quote(old.get(name, ''))}"
+            change = f"export {name}={shlex.quote(new[name])}" if name in new else f"unset {name}"
+            commands.append(f"[[ {is_old} ]] && \\builtin {change}; ")
+    return "".join(commands)
