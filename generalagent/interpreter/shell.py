@@ -90,7 +90,7 @@ class ShellInterpreter(CodeInterpreter):
         finally:
             self.session.move_to(bash.cwd or self.session.cwd)
             self._report_new_losses(withheld, typed)
-        self._report_jobs(result.started)
+        self._report_jobs(result.started, is_users=lender is not None)
         failed_for_want_of_input = result.status and (_WANTED_INPUT.search(tail.text) or "/dev/tty" in code)
         wanted_input = _READS_INPUT.search(code) or failed_for_want_of_input or result.wanted_terminal
         advice = ""
@@ -113,10 +113,11 @@ class ShellInterpreter(CodeInterpreter):
         if new:
             self.session.tell(f"These are not saved from the shell, because they hold what was typed: {listed(new)}.")
 
-    def _report_jobs(self, started: Sequence[Job]) -> None:
+    def _report_jobs(self, started: Sequence[Job], is_users: bool) -> None:
         running = [f"{job.number} ({job.command}; pid {job.pid})" for job in started if job.state == "running"]
         if running:
-            self.session.tell(f"These background jobs cannot be saved, and end with the agent: {listed(running)}.")
+            text = f"These background jobs cannot be saved, and end with the agent: {listed(running)}."
+            self.session.tell(text, warning=not is_users)
         for job in started:
             if job.state == "suspended":
                 self.session.tell(f"Job {job} is suspended. The user can bring it back with !fg.", warning=False)

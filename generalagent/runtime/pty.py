@@ -50,7 +50,10 @@ class Pty:
 
     def begin(self, write: Callable[[str], None]) -> None:
         """Make it ready for a command, whose output goes to `write` as far as that may be recorded."""
-        self.spool.close()
+        if self.spool.is_open:
+            self.spool.close()
+        else:  # its jobs have all gone
+            self.spool = Spool()
         if self._slave is None and self._is_confined:
             self._slave = fcntl.ioctl(self.master, _OPEN_PEER, _FLAGS)
         elif self._slave is None:

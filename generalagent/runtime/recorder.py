@@ -87,7 +87,7 @@ class Recorder:
             self._echoes_due += is_enter
 
     def _end(self) -> None:
-        if not (self._has_ended or self.is_full_screen):
+        if not self._has_ended:
             self._screen.start_line()
             self.finish()
             self._write(f"{REST_LEFT_OUT}\n")
