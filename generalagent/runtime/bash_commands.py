@@ -25,6 +25,7 @@ _KEPT = ("GIT_PAGER", "PYTHONUNBUFFERED")
 # Job control is switched on anew, for bash to notice the terminal. Without a trap, Ctrl-C would end bash itself.
 _ATTENDED = (
     "\\builtin trap '\\builtin return 130 2>/dev/null' INT; "
+    "\\builtin trap '(($? != 130)) || \\builtin return 130 2>/dev/null' ERR; "  # before version 5, it would go on
     "{{ \\builtin set +m; \\builtin set -m; \\builtin source {block}; }} <>{terminal} >&0 2>&0"
 )
 

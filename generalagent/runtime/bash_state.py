@@ -43,11 +43,12 @@ _LONGEST_JOB = 1000
 # Before this version, a bare `declare -p` leaves out the attributes, so each variable is asked for by name.
 FIRST_TO_DECLARE_ALL = 4
 # Defines the function that writes the dump: the directory, the running jobs, the suspended ones and each section, with
-# a NUL after each, and then "end".
+# a NUL after each, and then "end". In old versions, any `set +o posix` also turns aliases off.
 DEFINE_DUMP = r"""
 builtin shopt -s expand_aliases; builtin shopt -u checkwinsize
 __ga_dump() {{
-  builtin trap - DEBUG ERR RETURN; builtin set +euxvC +o pipefail +o posix
+  builtin trap - DEBUG ERR RETURN; builtin set +euxvC +o pipefail
+  [[ ! -o posix ]] || builtin set +o posix
   builtin local __ga_name __ga_flags __ga_names={names}
   {{
     builtin pwd; builtin printf '\0'; builtin jobs -rl; builtin printf '\0'; builtin jobs -sl; builtin printf '\0'
