@@ -96,7 +96,8 @@ class Message:
     later_names: tuple[str, ...] = ()  # for a reply with several blocks: the interpreters after `name`
     marked_by: str = ""  # for a reply with a marked block: the model that wrote it
     delegated: bool = False  # it belongs to a sub-agent's context, and not to the main one
-    waits_as: str = ""  # for a skipped result that may yet be approved: "action", or "example" for a plain block
+    waits_as: str = ""  # for a skipped result that may yet be approved: "action", "example" (a plain block) or "masked"
+    turn_cost: float = 0.0  # for such a result: the dollars that its turn had spent
     surroundings: str = ""  # where the agent works; only the model gets it
 
     @property

@@ -143,7 +143,7 @@ class Core:
     async def aclose(self) -> None:
         """Stop the turn that is under way, if there is one, let its state be saved, and close."""
         try:
-            self.interrupt()
+            await self._work.stop()
             async with self._work.holding():
                 if self._close.alive:
                     await self._loop.checkpoint.flush()

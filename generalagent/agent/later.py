@@ -32,6 +32,8 @@ class Later(Turns):
         self, action_id: str, answer: Decision | bool | str, listener: Listener | None = None, *, output: Any = None
     ) -> Result:
         """Answer `pending()`, and go on with its turn. Raises NotPendingError if it is gone, or has changed."""
+        if not isinstance(action_id, str):
+            raise TypeError(f"decide takes the action's id, which is a string, and not {action_id!r:.80}.")
         decision = Decision.of(answer)
         if decision.sandbox:
             raise ValueError("To answer with the sandbox, call enter_sandbox(), and then approve.")
@@ -52,6 +54,7 @@ class Later(Turns):
         if pending is None:
             return None
         pending = pending.inner or pending
+        self.session.check_cwd()
         proposals = self._loop.actions.proposals(pending.invocations(self._lineup, self._loop.actor.tools))
         action = await proposals.describe_first()
-        return _Described(pending.id_of(action), action, proposals)
+        return _Described(pending.id_of(action, self.session.cwd, self.workspace.trusted), action, proposals)

@@ -9,12 +9,14 @@ from generalagent.messages import Message
 
 
 class Variables(Core):
-    async def set_variables(self, **values: Any) -> None:
+    async def set_variables(self, /, **values: Any) -> None:
         """Give blocks a copy of each value. It is saved and undone as a turn of its own, and the model is told."""
         for name in values:
             if not name.isidentifier() or keyword.iskeyword(name):
                 raise ValueError(f"{name!r} cannot be the name of a Python variable.")
         python = defaults.python_of(self._lineup)
+        if not values:
+            return
         listing = ", ".join(f"{name} ({type(value).__name__})" for name, value in values.items())
         note = Message("user", f"The program has set these Python variables: {listing}.", "note")
         async with self._work.holding():

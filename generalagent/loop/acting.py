@@ -15,7 +15,7 @@ from generalagent.llm.base import Model
 from generalagent.loop.actions import Actions
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.invocation import Invocation, Outcome, reply_if_run
-from generalagent.loop.pending import as_waiting
+from generalagent.loop.pending import leave_waiting
 from generalagent.loop.proposals import Proposals
 from generalagent.loop.repeats import TIMES_TO_STOP, TIMES_TO_TELL
 from generalagent.loop.reply import Reply
@@ -65,9 +65,7 @@ class Actor:
                 else:
                     outcome = await self._hand_over(turn, invocation, delegate)
             except NobodyToAskError:
-                with self.workspace.transaction():
-                    for waiting in proposals.invocations[place:]:
-                        self.workspace.append(as_waiting(waiting))
+                leave_waiting(proposals.invocations[place:], turn, self.workspace)
                 raise
             if not invocation.call_id:
                 setback = setback or _setback(invocation.name, outcome.status)
@@ -91,12 +89,14 @@ class Actor:
         bus.emit(ActionStarted(name, invocation.input, invocation.id, "sub_agent"))
         began = time.monotonic()
         outcome = Outcome("The sub-agent did not finish.", "interrupted")  # the loop stores that, and why
+        own_reply = list(turn.reply_so_far)
         try:
             outcome = await delegate(invocation)
             result = replace(invocation.empty_result(), content=outcome.output, status=outcome.status)
             outcome = replace(outcome, output=self.workspace.append(result).message.content)
             turn.used_tools.append(UsedTool(name, invocation.input, outcome.output, outcome.status))
         finally:
+            turn.reply_so_far[:] = own_reply  # if the turn ends here, its text is not the sub-agent's
             seconds = time.monotonic() - began
             bus.emit(ActionFinished(name, invocation.input, outcome.output, outcome.status, seconds, invocation.id))
         return outcome

@@ -68,7 +68,8 @@ class Actions:
         if not approved:
             proposals.show(invocation, action)
         await self.session.bus.drain()
-        decision = await proposals.decide(invocation, action) if must_ask else Decision(True)
+        has_say = must_ask or proposals.is_answered(invocation)  # a no holds, even if it would not be asked now
+        decision = await proposals.decide(invocation, action) if has_say else Decision(True)
         if not decision.approved:
             return self.record_as_not_run(turn, invocation, _declined(decision))
         if before_running:

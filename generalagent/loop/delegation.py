@@ -60,6 +60,11 @@ def as_interrupted(result: Message, log: Log) -> Message:
     return replace(result, status="interrupted", content=_unfinished("It was interrupted.", messages))
 
 
+def account_of_waiting(log: Log) -> str:
+    messages = [entry.message for entry in entries_of_sub_agent(log)]
+    return _unfinished("Its next action needed approval, and nobody could be asked.", messages)
+
+
 def _unfinished(why: str, messages: list[Message]) -> str:
     ran = [each for each in messages if each.kind == "result" and each.status not in ("declined", "skipped")]
     lines = [f"The sub-agent did not finish. {why} It had taken {counted(len(ran), 'action')}; what they did stays."]

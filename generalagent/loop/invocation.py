@@ -20,6 +20,7 @@ class Invocation:
     may_be_example: bool = False  # so "always" does not cover it
     is_buried: bool = False  # the reply shows another block after it
     reply_if_run: str = ""  # for a plain block with text after it: what the history then keeps of the reply
+    lacks_secret: bool = False  # it has waited in the log, where a secret in its text was masked
     id: str = field(default_factory=lambda: token_hex(6))
 
     @property

@@ -89,6 +89,7 @@ class Loop:
         model = self._metered(model, turn.budget)
         pending = find_pending(self.workspace.log)
         assert pending
+        pending.count_towards(turn, self.workspace.log)
         self.workspace.take_back([*(pending.inner.waiting if pending.inner else ()), *pending.waiting])
         self.window.reset()
         return await self._go_on(turn, model, pending, proposals)

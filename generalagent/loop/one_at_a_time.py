@@ -7,23 +7,29 @@ thread, and one that the work under way is itself waiting for.
 import asyncio
 import threading
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from generalagent.errors import BusyError
-from generalagent.events import Event
+from generalagent.events import Event, TurnFailed, TurnFinished
 from generalagent.events.awaiting import is_awaited_by_us
 from generalagent.events.bus import Bus, EventStream, Listener
 
 T = TypeVar("T")
 _GRACE = 0.5  # seconds in which a callback that has started a task may still return without waiting for it
+_BETWEEN_LOOKS = 0.02  # seconds
+_LOOKS_AT_ANOTHER_THREAD = 500  # it may never get on, as when its tool cannot be stopped or it waits for this thread
 _FROM_ELSEWHERE = "This agent is busy in another thread or event loop. Wait for that, or give each its own agent."
 _FROM_WITHIN = (
     "An agent cannot be used from its own callback, tool or `approve` while the turn waits for that. "
     "Use another agent, `steer`, or wait for the turn's end."
+)
+_FROM_READER = (
+    "An agent cannot be used from the loop over its own `stream`, since the turn waits for that loop. "
+    "Use another agent, `steer`, or close the stream first."
 )
 
 
@@ -37,6 +43,7 @@ class _Hold:
 
 
 _within: ContextVar[tuple[_Hold, ...]] = ContextVar("within", default=())  # what this task was started under
+_reading: ContextVar[object] = ContextVar("reading", default=None)  # the event that this task was started for
 
 
 class OneAtATime:
@@ -47,6 +54,7 @@ class OneAtATime:
         self._hold: _Hold | None = None
         self._task: asyncio.Task[Any] | None = None
         self._streams: weakref.WeakSet[EventStream] = weakref.WeakSet()
+        self._with_readers: set[object] = set()  # a mark for each event whose reader has not asked for the next
 
     @property
     def is_busy(self) -> bool:
@@ -92,9 +100,21 @@ class OneAtATime:
         self._streams.add(stream)
         try:
             while event := await stream.next():
-                yield event
+                with self._waiting_for_reader(event):
+                    yield event
         finally:
             await stream.close()
+
+    @contextmanager
+    def _waiting_for_reader(self, event: Event) -> Iterator[None]:
+        mark = object()
+        _reading.set(mark)
+        if not isinstance(event, TurnFinished | TurnFailed):
+            self._with_readers.add(mark)
+        try:
+            yield
+        finally:
+            self._with_readers.discard(mark)
 
     def interrupt(self) -> None:
         """It may be called from any thread."""
@@ -108,6 +128,17 @@ class OneAtATime:
         with suppress(RuntimeError):  # its loop has just closed
             hold.loop.call_soon_threadsafe(task.cancel)
 
+    async def stop(self) -> None:
+        """Interrupt what is under way. If that is in another thread, wait here for its end."""
+        self.interrupt()
+        hold = self._hold
+        if hold is None or hold.thread == threading.get_ident() or hold in _within.get():
+            return
+        for _ in range(_LOOKS_AT_ANOTHER_THREAD):
+            if self._hold is not hold:
+                return
+            await asyncio.sleep(_BETWEEN_LOOKS)
+
     async def wait(self) -> None:
         """Return once nothing is under way. Raises BusyError where that might never be."""
         for stream in list(self._streams):
@@ -117,8 +148,13 @@ class OneAtATime:
             is_within = hold in _within.get()
             if hold.loop is not asyncio.get_running_loop():
                 raise BusyError(_FROM_WITHIN if is_within else _FROM_ELSEWHERE)
+            is_from_reader = _reading.get() in self._with_readers
             with suppress(TimeoutError):
-                async with asyncio.timeout(_GRACE if is_within else None):
+                async with asyncio.timeout(_GRACE if is_within or is_from_reader else None):
                     await hold.ended.wait()
-            if not hold.ended.is_set() and is_awaited_by_us():
+            if hold.ended.is_set():
+                continue
+            if _reading.get() in self._with_readers:
+                raise BusyError(_FROM_READER)
+            if is_within and is_awaited_by_us():
                 raise BusyError(_FROM_WITHIN)

@@ -12,6 +12,11 @@ from generalagent.interpreter.session import Session
 from generalagent.loop.confining import Confinement
 from generalagent.loop.invocation import Invocation
 
+_LACKS_SECRET = (
+    "It held something like a secret, which is never stored, so it could not wait for approval. "
+    "Have it take the secret from a variable or a file."
+)
+
 
 class Proposals:
     """For the actions of one reply.
@@ -32,6 +37,8 @@ class Proposals:
 
     async def describe(self, invocation: Invocation, earlier: Sequence[Invocation] = ()) -> Action:
         """The action as the gate and the user see it, once the `earlier` ones have run."""
+        if invocation.lacks_secret:
+            raise AgentError(_LACKS_SECRET)
         interpreter = invocation.interpreter
         texts = [each.text for each in earlier if each.interpreter is interpreter]
         preview = interpreter.preview_after(invocation.text, texts) if texts else interpreter.preview(invocation.text)
@@ -66,6 +73,9 @@ class Proposals:
         self._session.bus.emit(
             ActionProposed(action.name, invocation.input, action.preview, action.language, action.id)
         )
+
+    def is_answered(self, invocation: Invocation) -> bool:
+        return invocation.id in self._answers
 
     async def decide(self, invocation: Invocation, action: Action) -> Decision:
         """Raises NobodyToAskError."""

@@ -17,13 +17,18 @@ class Budget:
 
     limit: float | None = None
     spent: float | None = None  # None while no model with a known price has been used
+    spent_earlier: float = 0.0  # before the turn stopped to wait for an approval
 
     def add(self, dollars: float) -> None:
         self.spent = round((self.spent or 0.0) + dollars, 12)  # so that sums of floats meet a limit exactly
 
     @property
+    def total(self) -> float:
+        return round(self.spent_earlier + (self.spent or 0.0), 12)
+
+    @property
     def is_used_up(self) -> bool:
-        return self.limit is not None and (self.spent or 0) >= self.limit
+        return self.limit is not None and self.total >= self.limit
 
 
 @dataclass

@@ -14,7 +14,7 @@ _TRIES = 3
 _MOST_FAULTS = 10  # that the model is told of
 _THOUGHTS = re.compile(r"\A.*</think>", re.DOTALL)
 _FENCED = re.compile(r"^ *```(?:json)? *\n(.*?)\n *``` *$", re.DOTALL | re.MULTILINE | re.IGNORECASE)
-_OPENING = re.compile(r"[\[{]")
+_OPENING = re.compile(r"(?<![\w)\]])[\[{]")  # not an index, as in rows[0]
 
 
 class MismatchError(Exception):
@@ -25,11 +25,14 @@ class TypedAnswer:
     """For one turn."""
 
     def __init__(self, kind: Any) -> None:
+        if isinstance(kind, dict | list | str):
+            raise TypeError(f"output takes a type, such as a dataclass or list[int], not a {type(kind).__name__}.")
         try:
             self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
             schema = self._adapter.json_schema()
         except PydanticUserError as error:
-            raise TypeError(f"output takes a type that JSON can hold, such as a dataclass, not {kind!r}.") from error
+            why = error.message.partition("\n")[0]
+            raise TypeError(f"output takes a type that pydantic can read from JSON, not {kind!r}. {why}") from error
         self.instruction = prompts.plain("typed_answer", schema=json.dumps(schema, ensure_ascii=False))
         self._is_text = schema.get("type") == "string"
         self._has_decimals = "'type': 'decimal'" in repr(self._adapter.core_schema)

@@ -225,6 +225,7 @@ class Workspace:
         assert before
         with self.transaction():
             self.database.put("head", before)
+            self.database.put("redo", [])  # what was undone rests on them
             self.log.update(before, state=entries[-1].state, notes=entries[-1].notes)
             for record in changes:
                 self.add_changes_to_head(record)

@@ -65,7 +65,16 @@ def test_a_picture_without_its_data_is_refused():
         Agent(messages=[message.to_dict()])
 
 
-@pytest.mark.parametrize("message", ["hi", {"role": "system", "content": ""}, {"role": "user", "content": [1]}, {}])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "hi",
+        {"role": "system", "content": ""},
+        {"role": "user", "content": [1]},
+        {"role": "user", "content": "", "attached": 3},
+        {},
+    ],
+)
 def test_a_message_of_a_wrong_shape_is_refused(message):
     with pytest.raises((TypeError, ValueError), match=r"message|role"):
         Agent(messages=[message])
@@ -115,6 +124,36 @@ def test_a_second_thread_cannot_undo_meanwhile(busy):
 def test_another_thread_can_interrupt(busy):
     busy.interrupt()
     assert busy.turn.result(30).stop_reason == "interrupted"
+
+
+def test_leaving_with_lets_another_threads_turn_end(busy):
+    with busy:
+        pass
+    assert busy.turn.result(30).stop_reason == "interrupted"
+
+
+def test_a_task_that_the_streams_reader_waits_for_is_refused():
+    async def main():
+        async for _ in agent.stream("go"):
+            await asyncio.wait_for(asyncio.create_task(agent.pending()), 30)
+
+    agent = saying("Hi.")
+    with pytest.raises(BusyError, match="its own `stream`"):
+        asyncio.run(main())
+
+
+def test_a_turn_that_the_streams_reader_only_starts_waits():
+    async def slow():
+        await asyncio.sleep(0.7)
+
+    async def main():
+        following = None
+        async for _ in agent.stream("go"):
+            following = following or asyncio.create_task(agent.run("next", None))
+        return await following
+
+    agent = saying([tool_call("slow")], "One.", "Two.", tools=[slow])
+    assert asyncio.run(main()).text == "Two."
 
 
 def test_threads_can_take_turns():

@@ -6,6 +6,7 @@ from generalagent.approval import Decision, later
 from generalagent.errors import NotPendingError
 from generalagent.testing import ScriptedModel, tool_call
 from generalagent.tools import Tool
+from tests.loop.test_cost import Priced, price
 from tests.support import act, make_agent, python, sent, shell, turn
 
 
@@ -119,3 +120,84 @@ def test_with_nobody_to_ask_run_says_so(capsys, monkeypatch):
     monkeypatch.setattr("generalagent.approval.tty.has_terminal", lambda: False)
     make_agent(auto_run=False, model=ScriptedModel([shell("true")])).run_sync("go", None)
     assert "nobody to ask" in capsys.readouterr().err
+
+
+def test_a_no_holds_for_an_action_that_would_no_longer_be_asked_about(project):
+    def tools(asks):
+        return [Tool("make", execute=(project / "a").touch, needs_approval=asks)]
+
+    waiting([tool_call("make")], tools=tools(asks=True)).close()
+    decide(make_agent("w", approve=later, model=ScriptedModel(["Done."]), tools=tools(asks=False)), False)
+    assert not (project / "a").exists()
+
+
+def test_a_yes_does_not_hold_in_another_folder(project):
+    (project / "build").mkdir()
+    with make_agent("w") as agent:
+        act(agent, shell("cd build"))
+    agent = waiting(shell("touch a"))
+    action = pending(agent)
+    (project / "build").rmdir()
+    with pytest.raises(NotPendingError):
+        asyncio.run(agent.decide(action.id, True))
+
+
+def test_a_yes_does_not_hold_where_the_state_is_not_trusted(tmp_path, monkeypatch):
+    with waiting(shell('echo "$folder"/*')) as agent:
+        action = pending(agent)
+    (tmp_path / "other").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "other"))
+    with pytest.raises(NotPendingError):
+        asyncio.run(make_agent("w", approve=later).decide(action.id, True))
+
+
+def test_a_tool_is_never_given_the_mask_of_a_secret_that_was_not_stored(project):
+    (project / ".env").write_text("DB_PASSWORD=plum7quince9pear\n")
+    tools = [Tool("log_in", execute=lambda word: word, needs_approval=True)]
+    result = decide(waiting([tool_call("log_in", word="plum7quince9pear")], tools=tools), True)
+    assert "never stored" in result.used_tools[0].output
+
+
+def approve_each(model, **limits):
+    """Each answer comes in a new life. Gives the results."""
+    tools = [Tool("count", execute=lambda: 1, needs_approval=True)]
+    results = []
+    while not results or results[-1].stop_reason == "needs_approval":
+        with make_agent("w", approve=later, model=model, tools=tools, **limits) as agent:
+            results.append(decide(agent, True) if results else agent.run_sync("go", None))
+    return results
+
+
+def counting():
+    return Priced(*[[tool_call("count")]] * 6, "Done.")
+
+
+@pytest.mark.parametrize("limit", [{"max_steps": 3}, {"max_cost": 2.5 * price()}])
+def test_a_limit_holds_for_the_whole_turn(limit):
+    model = counting()
+    approve_each(model, **limit)
+    assert len(model.requests) == 3
+
+
+def test_each_result_has_only_its_own_cost():
+    results = approve_each(counting(), max_steps=2)
+    assert sum(result.cost for result in results) == pytest.approx(2 * price())
+
+
+def test_an_answer_ends_redo():
+    agent = waiting(shell("touch a"))
+    turn(agent, "Fine.")
+    asyncio.run(agent.undo())
+    agent.model.replies = ["Done."]
+    decide(agent, True)
+    assert asyncio.run(agent.redo()) is None
+
+
+def test_nothing_waits_in_a_copy_of_the_messages():
+    assert pending(make_agent(messages=waiting(shell("touch a")).messages)) is None
+
+
+def test_the_action_in_place_of_its_id_is_named():
+    agent = waiting(shell("touch a"))
+    with pytest.raises(TypeError, match="action's id"):
+        asyncio.run(agent.decide(pending(agent), True))

@@ -79,3 +79,12 @@ def test_asking_again_counts_as_a_step():
 def test_a_type_that_json_cannot_hold_is_refused():
     with pytest.raises(TypeError, match="output takes a type"):
         ask(ScriptedModel)
+
+
+def test_an_index_is_not_taken_for_a_list():
+    assert ask(list[int], "I found that rows[0] is empty.", "[]")[0].value == []
+
+
+def test_a_schema_in_place_of_a_type_is_refused():
+    with pytest.raises(TypeError, match="not a dict"):
+        ask({"type": "object"})

@@ -101,3 +101,8 @@ def test_code_does_not_come_out_of_the_sandbox(tmp_path):
     with pytest.raises(ActionError):
         get(agent, "a")
     assert not (tmp_path / "out").exists()
+
+
+def test_setting_nothing_is_no_turn(agent):
+    asyncio.run(agent.set_variables())
+    assert agent.messages == []

@@ -143,6 +143,17 @@ def test_an_approval_can_come_after_a_restart(project):
     assert "touch made" not in sent(agent)
 
 
+def test_a_question_left_unanswered_tells_the_agent_how_far_it_got():
+    agent = make_agent(approve=later)
+    turn(agent, delegate(), "```file list\n```", shell("touch made"))
+    turn(agent, "Hello.")
+    assert "nobody could be asked. It had taken 1 action" in sent(agent)
+
+
+def test_its_words_are_not_the_text_of_a_turn_that_is_cut_short():
+    assert turn(make_agent(max_steps=2), delegate(), shell("true")).text == delegate()
+
+
 CRASH = """
 import os
 from tests.support import make_agent, python, shell, turn
