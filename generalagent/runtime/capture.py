@@ -15,6 +15,7 @@ from typing import Any, TextIO
 from generalagent.common.masking import Secrets, StreamMasker
 from generalagent.common.text import well_formed
 from generalagent.messages import Image
+from generalagent.runtime.backlog import Backlog
 from generalagent.runtime.screen import Screen, has_controls
 
 RESULT_LIMIT = 16_000  # characters that the model gets
@@ -24,6 +25,7 @@ _HALF = RESULT_LIMIT // 2  # a longer result keeps this much of each end
 _LIVE_BURST = 64_000
 _LIVE_PER_SECOND = 16_000
 _CATCH_UP = 2000  # characters that are shown of what had to be skipped
+_GLANCE = 0.1  # seconds between two looks at a flood that is neither saved nor shown
 # What the host program logs is for its developer, and no part of a result. A handler keeps the stream that it was made
 # with, so only the caller tells a log from a print.
 _LOGGING_MODULES = ("logging", "warnings", "_py_warnings")
@@ -40,6 +42,7 @@ class Capture:
         self._show = show
         self._new_file = new_file
         self._raw_masker = StreamMasker(secrets)
+        self._backlog = Backlog(self._raw_masker)
         self._screen = Screen()
         self._result_masker = StreamMasker(secrets)  # rendering can join the parts of a key
         self._is_rendered = False  # until it is, one masking is enough
@@ -64,18 +67,36 @@ class Capture:
             self.loop.call_soon_threadsafe(self._take_from_other_threads)
             return
         self._take_from_other_threads()
-        self._take_raw(self._raw_masker.feed(well_formed(text)))
+        self._feed(well_formed(text))
 
     def _take_from_other_threads(self) -> None:
         while self._from_other_threads and not self.closed:
-            self._take_raw(self._raw_masker.feed(well_formed(self._from_other_threads.popleft())))
+            self._feed(well_formed(self._from_other_threads.popleft()))
+
+    def _feed(self, text: str) -> None:
+        is_unseen = self._length > SAVED_LIMIT and self._unshown and time.monotonic() - self._shown_at < _GLANCE
+        if is_unseen and not has_controls(text):
+            self._backlog.add(text)
+            return
+        self._take_backlog()
+        self._take_raw(self._raw_masker.feed(text))
+
+    def _take_backlog(self) -> None:
+        left_out, text = self._backlog.take()
+        self._length += left_out
+        self._unshown += left_out
+        self._take_raw(text)
+
+    def _take_all_that_waits(self) -> None:
+        self._take_from_other_threads()
+        self._take_backlog()
+        self._take_raw(self._raw_masker.flush())
 
     def write_line(self, text: str) -> None:
         """Add text that starts on a line of its own."""
         if not text:
             return
-        self._take_from_other_threads()
-        self._take_raw(self._raw_masker.flush())
+        self._take_all_that_waits()
         self._screen.start_line()
         if self._raw_tail and not self._raw_tail.endswith("\n"):
             self._show_rationed("\n")
@@ -83,8 +104,7 @@ class Capture:
 
     def close(self) -> str:
         """Return the result: everything, or else the head, the tail and where the rest is."""
-        self._take_from_other_threads()
-        self._take_raw(self._raw_masker.flush())
+        self._take_all_that_waits()
         self._take(self._result_masker.feed(self._screen.finish()))
         self._take(self._result_masker.flush())
         self.closed = True

@@ -21,6 +21,11 @@ class StreamMasker:
         spans = self._secrets.spans(text)
         return self._pass_on(text, spans, self._safe_cut(text, spans))
 
+    def feed_after_gap(self, text: str) -> tuple[int, str]:
+        """Its start may be the rest of a secret, and so is left out. Gives how much is, and the text after that."""
+        skipped = self.flush() + self.feed(text[: private_keys.LONGEST])
+        return len(skipped), self.feed(text[private_keys.LONGEST :])
+
     def flush(self) -> str:
         text = self._context + self._held
         ready = self._pass_on(text, self._secrets.spans(text), len(text)) if self._held else ""
