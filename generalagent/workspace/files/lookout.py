@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection
 
-from generalagent.common import credentials
 from generalagent.workspace.files import left_out
 from generalagent.workspace.files.inotify import Inotify
 from generalagent.workspace.files.stamps import ABSENT, BEYOND, PRIVATE, Disk, Listing, Stamp
@@ -133,7 +132,7 @@ class Lookout:
         if stamp == ABSENT:
             return {}
         if not stamp.is_folder:
-            return {path: stamp._replace(closed=PRIVATE) if credentials.is_credential_store(path) else stamp}
+            return {path: stamp._replace(closed=PRIVATE) if self._survey.is_private(path) else stamp}
         if old.closed == BEYOND and (old.inode, old.mode) == (stamp.inode, stamp.mode):  # it is slow to read
             return {path: stamp._replace(closed=BEYOND)}
         return self._survey.walk(path, room, self._cwd, self._watch)

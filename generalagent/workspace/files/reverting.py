@@ -30,6 +30,7 @@ class Reversal:
         self._in_place = set(in_place)
         self._links = links
         self._created: list[Path] = []  # not flushed yet
+        self._rewritten: dict[int, Ref] = {}  # in place, by inode
         self._refused: dict[str, str] = {}  # what could not be done after all, and why
 
     def carry_out(self) -> list[str]:
@@ -163,6 +164,7 @@ class Reversal:
         elif self._is_written_in_place(path):
             with self._store.open(version) as source:
                 writing.write_in_place(path, source.read(), stat.S_IMODE(mode))
+            self._rewritten[self._plan.stamps[path].inode] = wanted
         elif self._twin_of(path):
             self._swap_in(path, wanted)
         else:
@@ -207,8 +209,9 @@ class Reversal:
         disk = Disk()
         if disk.stamp(path) == plan.stamps[path]:
             return
-        version, _ = plan.version_on_disk(path, disk)
-        if version not in (plan.found[path], plan.wanted[path]):
+        version, stamp = plan.version_on_disk(path, disk)
+        is_our_write = version is not None and version == self._rewritten.get(stamp.inode)
+        if version not in (plan.found[path], plan.wanted[path]) and not is_our_write:
             raise ChangedError
 
     def _set_folder_modes(self, versions: Mapping[str, Ref], adding: int = 0) -> None:

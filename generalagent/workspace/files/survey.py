@@ -40,6 +40,7 @@ class Survey:
         self.workspaces: set[str] = set()  # those that have been passed over; some may be gone
         self.covered: Listing = {}  # what is listed here and looked into stays so, whatever mark appears in it
         self.vacated: Collection[str] = ()  # and so does a folder that comes back to one of these
+        self.opened: set[str] = set()  # made in the sandbox in this turn, and so covered whatever they are called
         self._ours = frozenset(ours)
         self._has_been_full = self.is_home
         self._too_large: set[str] = set()  # folders that alone pass the limit
@@ -81,6 +82,9 @@ class Survey:
     def is_unseen(self, path: str) -> bool:
         return os.path.basename(path) in left_out.UNSEEN or path in self._ours
 
+    def is_private(self, file: str) -> bool:
+        return credentials.is_credential_store(file) and file not in self.opened
+
     def is_ignored(self, folder: str) -> bool:
         return self._rules_in(folder) is None
 
@@ -98,7 +102,7 @@ class Survey:
         if folder == self.root:
             closed = PRIVATE if credentials.is_in_credential_store(folder) else ""
         else:
-            closed = left_out.why_closed(folder, self.is_home)
+            closed = "" if folder in self.opened else left_out.why_closed(folder, self.is_home)
         if closed != REPOSITORY:
             entering(folder)
         try:
@@ -147,7 +151,7 @@ class Survey:
             if stat.S_ISDIR(status.st_mode):
                 if entry.path not in self._ours:
                     folders.append(entry.path)
-            elif entry.name in credentials.CREDENTIAL_NAMES and credentials.is_credential_store(entry.path):
+            elif entry.name in credentials.CREDENTIAL_NAMES and self.is_private(entry.path):
                 listing[entry.path] = stamp_of(status, PRIVATE)
             else:
                 listing[entry.path] = stamp_of(status)

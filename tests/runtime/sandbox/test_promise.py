@@ -117,6 +117,7 @@ ESCAPES = [
     ["head -c 2000000 /dev/zero > download; rm d/f", "mv download other"],
     ["echo lost > d/f; chmod 000 d/f d"],
     ["rm d/f; mkfifo d/f"],
+    ["ln d/f link", "echo lost > link"],
     ["mv d node_modules/", "rm -r node_modules/d"],
     ["mv d node_modules/", "mv node_modules/d .", "echo lost > d/f"],
     ["touch d/pyvenv.cfg", "mv d e", "mv e d", "echo lost > d/f"],

@@ -8,11 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.workspace.files import databases
+from generalagent.workspace.files.guard import keys
 from generalagent.workspace.files.guard.covers import arranged
 from generalagent.workspace.files.guard.repositories import GuardedRepositories
 from generalagent.workspace.files.guard.vault import give_access
 from generalagent.workspace.files.mirror import Mirror
-from generalagent.workspace.files.stamps import ABSENT, PRIVATE, REBUILDABLE, Listing, Stamp, is_within
+from generalagent.workspace.files.stamps import (
+    ABSENT,
+    PRIVATE,
+    REBUILDABLE,
+    Listing,
+    Stamp,
+    changed_at,
+    is_within,
+)
 from generalagent.workspace.files.survey import Survey
 
 _DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3", ".duckdb", "-wal", "-shm", ".wal")
@@ -36,6 +45,7 @@ class Guard:
         self.repositories.made.clear()
         self._mirror.exempt.clear()
         self._mirror.vacated.clear()
+        self._survey.opened.clear()
         self._databases = None
 
     def covers(self, tops: Collection[str], outside: Collection[str], box: int) -> dict[str, str]:
@@ -61,13 +71,16 @@ class Guard:
     def settle(self, look: Callable[[], Listing], until: float | None) -> None:
         """Call it when the action has ended, before the project is compared. It can be repeated."""
         differences = look()
-        while [path for path, stamp in differences.items() if self._bring_into_reach(path, stamp)]:
+        while [path for path, stamp in differences.items() if self._bring_into_reach(path, stamp, until)]:
+            differences = look()
+        if self._mask_keys(differences, until):
             differences = look()
         own = list(filter(self._is_actions_own, differences))
         self._mirror.exempt.update(own)
         self._mirror.vacated.update(path for path in own if differences[path] == ABSENT)
         mended = self.repositories.mend(is_after_crash=until is not None)
         self._tell("The action destroyed git history, which has been put back", mended)
+        self._tell("Removed, since the git that made it has ended", self.repositories.remove_stale_locks())
         new = [path for path in differences if path.endswith("/.git") and path not in self._mirror.listing]
         self.repositories.made.update(new)
         disarmed = self.repositories.disarm(until)
@@ -86,10 +99,21 @@ class Guard:
         """Not so a file that was read-only inside, and that someone else has changed."""
         return path not in self._mirror.uncopied
 
-    def _bring_into_reach(self, path: str, stamp: Stamp) -> bool:
+    def _was_written_inside(self, path: str, until: float | None) -> bool:
+        """Not so what has only come into sight, nor a change after the crash at `until`."""
+        while_running = until is None or changed_at(path) <= until
+        place = path
+        while is_within(place, self._root) and self._is_actions_own(place):
+            place = os.path.dirname(place)
+        return while_running and not is_within(place, self._root)
+
+    def _bring_into_reach(self, path: str, stamp: Stamp, until: float | None) -> bool:
         """What cannot be read cannot be stored, and undo replaces only what it has stored."""
         if stamp == ABSENT or not self._is_actions_own(path):
             return False
+        if stamp.closed == PRIVATE and path not in self._survey.opened and self._was_written_inside(path, until):
+            self._survey.opened.add(path)
+            return True
         if stamp.is_folder or stamp.is_file:
             was_locked = give_access(path, stat.S_IRUSR | stat.S_IXUSR * stamp.is_folder)
             self._tell("Left readable to its owner, as undo needs that", [path] * was_locked)
@@ -99,6 +123,19 @@ class Guard:
                 os.unlink(path)
                 return True
         return False
+
+    def _mask_keys(self, differences: Listing, until: float | None) -> bool:
+        """Says whether the action had put a key anywhere. Names go last, and inner ones first, as paths then change."""
+        known = self._mirror.keys
+        if not known:
+            return False
+        own = [path for path in differences if self._was_written_inside(path, until)]
+        files = [path for path in own if differences[path].has_content]
+        masked = [path for path in files if keys.mask_content(path, differences[path], known)]
+        new = sorted((path for path in own if path not in self._mirror.listing), reverse=True)
+        masked += filter(None, [keys.mask_name(path, known) for path in new])
+        self._tell("The agent's key was masked, since undo cannot store a file that holds it", masked)
+        return bool(masked)
 
     def _databases_in_use(self, box: int) -> set[str]:
         listing = self._mirror.listing

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.workspace.files.git.snapshot import GitError, GitLayout, locate
-from generalagent.workspace.files.guard import programs
+from generalagent.workspace.files.guard import programs, stale_locks
 from generalagent.workspace.files.guard.vault import Vault
 from generalagent.workspace.files.stamps import changed_at, is_within
 
@@ -72,6 +72,9 @@ class GuardedRepositories:
         """Gives the git folders in which history had been destroyed."""
         vaults = [vault for vault in self._vaults.values() if not (is_after_crash and vault.has_other_config)]
         return [vault.folder for vault in vaults if vault.mend()]
+
+    def remove_stale_locks(self) -> list[str]:
+        return [lock for vault in self._vaults.values() for lock in stale_locks.remove(vault)]
 
     def restore(self, top: str) -> None:
         layout = _layout_of(os.path.join(top, ".git"))
