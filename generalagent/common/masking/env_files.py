@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,20 +11,34 @@ from pathlib import Path
 from generalagent.common import access
 from generalagent.common.encoding import decode
 
-_NAMES = (".env", ".env.local", ".env.development", ".env.production", ".env.staging", ".envrc")
+_SAMPLES = ("example", "sample", "template", "dist")  # their values are no secrets, and recur in manuals
+_TICK = 2.5  # seconds, within which a folder can change again and keep its time
 _LARGEST = 1_000_000  # bytes
 
 
 class EnvFiles:
     def __init__(self) -> None:
         self._stamps: dict[str, tuple[int, int, int]] = {}
+        self._names: dict[Path, tuple[float, list[str]]] = {}  # by folder, with the time of its last change
 
     def changed_variables(self, folders: Iterable[Path]) -> Iterator[tuple[str, str]]:
         """The variables of each file that is new or has changed since the last call."""
         for folder in folders:
-            for name in _NAMES:
+            for name in self._names_in(folder):
                 with suppress(OSError, ValueError):  # what cannot be read has nothing to teach
                     yield from self._read_if_changed(f"{folder}/{name}")
+
+    def _names_in(self, folder: Path) -> list[str]:
+        try:
+            changed = os.stat(folder).st_ctime
+            listed_at, names = self._names.get(folder, (None, []))
+            if listed_at != changed:
+                names = [name for name in os.listdir(folder) if _is_named_so(name) and not _is_sample(name)]
+        except OSError:
+            return []
+        if time.time() - changed > _TICK:
+            self._names[folder] = (changed, names)
+        return names
 
     def _read_if_changed(self, path: str) -> list[tuple[str, str]]:
         status = os.stat(path)
@@ -36,8 +51,15 @@ class EnvFiles:
 
 
 def is_env_file(path: Path) -> bool:
-    is_named_so = path.name.startswith(".env") or path.suffix == ".env"
-    return is_named_so and path.stat().st_size <= _LARGEST
+    return _is_named_so(path.name) and path.stat().st_size <= _LARGEST
+
+
+def _is_named_so(name: str) -> bool:
+    return name.startswith(".env") or name.endswith(".env")
+
+
+def _is_sample(name: str) -> bool:
+    return any(word in name for word in _SAMPLES)
 
 
 def variables_in(text: str) -> list[tuple[str, str]]:

@@ -43,6 +43,7 @@ _URL_PASSWORD = rf"""://[^\s/:"'`<>\\\[]{{0,200}}+:({_IN_LOGIN}{{1,2000}})@(?=[\
 _NAME_ENDS = ("TOKEN=", "SECRET=", "PASSWORD=", "API_KEY=", "SECRET_KEY=", "ACCESS_KEY=")
 _IN_VALUE = r"[A-Za-z0-9_+/=.~!@#%^*-]"
 _ASSIGNED = rf"""["']?({_IN_VALUE}{{12,}}+)"""
+_AS_PARAMETER = rf"assword=(?<=[?&;][Pp]assword=)({_IN_VALUE}{{6,}}+)"  # of a URL or a connection string
 _ESCAPE = r"(?:\\[nrt]|\x1b\[[0-9;]*m|%[0-9A-F]{2})\Z"  # ends in a letter or a digit, but is no part of a word
 LONGEST = 8_000  # characters of one secret that a stream waits for
 _SHORTEST_RUN = 16  # every token has so many of these characters in a row
@@ -60,6 +61,7 @@ def spans(text: str) -> Iterator[Span]:
         yield from url_passwords(text)
     if "=" in text:
         yield from _assigned_values(text)
+        yield from _password_parameters(text)
 
 
 def _tokens(text: str, start: str) -> Iterator[Span]:
@@ -106,6 +108,13 @@ def _assigned_values(text: str) -> Iterator[Span]:
                 yield found.span(1)
 
 
+def _password_parameters(text: str) -> Iterator[Span]:
+    for found in re.finditer(_AS_PARAMETER, text):
+        is_code = text.startswith(("(", "["), found.end()) or re.fullmatch(r"[A-Za-z_.]+", found[1])
+        if not is_code and is_distinctive(found[1], Naming.PASSWORD):
+            yield found.span(1)
+
+
 def undecided_from(text: str) -> int:
     """Where a stream's text ends in what more text could make into one of these. Its length, if it does not."""
     last_word = "" if text[-1:].isspace() else "".join(text[-LONGEST:].rsplit(maxsplit=1)[-1:])
@@ -125,4 +134,5 @@ def _unfinished() -> re.Pattern[str]:
     token = rf"{word_start}(?:(?:{starts})[A-Za-z0-9_./-]*+|{beginnings(list(_TOKENS))})"
     login = rf"://{_IN_LOGIN}*+|:/?"
     assignment = rf"""(?:{"|".join(_NAME_ENDS)})["']?{_IN_VALUE}*+|{beginnings(list(_NAME_ENDS))}"""
-    return re.compile(rf"(?:{token}|{login}|{assignment})\Z")
+    parameter = rf"(?<=[?&;])(?:[Pp]assword={_IN_VALUE}*+|{beginnings(['password=', 'Password='])})"
+    return re.compile(rf"(?:{token}|{login}|{assignment}|{parameter})\Z")
