@@ -1,6 +1,13 @@
+from pathlib import Path
+
 import pytest
 
 from tests.support.confined import confined_agent
+
+
+@pytest.fixture(autouse=True)
+def identity():
+    (Path.home() / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
 
 
 @pytest.fixture

@@ -42,6 +42,10 @@ def test_the_rest_is_read_only(confined, command):
     assert kept.read_text() == "plum secret"
 
 
+def test_the_root_folder_is_read_only(confined):
+    assert act(confined, python("import os\nbool(os.statvfs('/').f_flag & os.ST_RDONLY)")) == "True"
+
+
 def test_the_rest_can_be_read(confined):
     planted(Path.home() / "notes.txt")
     assert run_inside(confined, "cat ~/notes.txt").output == "plum secret"
@@ -97,6 +101,11 @@ def test_where_no_cover_can_be_added_the_sandbox_starts_again(confined, monkeypa
 def test_our_config_and_signing_key_are_hidden(confined):
     planted(config_file())
     assert run_inside(confined, f"cat {config_file()} || cat {data_folder()}/signing-key").status == "failed"
+
+
+def test_a_workspace_elsewhere_is_hidden():
+    workspace = Path.home() / "w"
+    assert ".db" not in run_inside(confined_agent(workspace), f"ls {workspace}/.generalagent").output
 
 
 def test_a_workspace_in_the_project_is_hidden_and_stays(project):

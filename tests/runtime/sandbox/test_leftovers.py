@@ -9,9 +9,9 @@ import pytest
 from generalagent.workspace.files.guard.guard import Guard
 from generalagent.workspace.files.mirror import Mirror
 from generalagent.workspace.files.survey import Survey
-from tests.runtime.sandbox.test_promise import REPOSITORY, STATE, files, host, identity, put  # noqa: F401
 from tests.support import sent, shell, turn
 from tests.support.confined import confined_agent, needs_sandbox, run_inside
+from tests.support.scenes import REPOSITORY, STATE, files, host, put
 from tests.support.undoing import undo
 
 pytestmark = needs_sandbox

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tests.support import act, make_agent, shell, turn
+from tests.support import act, make_agent, python, shell, turn
 from tests.support.confined import confined_agent, needs_sandbox
 
 pytestmark = needs_sandbox
@@ -39,3 +39,10 @@ def test_it_runs_no_program_that_was_written_inside(project, monkeypatch):
 
 def test_with_no_sandbox_it_is_an_ordinary_block():
     assert act(make_agent(), shell("FRUIT=plum"), outside("echo $FRUIT")) == "plum"
+
+
+def test_an_always_from_before_the_sandbox_does_not_cover_it():
+    answers = iter(["always", "sandbox", "no"])
+    agent = make_agent(approve=lambda action: next(answers))
+    turn(agent, shell("true"), python("1"), outside("touch ran"), "Done.")
+    assert not Path("ran").exists()

@@ -3,7 +3,6 @@
 import os
 import random
 import sqlite3
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -17,37 +16,14 @@ from generalagent.settings import Settings
 from generalagent.workspace.files.guard.covers import MOST_COVERS, arranged
 from tests.support import act, alive, eventually, sent, shell, turn
 from tests.support.confined import confined_agent, needs_sandbox, run_inside
+from tests.support.scenes import LARGE, REPOSITORY, STATE, files, host, put
 from tests.support.undoing import undo
 
 pytestmark = needs_sandbox
-LARGE = b"x" * 300_000  # for `small_agent`
-REPOSITORY = """git init -q -b main; echo one > a; mkdir src data; echo code > src/b; echo data > .gitignore
-echo rows > data/rows; git add .; git commit -qm one; git gc -q; echo two > a; git commit -qam two; git branch side
-echo three > a; git stash -q; echo staged > c; git add c"""
-STATE = "git fsck 2>&1; git status --short; git for-each-ref; git stash list; git log --all --oneline | sort"
-
-
-@pytest.fixture(autouse=True)
-def identity():
-    (Path.home() / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
-
-
-def host(command):
-    return subprocess.run(["bash", "-c", command], capture_output=True, text=True, check=True).stdout
 
 
 def small_agent():
     return confined_agent(settings=replace(Settings(), undo_mb=1))
-
-
-def files():
-    paths = [path for path in Path().rglob("*") if ".git" not in path.parts]
-    return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in paths}
-
-
-def put(name, content=LARGE):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(content)
 
 
 @pytest.mark.parametrize("command", ["echo > d/big", "rm -rf d", "mv d e; echo > e/big", "echo > .hg/store"])
