@@ -148,13 +148,17 @@ def serve(port: int, host: str, auto_run: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("directory", type=FOLDER, metavar="DIR")
+@click.option("--lambda", "for_lambda", is_flag=True, help="Add a handler and a SAM template for AWS Lambda.")
 @in_project
-def export(directory: Path, **options: Any) -> None:
+def export(directory: Path, for_lambda: bool, **options: Any) -> None:
     """Export a project as a standalone agent."""
     from generalagent.tasks import export as exporting
+    from generalagent.tasks.lambda_export import LONGEST_TASK
 
     project = open_project(options)
-    left_out = exporting.export(project, directory, quiet_settings(options))
+    left_out = exporting.export(project, directory, quiet_settings(options), for_lambda)
+    if for_lambda and project.options.timeout > LONGEST_TASK:
+        say(f"On Lambda a task has about {LONGEST_TASK} s, which is less than this project's timeout.")
     if left_out:
         say(f"Left out, as hidden, ignored, named like credentials or linked from elsewhere: {listed(left_out, 200)}")
     uncompiled = project.stale_names()

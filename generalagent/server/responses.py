@@ -11,6 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from generalagent.common.masking import Secrets
 from generalagent.server.errors import for_client
 
+PROGRESS_EVENTS = ("progress", "output")  # those that a client can do without
 _MOST_UNSENT = 10_000  # events; past that, a client that does not read loses progress, never the result
 T = TypeVar("T")
 # Sends an event, given its name and its data. With no name, the event is plain data.
@@ -65,8 +66,7 @@ async def _events_of(work: Callable[[Send], Awaitable[None]], secrets: Secrets) 
     queue: asyncio.Queue[str | None] = asyncio.Queue()  # None marks the end
 
     def send(name: str, data: Any) -> None:
-        is_progress = name in ("progress", "output")
-        if is_progress and queue.qsize() >= _MOST_UNSENT:
+        if name in PROGRESS_EVENTS and queue.qsize() >= _MOST_UNSENT:
             return
         heading = f"event: {name}\n" if name else ""
         queue.put_nowait(f"{heading}data: {json.dumps(data)}\n\n")

@@ -18,6 +18,7 @@ from generalagent.common.text import listed
 from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.errors import ProjectError, StaleTaskError
+from generalagent.tasks.lambda_export import add_lambda_files
 from generalagent.tasks.project import FOLDERS, TEMPLATES, URL_WITH_PASSWORD, Project
 from generalagent.tasks.python.modules import package_of
 
@@ -29,7 +30,7 @@ _CHUNK = 1 << 20
 _OVERLAP = 10_000  # bytes of one chunk that are searched again with the next, for a secret that lies across both
 
 
-def export(project: Project, target: Path, settings: Settings) -> list[str]:
+def export(project: Project, target: Path, settings: Settings, for_lambda: bool = False) -> list[str]:
     """Export the project, and list the files that were left out. Nothing is written unless all of it can be."""
     target = target.resolve()
     if any(target.is_relative_to(project.folder / name) for name in FOLDERS):
@@ -45,6 +46,8 @@ def export(project: Project, target: Path, settings: Settings) -> list[str]:
             left_out = _copy_project(project, draft)
             _renew_hashes(Project(draft), left_out)
             _add_instructions(project, draft)
+            if for_lambda:
+                add_lambda_files(project, draft)
             _refuse_secrets(draft, settings.secrets(), project.secrets())
             shutil.copytree(_PACKAGE, draft / "generalagent", ignore=shutil.ignore_patterns("__pycache__"))
             draft.replace(target)

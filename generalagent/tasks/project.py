@@ -27,6 +27,7 @@ _IGNORED = (b".env", b".venv/", b"logs/", b"__pycache__/", b"general_agent_data*
 class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
+        self.log_path = self.folder / "logs" / "runs.jsonl"
         self.language: Language = Python()
         self.replaced = ReplacedCode(self.folder, self.language.suffix)
 

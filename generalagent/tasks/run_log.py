@@ -34,8 +34,8 @@ class _RunsFile(RotatingFileHandler):
 
 
 class RunLog:
-    def __init__(self, project_folder: Path, secrets: Secrets) -> None:
-        self._path = project_folder / "logs" / "runs.jsonl"
+    def __init__(self, path: Path, secrets: Secrets) -> None:
+        self._path = path
         self._secrets = secrets
 
     def add(self, name: str, began: float, arguments: dict[str, Any], ending: dict[str, str]) -> None:

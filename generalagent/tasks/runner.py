@@ -129,7 +129,7 @@ class Runner:
             ending = {"status": "failed", "error": str(error)}
             raise
         finally:
-            RunLog(self.project.folder, secrets).add(job.name, began, job.arguments, job.logged | ending)
+            RunLog(self.project.log_path, secrets).add(job.name, began, job.arguments, job.logged | ending)
 
     def _request(
         self, functions: list[Function], arguments: dict[str, Any], files: Path | None, writes_bytecode: bool

@@ -19,7 +19,9 @@ def folder(project):
 
 
 def log_a_run(name="one", arguments=None):
-    RunLog(Path.cwd(), Settings().secrets()).add(name, time.time(), arguments or {}, {"status": "done", "result": "1"})
+    RunLog(Path("logs/runs.jsonl").absolute(), Settings().secrets()).add(
+        name, time.time(), arguments or {}, {"status": "done", "result": "1"}
+    )
 
 
 def fill_the_log():

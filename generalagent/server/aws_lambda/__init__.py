@@ -1,0 +1,1 @@
+"""The server as a function of AWS Lambda, which an export's `handler.py` starts."""
