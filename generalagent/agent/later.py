@@ -38,6 +38,7 @@ class Later(Turns):
         if decision.sandbox:
             raise ValueError("To answer with the sandbox, call enter_sandbox(), and then approve.")
         turn = self._new_turn("", output=output)
+        turn.is_resumed = True
 
         async def go_on() -> Ending:
             model = self.model

@@ -54,17 +54,17 @@ class PlanInterpreter(Interpreter):
     def holds_back_changes(self) -> str | None:
         if self.plan.is_draft:
             return _HELD_BACK
-        return _DROPPED if self.plan.dropped_in_turn == self.session.turn.number else None
+        return _DROPPED if self.session.turn.includes(self.plan.dropped_in_turn) else None
 
     def parse(self, string: str) -> tuple[str, bool]:
         plan = self.plan
         turn = self.session.turn
         steps = parse_steps(Block.parse(string).body)
         request = without_blocks(turn.request, "plan")
-        is_from_the_user = plan.heard_in_turn != turn.number  # their blocks run before `context`
+        is_from_the_user = plan.heard_in_turn != turn.number and not turn.resumptions  # theirs run before `context`
         if is_from_the_user and plan_words.goal_in(turn.request):
             return string, False  # it is a part of the goal
-        if plan.dropped_in_turn == turn.number:
+        if turn.includes(plan.dropped_in_turn):
             raise ActionError(_DROPPED)
         if plan.is_draft and (steps or not is_from_the_user):
             return self._propose(steps), True
@@ -119,7 +119,7 @@ class PlanInterpreter(Interpreter):
         step = plan.current
         if step is None or plan.paused:
             return None
-        reply_is_about_the_step = plan.given_in_turn == self.session.turn.number
+        reply_is_about_the_step = self.session.turn.includes(plan.given_in_turn)
         if reply_is_about_the_step:
             setback = _setback(messages)
             if setback:
@@ -155,7 +155,8 @@ class PlanInterpreter(Interpreter):
     def save_state(self) -> Any:
         plan = self.plan
         state = {"goal": plan.goal, "steps": [asdict(step) for step in plan.steps], "paused": plan.paused}
-        flags = {"is_draft": plan.is_draft, "has_asked": plan.has_asked}
+        is_in_hand = bool(plan.current) and self.session.turn.includes(plan.given_in_turn)
+        flags = {"is_draft": plan.is_draft, "has_asked": plan.has_asked, "is_in_hand": is_in_hand}
         return state | {name: True for name, is_set in flags.items() if is_set}
 
     def load_state(self, state: Any) -> None:
@@ -163,7 +164,7 @@ class PlanInterpreter(Interpreter):
         plan.begin(state["goal"], [PlanStep(**step) for step in state["steps"]], state.get("is_draft", False))
         plan.paused = state["paused"]
         plan.has_asked = state.get("has_asked", False)
-        plan.given_in_turn = None
+        plan.given_in_turn = self.session.turn.number if state.get("is_in_hand") else None
 
     def _propose(self, steps: list[PlanStep]) -> str:
         """Only the user ends a draft, so the model's empty block does not."""

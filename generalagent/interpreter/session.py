@@ -100,6 +100,11 @@ class TurnFacts:
     number: int = 0  # counts the turns of this process
     request: str = ""  # what the user typed to begin it
     follows_interruption: bool = False
+    resumptions: int = 0  # how often it has gone on, under the next number, after waiting for an approval
+
+    def includes(self, number: int | None) -> bool:
+        """Whether that is this turn's number, or was before it waited."""
+        return number is not None and number >= self.number - self.resumptions
 
 
 class Session:

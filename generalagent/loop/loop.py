@@ -56,7 +56,9 @@ class Loop:
         bus = self.session.bus
         self.session.secrets.refresh(self.session.cwd)
         request = self.session.secrets.mask(turn.text)
-        self.session.turn = TurnFacts(self.session.turn.number + 1, request, self._was_interrupted)
+        before = self.session.turn
+        resumptions = before.resumptions + 1 if turn.is_resumed else 0
+        self.session.turn = TurnFacts(before.number + 1, request, self._was_interrupted, resumptions)
         bus.emit(TurnStarted(turn.text))
         for event in bus.take_early():
             bus.emit(event)

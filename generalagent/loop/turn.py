@@ -40,6 +40,7 @@ class Turn:
     pictures: tuple[Image, ...] = ()
     budget: Budget = field(default_factory=Budget)
     wanted: "TypedAnswer | None" = None
+    is_resumed: bool = False  # it has waited for an approval, and has no text
     to_blame: Stage = "input"  # for a failure now
     usage: Usage = field(default_factory=Usage)
     used_tools: list[UsedTool] = field(default_factory=list)

@@ -201,3 +201,17 @@ def test_the_action_in_place_of_its_id_is_named():
     agent = waiting(shell("touch a"))
     with pytest.raises(TypeError, match="action's id"):
         asyncio.run(agent.decide(pending(agent), True))
+
+
+@pytest.mark.parametrize("restarts", [True, False])
+def test_a_plan_goes_on_after_an_answer(restarts):
+    model = ScriptedModel()
+    agent = make_agent("w", approve=later, model=model)
+    turn(agent, "```plan\n1. Wash\n2. Boil\n```", shell("true"))
+    model.replies = [shell("echo"), "Washed.\nDONE", "Boiled.\nDONE"]
+    for _ in range(2):
+        if restarts:
+            agent.close()
+            agent = make_agent("w", approve=later, model=model)
+        decide(agent, True)
+    assert agent.messages[-2].content.count("only that: Boil") == 1
