@@ -74,15 +74,20 @@ async def call_in_thread(function: Callable[..., Any], /, *arguments: Any, **key
     """A thread cannot be stopped. At the time limit it is left to end by itself, and does not hold up the exit."""
     outcome: Future[Any] = Future()
     outcome.set_running_or_notify_cancel()
+    errors: list[BaseException] = []  # a future cannot carry each kind: StopIteration would never arrive
 
     def work() -> None:
         try:
             outcome.set_result(function(*arguments, **keywords))
         except BaseException as error:
-            outcome.set_exception(error)
+            errors.append(error)
+            outcome.set_result(None)
 
     threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
-    return await resolved(await asyncio.wrap_future(outcome))
+    value = await asyncio.wrap_future(outcome)
+    if errors:
+        raise errors[0]
+    return await resolved(value)
 
 
 async def _meet_deadline() -> None:

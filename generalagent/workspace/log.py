@@ -86,7 +86,8 @@ class Log:
         turns: dict[int, list[Entry]] = {}
         for entry in self.abandoned():
             turns.setdefault(entry.turn, []).append(entry)
-        return [entries for turn, entries in turns.items() if entries[0].id == turn]
+        # The way to its last entry leaves out the results that a later approval has replaced.
+        return [self.turn_of(entries[-1]) for turn, entries in turns.items() if entries[0].id == turn]
 
     def between(self, start: Entry | None, end: Entry | None) -> tuple[list[Entry], list[Entry]]:
         """The entries that lead only to `start`, and those that lead only to `end`. Each has its oldest first."""

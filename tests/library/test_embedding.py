@@ -4,7 +4,7 @@ import asyncio
 import json
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -35,6 +35,18 @@ def test_run_sync_works_inside_a_running_loop():
             return agent.run_sync("Hello", None).text
 
     assert asyncio.run(cell()) == "Hi."
+
+
+def test_run_sync_leaves_the_hosts_event_loop_set():
+    def host():
+        with asyncio.Runner() as runner:
+            loop = runner.get_loop()
+            with saying("Hi.") as agent:
+                agent.run_sync("go", None)
+            return asyncio.get_event_loop() is loop
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(host).result()
 
 
 def test_a_second_agent_on_a_workspace_is_told_what_to_do():
@@ -212,6 +224,16 @@ def test_a_threaded_tool_leaves_the_loop_free():
 
     agent = saying([tool_call("wait")], "Done.", tools=[tool], callbacks={"on_tool_start": let_go_soon})
     assert agent.run_sync("go", None).used_tools[0].output.lower() == "true"
+
+
+@pytest.mark.parametrize("error", [StopIteration, CancelledError, SystemExit, KeyError])
+def test_whatever_a_threaded_tool_raises_is_a_failure(error):
+    def fail():
+        raise error
+
+    agent = saying([tool_call("fail")], "Done.", tools=[Tool("fail", execute=fail, threaded=True)])
+    result = asyncio.run(asyncio.wait_for(agent.run("go", None), 30))
+    assert result.used_tools[0].status == "failed"
 
 
 def test_what_a_threaded_tool_prints_reaches_an_async_listener():

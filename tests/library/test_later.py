@@ -215,3 +215,10 @@ def test_a_plan_goes_on_after_an_answer(restarts):
             agent = make_agent("w", approve=later, model=model)
         decide(agent, True)
     assert agent.messages[-2].content.count("only that: Boil") == 1
+
+
+def test_an_undone_turn_has_only_the_real_result():
+    agent = waiting(shell("true"))
+    decide(agent, True)
+    asyncio.run(agent.undo())
+    assert [message.status for message in agent.history.undone_turns()[0].messages if message.status] == ["done"]
