@@ -179,6 +179,7 @@ class Settings:
     uses_mark: bool | None = _setting("GENERALAGENT_RUN_MARK", parse=_yes_or_no)
     timeout: float = _setting("GENERALAGENT_TIMEOUT", default=_USUAL_TIMEOUT, parse=_number(float, 0.01))
     python: str | None = _setting("PYTHON_CMD")
+    node: str | None = _setting("JS_CMD")
     snapshot_mb: int = _setting("GENERALAGENT_SNAPSHOT_MB", default=2000, parse=_number(int, 0))
     undo_mb: int = _setting("GENERALAGENT_UNDO_MB", default=2000, parse=_number(int, 0))
     cache_mb: int = _setting("GENERALAGENT_CACHE_MB", default=5000, parse=_number(int, 0))
