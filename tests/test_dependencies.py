@@ -14,7 +14,13 @@ from tests.support import REPOSITORY
 
 PACKAGE = REPOSITORY / "generalagent"
 # The code that runs only with an extra, and so may import that extra's packages.
-EXTRAS = {"server": "serve", "tools/mcp.py": "mcp", "tools/mcp_config.py": "mcp", "llm/local.py": "local"}
+EXTRAS = {
+    "server": "serve",
+    "tools/mcp.py": "mcp",
+    "tools/mcp_config.py": "mcp",
+    "llm/local.py": "local",
+    "tasks/javascript": "javascript",
+}
 # It runs in the user's Python, and imports a library there only if the user's own code uses it.
 WORKER = PACKAGE / "runtime/worker"
 # It rebuilds the arrays and tables that a block gives a tool, for a program that has those libraries.

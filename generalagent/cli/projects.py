@@ -9,12 +9,12 @@ import click
 from generalagent.cli.options import FOLDER, debug_option, load_settings, model_options, sandbox_options, say, together
 from generalagent.common.text import listed, printable
 from generalagent.errors import AgentError
-from generalagent.tasks import project_around
+from generalagent.tasks import RUNTIMES, project_around
 
 if TYPE_CHECKING:
     from generalagent.settings import Settings
+    from generalagent.tasks.language import Dependencies
     from generalagent.tasks.project import Project
-    from generalagent.tasks.python.modules import Modules
 
 _project_option = click.option("--project", type=FOLDER, metavar="DIR", help="By default, the one around this folder.")
 in_project = together(_project_option, debug_option)
@@ -50,32 +50,32 @@ def show(rows: list[Any], lines: list[str], as_json: bool) -> None:
 
 @click.command()
 @click.argument("directory", type=FOLDER, metavar="DIR")
-def init(directory: Path) -> None:
+@click.option(
+    "--runtime", type=click.Choice(RUNTIMES), help="The language of its functions and tasks; python by default."
+)
+def init(directory: Path, runtime: str | None) -> None:
     """Make a project for tasks."""
     from generalagent.tasks.project import Project
 
-    Project.create(directory)
-    click.echo(
-        f"Made a project in {directory}. Put functions in functions/*.py, then: generalagent task add NAME DESCRIPTION"
-    )
+    files = f"functions/*{Project.create(directory, runtime).language.suffix}"
+    click.echo(f"Made a project in {directory}. Put functions in {files}, then: generalagent task add NAME DESCRIPTION")
 
 
 @click.group()
 def module() -> None:
-    """Manage a project's dependencies, in its own virtualenv."""
+    """Manage a project's dependencies, with pip in its own virtualenv or with npm."""
 
 
-def _modules(options: dict[str, Any]) -> "Modules":
-    from generalagent.tasks.python.modules import Modules
-
-    return Modules(open_project(options), quiet_settings(options))
+def _modules(options: dict[str, Any]) -> "Dependencies":
+    project = open_project(options)
+    return project.language.dependencies(project, quiet_settings(options))
 
 
 @module.command("add")
 @click.argument("requirements", nargs=-1, required=True)
 @in_project
 def add_module(requirements: tuple[str, ...], **options: Any) -> None:
-    """Install packages, and record them in requirements.txt."""
+    """Install packages, and record them in requirements.txt or package.json."""
     _modules(options).add(list(requirements))
 
 
@@ -83,14 +83,14 @@ def add_module(requirements: tuple[str, ...], **options: Any) -> None:
 @click.argument("names", nargs=-1, required=True)
 @in_project
 def remove_module(names: tuple[str, ...], **options: Any) -> None:
-    """Uninstall packages, and drop them from requirements.txt."""
+    """Uninstall packages, and drop them from requirements.txt or package.json."""
     _modules(options).remove(list(names))
 
 
 @module.command("install")
 @in_project
 def install_modules(**options: Any) -> None:
-    """Install all of requirements.txt."""
+    """Install all of requirements.txt or package.json."""
     _modules(options).install()
 
 
@@ -99,14 +99,9 @@ def install_modules(**options: Any) -> None:
 @in_project
 def list_modules(as_json: bool, **options: Any) -> None:
     """List the requirements, and the installed versions."""
-    from generalagent.tasks.python.modules import package_of
-
-    modules = _modules(options)
-    versions: dict[str | None, str] = {name: each.version for name, each in modules.installed().items()}
     rows = []
     lines = []
-    for requirement in modules.requirements():
-        version = versions.get(package_of(requirement))
+    for requirement, version in _modules(options).versions().items():
         rows.append({"requirement": requirement, "installed": version})
         lines.append(f"{requirement}  ({version or 'not installed'})")
     show(rows, lines, as_json)

@@ -1,8 +1,9 @@
-"""Tasks: described once in words, compiled into Python, and then run with no model."""
+"""Tasks: described once in words, compiled into Python or JavaScript, and then run with no model."""
 
 from pathlib import Path
 
 SETTINGS = "generalagent.toml"
+RUNTIMES = ("python", "javascript")
 
 
 def project_around(folder: Path) -> Path | None:

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from generalagent.tasks.functions import digest
 from generalagent.tasks.parameters import Parameters
@@ -66,3 +66,8 @@ class TaskCode(ABC):
     @abstractmethod
     def summary(self) -> str:
         """What the code says that it does."""
+
+    @property
+    def calling(self) -> dict[str, Any]:
+        """What the task's process must be told, besides the source, to pass `run` its arguments."""
+        return {}

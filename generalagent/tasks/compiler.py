@@ -144,13 +144,14 @@ class Compiler:
         data = self.project.folder / "data"
         data_files = [str(path.relative_to(data)) for path in files_of(data)]
         subject = assignment.description or assignment.conversation
-        return self.project.language.compile_prompt(
-            modules=sorted(modules),
+        about_project = prompts.render(
+            "compile_project",
             instructions=self.project.text("instructions.txt"),
             headers=[function.header for function in functions.values()],
             data=listed(data_files, 100),
             examples=examples.most_similar(self.project, subject, besides=assignment.name),
         )
+        return self.project.language.compile_prompt(modules=sorted(modules), project=about_project)
 
 
 def _transcript(messages: Sequence[Message], secrets: Secrets) -> str:

@@ -44,6 +44,7 @@ class AdhocRun(Interpreter):
         self._report = report
         self._files = files
         self._seconds = seconds or project.options.timeout
+        self._folders = [project.folder]
         self._value: Any = None
         self._error: AgentError | None = None
 
@@ -54,6 +55,7 @@ class AdhocRun(Interpreter):
             if remark(event):
                 say(remark(event))
 
+        self._folders += self._project.language.folders_needed(settings)
         settings = replace(settings, timeout=self._seconds + _TIME_TO_START)
         async with Agent(output_interpreters=[self], settings=settings, sandbox=True, **options) as agent:
             agent.require_sandbox()
@@ -69,7 +71,7 @@ class AdhocRun(Interpreter):
         return "inside"
 
     def folders_needed(self) -> list[Path]:
-        return [self._project.folder]
+        return self._folders
 
     async def parse(self, string: str) -> tuple[str, bool]:
         def report(kind: str, value: Any) -> None:  # what this prints is not the action's output

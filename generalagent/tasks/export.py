@@ -19,13 +19,11 @@ from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.errors import ProjectError, StaleTaskError
 from generalagent.tasks.lambda_export import add_lambda_files
-from generalagent.tasks.project import FOLDERS, TEMPLATES, URL_WITH_PASSWORD, Project
-from generalagent.tasks.python.modules import package_of
+from generalagent.tasks.project import FOLDERS, TEMPLATES, Project
 
 _PACKAGE = Path(__file__).parents[1]
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
 _IGNORED = (".env", ".venv/", "logs/", "general_agent_data*/")
-_LOCAL_REQUIREMENT = ("-r", "-c", "-e", "--requirement", "--constraint", "--editable", "./", "../", "/")
 _CHUNK = 1 << 20
 _OVERLAP = 10_000  # bytes of one chunk that are searched again with the next, for a secret that lies across both
 
@@ -45,7 +43,7 @@ def export(project: Project, target: Path, settings: Settings, for_lambda: bool 
             draft = Path(folder, "export")
             left_out = _copy_project(project, draft)
             _renew_hashes(Project(draft), left_out)
-            _add_instructions(project, draft)
+            _add_instructions(project, draft, settings)
             if for_lambda:
                 add_lambda_files(project, draft)
             _refuse_secrets(draft, settings.secrets(), project.secrets())
@@ -148,16 +146,20 @@ def _copy_file(source: str | Path, target: str | Path) -> None:
     shutil.copystat(source, target)
 
 
-def _add_instructions(project: Project, draft: Path) -> None:
+def _add_instructions(project: Project, draft: Path, settings: Settings) -> None:
     """Add the files that say how to install and start the export."""
-    own = _own_requirements(project)
+    packaging = project.language.packaging
+    own = project.language.dependencies(project, settings).for_export()
+    for name, text in own.files.items():
+        (draft / name).write_text(text, encoding="utf-8")
     _write_lines(draft / "README.md", [_readme(project)])
-    requirements = ["# The agent's runtime", *_runtime_requirements(), "", "# The project's own", *own]
+    ours = _runtime_requirements(packaging.extras)
+    requirements = ["# The agent's runtime", *ours, "", "# The project's own", *own.requirements]
     _write_lines(draft / "requirements.txt", requirements)
     _write_lines(draft / ".env.example", [f"{name}=" for name in project.environment()])
-    _write_lines(draft / ".gitignore", _IGNORED)
-    _write_lines(draft / ".dockerignore", _IGNORED)
-    shutil.copy(TEMPLATES / "Dockerfile", draft)
+    _write_lines(draft / ".gitignore", _IGNORED + packaging.ignored)
+    _write_lines(draft / ".dockerignore", _IGNORED + packaging.ignored)
+    shutil.copy(TEMPLATES / packaging.dockerfile, draft / "Dockerfile")
     shutil.copy(TEMPLATES / "main.py.txt", draft / "main.py")
 
 
@@ -169,24 +171,11 @@ def _readme(project: Project) -> str:
     compiled = [name for name in project.names() if project.code(name)]
     tasks = {name: project.runnable(name).parameters.text for name in compiled}
     template = prompts.template((TEMPLATES / "README.md.j2").read_text())
-    return template.render(name=project.folder.name, tasks=tasks)
+    return template.render(name=project.folder.name, tasks=tasks, packaging=project.language.packaging)
 
 
-def _own_requirements(project: Project) -> list[str]:
-    """Give the lines of the project's requirements.txt, unless one would leak or break in an export."""
-    lines = project.text("requirements.txt").splitlines()
-    if any(URL_WITH_PASSWORD.search(line) for line in lines):
-        raise ProjectError("requirements.txt has a password in a URL. Write it as ${NAME}, which pip fills in.")
-    for line in lines:
-        if line.startswith(_LOCAL_REQUIREMENT):
-            raise ProjectError(f"requirements.txt names a local file, which an export would lack: {line}")
-    if any(package_of(line) == "generalagent" for line in lines):
-        raise ProjectError("requirements.txt names generalagent, which on PyPI is someone else's package. Remove it.")
-    return lines
-
-
-def _runtime_requirements() -> list[str]:
-    """List what this package needs, with its `serve` extra."""
+def _runtime_requirements(extras: tuple[str, ...]) -> list[str]:
+    """List what this package needs, with its `serve` extra and these."""
     try:
         declared = metadata.requires("generalagent") or []
     except metadata.PackageNotFoundError:
@@ -194,7 +183,8 @@ def _runtime_requirements() -> list[str]:
     needed = []
     for line in declared:
         requirement = Requirement(line)
-        if requirement.marker is None or requirement.marker.evaluate({"extra": "serve"}):
+        marker = requirement.marker
+        if marker is None or any(marker.evaluate({"extra": extra}) for extra in ("serve", *extras)):
             requirement.marker = None
             needed.append(str(requirement))
     return needed

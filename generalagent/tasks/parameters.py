@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BeforeValidator, TypeAdapter
 
@@ -17,9 +17,14 @@ from generalagent.errors import ActionError
 from generalagent.tasks.errors import ArgumentError
 from generalagent.tools.schema import FromSignature
 
+LARGEST_SAFE_INTEGER = 2**53 - 1  # that a float tells from its neighbours
 _SURE_DIGITS = 15  # that every float keeps
 _NAMED = re.compile(r"(?P<dashes>-{0,2})(?P<name>[^\W\d][\w-]*)(=(?P<value>.*))?", re.DOTALL)
 _YES_OR_NO = ("true", "false", "yes", "no", "y", "n", "t", "f", "on", "off", "1", "0")
+
+
+class LongInteger(int):
+    """An argument that is to be a long integer however small it is, in a language that has two kinds."""
 
 
 def _with_every_digit(value: Any) -> Any:
@@ -62,7 +67,8 @@ class Parameters:
     def _checker(self) -> FromSignature:
         def stand_in() -> None: ...
 
-        stand_in.__dict__["__signature__"] = self._signature
+        by_name = [each.replace(kind=each.KEYWORD_ONLY) for each in self._signature.parameters.values()]
+        stand_in.__dict__["__signature__"] = inspect.Signature(by_name)
         return FromSignature(stand_in)
 
     @property
@@ -109,6 +115,8 @@ class Parameters:
     def _option_value(self, name: str, remaining: list[str]) -> str:
         """Take the value of `--name` from the words after it. Only a yes-or-no parameter can do without one."""
         kind = self._signature.parameters[name].annotation
+        if get_origin(kind) is Annotated:
+            kind = get_args(kind)[0]
         if kind in (bool, bool | None):
             has_value = remaining and remaining[0].lower() in _YES_OR_NO
             return remaining.pop(0) if has_value else "true"

@@ -7,13 +7,12 @@ from pathlib import Path
 from generalagent.common import access
 from generalagent.common.fileio import cause, read_text, write_atomically
 from generalagent.settings import read_env_file
-from generalagent.tasks import SETTINGS
+from generalagent.tasks import RUNTIMES, SETTINGS
 from generalagent.tasks.code import Origin, TaskCode
 from generalagent.tasks.errors import ArgumentError, NoSuchTaskError, ProjectError, StaleTaskError
 from generalagent.tasks.functions import Catalogue, digest
-from generalagent.tasks.language import Language
-from generalagent.tasks.options import ProjectOptions
-from generalagent.tasks.python.language import Python
+from generalagent.tasks.language import language_named
+from generalagent.tasks.options import ProjectOptions, runtime_of
 from generalagent.tasks.replaced import ReplacedCode
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -28,19 +27,28 @@ class Project:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.log_path = self.folder / "logs" / "runs.jsonl"
-        self.language: Language = Python()
+        self.language = language_named(runtime_of(self.folder))
         self.replaced = ReplacedCode(self.folder, self.language.suffix)
 
     @classmethod
-    def create(cls, folder: Path) -> "Project":
-        """Add whatever is missing. No file that exists is replaced."""
+    def create(cls, folder: Path, runtime: str | None = None) -> "Project":
+        """Add whatever is missing. No file that exists is replaced, so a project keeps the runtime that it has."""
+        present = runtime_of(folder)
+        runtime = runtime or present
+        if runtime != present and (folder / SETTINGS).exists():
+            raise ProjectError(
+                f'{folder} is a {present} project. To change that, set runtime = "{runtime}" in {SETTINGS}.'
+            )
+        packaging = language_named(runtime).packaging
         try:
             for name in FOLDERS:
                 (folder / name).mkdir(parents=True, exist_ok=True)
-            _write_if_missing(folder / SETTINGS, (TEMPLATES / SETTINGS).read_bytes())
+            _write_if_missing(folder / SETTINGS, _new_settings(runtime))
+            for name, text in packaging.new_files.items():
+                _write_if_missing(folder / name, text.encode())
             _write_if_missing(folder / "instructions.txt", b"")
             _write_if_missing(folder / ".env", b"", mode=0o600)
-            _add_ignore_rules(folder / ".gitignore")
+            _add_ignore_rules(folder / ".gitignore", [*_IGNORED, *map(str.encode, packaging.ignored)])
         except OSError as error:
             raise ProjectError(f"Cannot make a project in {folder}: {cause(error)}.") from error
         return cls(folder)
@@ -247,14 +255,21 @@ def _looks_secret(name: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(name) or URL_WITH_PASSWORD.search(value))
 
 
+def _new_settings(runtime: str) -> bytes:
+    content = (TEMPLATES / SETTINGS).read_bytes()
+    if runtime == RUNTIMES[0]:
+        return content
+    return content + f'\n# The language of the functions and tasks.\nruntime = "{runtime}"\n'.encode()
+
+
 def _write_if_missing(path: Path, content: bytes, mode: int | None = None) -> None:
     if not path.exists():
         write_atomically(path, content, mode)
 
 
-def _add_ignore_rules(path: Path) -> None:
+def _add_ignore_rules(path: Path, rules: list[bytes]) -> None:
     content = access.read_bytes(path) if path.exists() else b""
-    missing = [rule for rule in _IGNORED if rule not in content.splitlines()]
+    missing = [rule for rule in rules if rule not in content.splitlines()]
     if not missing:
         return
     addition = b"".join(rule + b"\n" for rule in missing)

@@ -7,6 +7,7 @@ The child reads one line of JSON, the request, from its stdin, which is a socket
 import asyncio
 import datetime
 import json
+import math
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -26,6 +27,7 @@ from generalagent.tasks import results
 from generalagent.tasks.code import TaskCode
 from generalagent.tasks.errors import ArgumentError, ProjectError, TaskFailedError, TaskTimeoutError
 from generalagent.tasks.functions import Function
+from generalagent.tasks.parameters import LARGEST_SAFE_INTEGER, LongInteger
 from generalagent.tasks.project import Project
 from generalagent.tasks.run_log import RunLog, for_log
 
@@ -88,7 +90,7 @@ class Runner:
         its `description`, and both go in the log.
         """
         request = self._request(self._functions_for(code), arguments, files, writes_bytecode)
-        request |= {"file": str(self.project.code_path(name)), "source": code.text}
+        request |= {"file": str(self.project.code_path(name)), "source": code.text, **code.calling}
         logged = {"description": description, "code": code.source} if description else {}
         return await self._run(_Job(name, arguments, request, logged=logged), report, cwd, timeout)
 
@@ -138,7 +140,12 @@ class Runner:
         if files:
             data_folders.insert(0, files)
         wanted = [
-            {"name": function.name, "module": function.module, "takes_writer": function.takes_writer}
+            {
+                "name": function.name,
+                "module": function.module,
+                "takes_writer": function.takes_writer,
+                "parameters": list(function.signature.parameters),
+            }
             for function in functions
         ]
         return {
@@ -222,7 +229,7 @@ class Runner:
 
 
 def _tagged(value: Any) -> list[Any]:
-    """Give a converted argument as its type's name and its content, which any version of Python can read as JSON."""
+    """Give a converted argument as its type's name and its content, which any language can read as JSON."""
     if isinstance(value, dict):
         return ["dict", [_tagged(pair) for pair in value.items()]]
     for kind in (list, tuple, set):
@@ -234,6 +241,10 @@ def _tagged(value: Any) -> list[Any]:
         return ["Path", str(value)]
     if isinstance(value, Decimal):
         return ["Decimal", str(value)]
+    if isinstance(value, LongInteger) or (isinstance(value, int) and abs(value) > LARGEST_SAFE_INTEGER):
+        return ["int", str(int(value))]
+    if isinstance(value, float) and not math.isfinite(value):
+        return ["float", repr(float(value))]
     if not isinstance(value, str | int | float | None):
         raise ArgumentError(f"A {type(value).__name__} cannot be passed to a task or a function. Pass plain data.")
     return ["", value]

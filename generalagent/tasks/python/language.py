@@ -10,7 +10,7 @@ from generalagent.runtime.worker_client import users_python
 from generalagent.settings import Settings
 from generalagent.tasks.code import TaskCode
 from generalagent.tasks.functions import Function
-from generalagent.tasks.language import Dependencies
+from generalagent.tasks.language import Dependencies, Packaging
 from generalagent.tasks.python import checks
 from generalagent.tasks.python.code import PythonCode
 from generalagent.tasks.python.functions import public_functions
@@ -32,6 +32,7 @@ class Python:
     tags: tuple[str, ...] = PYTHON_TAGS
     suffix = ".py"
     code: type[TaskCode] = PythonCode
+    packaging = Packaging()
 
     def functions_in(self, source: bytes, module: str) -> list[Function]:
         return public_functions(source, module)
@@ -54,3 +55,6 @@ class Python:
         own = own_python(project)
         python = [str(own)] if own.exists() else users_python(settings.python)
         return [*python, _SCRIPT]
+
+    def folders_needed(self, settings: Settings) -> list[Path]:
+        return []

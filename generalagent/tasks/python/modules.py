@@ -15,10 +15,12 @@ from generalagent.common.fileio import read_text
 from generalagent.runtime.pythons import find_python
 from generalagent.settings import Settings
 from generalagent.tasks.errors import ProjectError
-from generalagent.tasks.project import Project
+from generalagent.tasks.language import ExportedDependencies
+from generalagent.tasks.project import URL_WITH_PASSWORD, Project
 from generalagent.tasks.python.language import own_python
 
 _RECORDS = (".dist-info", ".egg-info")
+_LOCAL_REQUIREMENT = ("-r", "-c", "-e", "--requirement", "--constraint", "--editable", "./", "../", "/")
 _ARCHIVES = (".whl", ".gz", ".zip")
 # From the version on, pip's files allow more than the standard does: ${NAME}, --hash, a backslash, a comment.
 _VERSION_OR_COMMENT = re.compile(r"[<>=!~;(]| #")
@@ -75,6 +77,10 @@ class Modules:
             distributions = metadata.distributions()
         return {canonicalize_name(each.name or ""): each for each in distributions}
 
+    def versions(self) -> dict[str, str | None]:
+        installed: dict[str | None, str] = {name: each.version for name, each in self.installed().items()}
+        return {requirement: installed.get(package_of(requirement)) for requirement in self.requirements()}
+
     def import_names(self) -> set[str]:
         """Give the names that the requirements are imported by. That of one which is not installed is guessed."""
         packages = _packages_of(self._lines())
@@ -129,6 +135,20 @@ class Modules:
     def install(self) -> None:
         if self._file.exists():
             self._pip("install", "--requirement", str(self._file))
+
+    def for_export(self) -> ExportedDependencies:
+        """Give the lines of the project's requirements.txt, unless one would leak or break in an export."""
+        lines = self._lines()
+        if any(URL_WITH_PASSWORD.search(line) for line in lines):
+            raise ProjectError("requirements.txt has a password in a URL. Write it as ${NAME}, which pip fills in.")
+        for line in lines:
+            if line.startswith(_LOCAL_REQUIREMENT):
+                raise ProjectError(f"requirements.txt names a local file, which an export would lack: {line}")
+        if any(package_of(line) == "generalagent" for line in lines):
+            raise ProjectError(
+                "requirements.txt names generalagent, which on PyPI is someone else's package. Remove it."
+            )
+        return ExportedDependencies(requirements=lines)
 
     def _other_environment(self) -> Path | None:
         python = find_python(self._settings.python)

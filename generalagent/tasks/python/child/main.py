@@ -55,6 +55,8 @@ def _rebuild(tagged: list[Any]) -> Any:
     kind, content = tagged
     if kind in ("list", "tuple", "set", "dict"):
         return getattr(builtins, kind)(map(_rebuild, content))
+    if kind in ("int", "float"):
+        return getattr(builtins, kind)(content)
     if kind in ("date", "datetime"):
         import datetime
 
