@@ -157,9 +157,12 @@ class Workspace:
         return bool(held and held.get("confined"))
 
     def admit_confined_state(self) -> None:
-        """From now on, state from the sandbox loads: the sandbox is on, or the user trusts it."""
+        """From now on, state from the sandbox loads, since the sandbox is on."""
         self._admits_confined = True
         self._load_state()
+        while self.holds_confined_state:  # work outside has gone on from it
+            with self.transaction(), self.database.reading():
+                self.store_state(replace(self._with_held(self.state), confined=True))
 
     def trust(self) -> None:
         """Sign someone else's records as ours, and bring back the state that was kept meanwhile."""
@@ -176,13 +179,18 @@ class Workspace:
             self._load()
             state = self.state
             while state.held:
-                theirs = State(**self.records.get("state", state.held) or {})
-                parts = theirs.parts | state.parts
-                for name in theirs.parts.keys() & state.parts.keys():
-                    both = (self.parts.unpack(each.parts[name]) for each in (theirs, state))
-                    parts[name] = self.parts.pack(merged(*both))
-                state = State(theirs.cwd, parts, theirs.held if (theirs.held or 0) < state.held else None)
+                state = self._with_held(state)
             self.store_state(replace(state, confined=is_inside))
+
+    def _with_held(self, state: State) -> State:
+        """The state that it holds, under what has been made since."""
+        assert state.held
+        theirs = State(**self.records.get("state", state.held) or {})
+        parts = theirs.parts | state.parts
+        for name in theirs.parts.keys() & state.parts.keys():
+            both = (self.parts.unpack(each.parts[name]) for each in (theirs, state))
+            parts[name] = self.parts.pack(merged(*both))
+        return State(theirs.cwd, parts, theirs.held if (theirs.held or 0) < state.held else None)
 
     @contextmanager
     def transaction(self, synced: bool = False) -> Iterator[None]:

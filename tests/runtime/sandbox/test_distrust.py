@@ -58,6 +58,28 @@ def test_it_loads_when_the_sandbox_is_entered_again(saved):
     assert act(agent, LOOK) == "'inside'"
 
 
+@pytest.fixture
+def continued(saved):
+    agent = make_agent(saved, sandbox=False)
+    act(agent, python("later = '!'"))
+    agent.close()
+    return saved
+
+
+def test_it_loads_inside_under_what_was_made_outside_meanwhile(continued):
+    assert act(confined_agent(continued), python("made + later")) == "'inside!'"
+
+
+def test_the_answer_s_loads_it_under_that_too(continued):
+    agent = make_agent(continued, approve=lambda action: "s")
+    assert act(agent, python("made + later")) == "'inside!'"
+
+
+def test_having_been_loaded_inside_again_does_not_make_it_trusted(continued):
+    confined_agent(continued).close()
+    assert "inside" not in act(make_agent(continued, sandbox=False), LOOK)
+
+
 def test_an_undo_outside_does_not_load_it(saved):
     agent = confined_agent(saved)
     act(agent, python("made = 'inside again'"))
