@@ -15,6 +15,9 @@ SHOWN = {
     f'"a\\n{GITHUB}"': GITHUB,
     f"\x1b[31m{GITHUB}\x1b[0m": GITHUB,
     "id AKIA" + "Q8ZR41LMWX7B2CDE.": "Q8ZR41LMWX7B2CDE",
+    "aws_secret_access_key = " + "q8Zr41Lm/x" * 4 + "\n": "q8Zr41Lm",
+    "//npm.example/:_authToken=" + "q8Zr41Lm-x" * 3: "q8Zr41Lm",
+    "> Authorization: Bearer " + "q8Zr41LmWx" * 3 + "\n": "q8Zr41Lm",
     f"Bearer {JWT}": "q8Zr41LmWx",
     "url = postgres://app:hunter2@db/app\n": "hunter2",
     "redis://:pa$$w@rd9@cache:6379": "pa$$w@rd9",
@@ -90,6 +93,7 @@ def test_a_stream_does_not_hold_ordinary_text_back(secrets, text):
     "line",
     [
         "KEY=1",
+        "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
         "TOKEN_LIMIT=4096",
         "MAX_TOKENS=100000000",
         "PASSWORD=postgres",

@@ -44,6 +44,10 @@ _NAME_ENDS = ("TOKEN=", "SECRET=", "PASSWORD=", "API_KEY=", "SECRET_KEY=", "ACCE
 _IN_VALUE = r"[A-Za-z0-9_+/=.~!@#%^*-]"
 _ASSIGNED = rf"""["']?({_IN_VALUE}{{12,}}+)"""
 _AS_PARAMETER = rf"assword=(?<=[?&;][Pp]assword=)({_IN_VALUE}{{6,}}+)"  # of a URL or a connection string
+# What stands before a secret in AWS's and npm's files, and in an HTTP header.
+_LABELS = ["aws_secret_access_key = ", "aws_secret_access_key=", "aws_session_token = ", "_authToken=", "Bearer "]
+_LONGEST_LABEL = max(map(len, _LABELS))
+_LABELLED = r"([A-Za-z0-9_+/=.~-]{20,}+)"
 _ESCAPE = r"(?:\\[nrt]|\x1b\[[0-9;]*m|%[0-9A-F]{2})\Z"  # ends in a letter or a digit, but is no part of a word
 LONGEST = 8_000  # characters of one secret that a stream waits for
 _SHORTEST_RUN = 16  # every token has so many of these characters in a row
@@ -57,6 +61,7 @@ def spans(text: str) -> Iterator[Span]:
         for start in _TOKENS:
             if start[-1] in text and start in text:
                 yield from _tokens(text, start)
+    yield from _labelled_values(text)
     if "@" in text:
         yield from url_passwords(text)
     if "=" in text:
@@ -108,6 +113,15 @@ def _assigned_values(text: str) -> Iterator[Span]:
                 yield found.span(1)
 
 
+def _labelled_values(text: str) -> Iterator[Span]:
+    for label in _LABELS:
+        if label not in text:
+            continue
+        for found in re.finditer(label + _LABELLED, text):
+            if re.search(r"[0-9][A-Za-z]", found[1]) and _could_be_random(found[1]):
+                yield found.span(1)
+
+
 def _password_parameters(text: str) -> Iterator[Span]:
     for found in re.finditer(_AS_PARAMETER, text):
         is_code = text.startswith(("(", "["), found.end()) or re.fullmatch(r"[A-Za-z_.]+", found[1])
@@ -118,21 +132,26 @@ def _password_parameters(text: str) -> Iterator[Span]:
 def undecided_from(text: str) -> int:
     """Where a stream's text ends in what more text could make into one of these. Its length, if it does not."""
     last_word = "" if text[-1:].isspace() else "".join(text[-LONGEST:].rsplit(maxsplit=1)[-1:])
-    if not last_word:
-        return len(text)
-    found = _unfinished().search(last_word)
-    return len(text) - len(found[0]) if found else len(text)
+    before = text[: len(text) - len(last_word)][-_LONGEST_LABEL:]
+    found = [_unfinished().search(last_word), _unfinished_label().search(before + last_word)]
+    return len(text) - max((len(each[0]) for each in found if each), default=0)
+
+
+def _beginnings(starts: list[str]) -> str:
+    return "|".join(sorted({re.escape(start[:length]) for start in starts for length in range(1, len(start))}))
+
+
+@cache
+def _unfinished_label() -> re.Pattern[str]:
+    return re.compile(rf"(?<![A-Za-z0-9])(?:(?:{'|'.join(_LABELS)}){_IN_VALUE}*+|{_beginnings(_LABELS)})\Z")
 
 
 @cache
 def _unfinished() -> re.Pattern[str]:
-    def beginnings(starts: list[str]) -> str:
-        return "|".join(sorted({re.escape(start[:length]) for start in starts for length in range(1, len(start))}))
-
     starts = "|".join(map(re.escape, _TOKENS))
     word_start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m)|(?<=%[0-9A-F]{2}))"
-    token = rf"{word_start}(?:(?:{starts})[A-Za-z0-9_./-]*+|{beginnings(list(_TOKENS))})"
+    token = rf"{word_start}(?:(?:{starts})[A-Za-z0-9_./-]*+|{_beginnings(list(_TOKENS))})"
     login = rf"://{_IN_LOGIN}*+|:/?"
-    assignment = rf"""(?:{"|".join(_NAME_ENDS)})["']?{_IN_VALUE}*+|{beginnings(list(_NAME_ENDS))}"""
-    parameter = rf"(?<=[?&;])(?:[Pp]assword={_IN_VALUE}*+|{beginnings(['password=', 'Password='])})"
+    assignment = rf"""(?:{"|".join(_NAME_ENDS)})["']?{_IN_VALUE}*+|{_beginnings(list(_NAME_ENDS))}"""
+    parameter = rf"(?<=[?&;])(?:[Pp]assword={_IN_VALUE}*+|{_beginnings(['password=', 'Password='])})"
     return re.compile(rf"(?:{token}|{login}|{assignment}|{parameter})\Z")
