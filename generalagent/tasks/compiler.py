@@ -138,6 +138,8 @@ class Compiler:
         if result.stop_reason == "max_steps" and result.used_tools:
             faults = result.used_tools[-1].output
             raise CompileError(f"The code still had faults after {repairs} repairs:\n{faults}")
+        if result.stop_reason == "max_cost":
+            raise CompileError("Stopped at the cost limit (GENERALAGENT_MAX_COST) before any code was accepted.")
         raise CompileError(f"The model wrote no code. It said: {result.text}")
 
     def _system_prompt(self, assignment: _Assignment, functions: Mapping[str, Function], modules: set[str]) -> str:

@@ -163,3 +163,10 @@ def test_adhoc_with_nobody_to_ask_shows_the_code_and_does_not_run_it(server, sho
 def test_adhoc_runs_with_yes(server, shop):
     server.default = TOUCH_AND_COUNT
     assert task("adhoc", "-y", "count the orders").stdout == "40\n"
+
+
+def test_a_compile_that_stops_at_the_cost_limit_says_so(shop, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_MODEL", "gpt-6.2-sol")
+    monkeypatch.setenv("GENERALAGENT_MAX_COST", "0.000001")
+    server.default = python("def run(): missing()")
+    assert "cost limit" in task("compile", "revenue", code=1).stderr
