@@ -9,10 +9,10 @@ import ssl
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from generalagent.common import network
 from generalagent.common.masking import Secrets
 from generalagent.common.text import one_line
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, TransientError
-from generalagent.llm import network
 from generalagent.llm.report import INSIDE_A_REPLY, Report
 
 _QUOTA_CODES = ("insufficient_quota", "billing_hard_limit_reached", "exceeded_current_quota_error")

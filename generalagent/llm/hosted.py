@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager, aclosing, contextmanager
 from types import ModuleType
 from typing import Any
 
+from generalagent.common import network
 from generalagent.common.masking import Secrets
 from generalagent.errors import SettingsError
-from generalagent.llm import network, ollama_server
+from generalagent.llm import ollama_server
 from generalagent.llm.adapting import Adapter
 from generalagent.llm.base import Chunk, Model, Request, in_thread
 from generalagent.llm.explaining import Explainer, SettingNames

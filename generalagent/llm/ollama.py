@@ -6,9 +6,10 @@ from contextlib import aclosing, contextmanager
 from types import ModuleType
 from typing import Any
 
+from generalagent.common import network
 from generalagent.errors import SettingsError
 from generalagent.events import Reasoning
-from generalagent.llm import chat, network, ollama_server, pictures
+from generalagent.llm import chat, ollama_server, pictures
 from generalagent.llm.base import Chunk, Finish, Request, in_thread
 from generalagent.llm.hosted import HostedModel, without_unset
 from generalagent.llm.scaling import PictureLimits

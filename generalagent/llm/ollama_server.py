@@ -4,7 +4,7 @@ import ssl
 from typing import Any
 from urllib.parse import urlsplit
 
-from generalagent.llm import network
+from generalagent.common import network
 
 SMALLEST_CONTEXT = 4096  # Ollama's default on most machines
 _SAFE_ANYWHERE = 1500  # tokens that fit the smallest context that Ollama has had by default

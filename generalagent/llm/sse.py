@@ -7,8 +7,9 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any, NamedTuple, Protocol
 
+from generalagent.common import network
 from generalagent.errors import ModelError
-from generalagent.llm import network, ollama_server
+from generalagent.llm import ollama_server
 from generalagent.llm.backlog import joined_if_many
 from generalagent.llm.base import Chunk, Finish, Request, in_thread
 from generalagent.llm.dialect import Dialect

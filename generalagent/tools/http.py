@@ -33,6 +33,7 @@ class Fetched:
     media_type: str
     charset: str | None
     data: bytes
+    file_name: str | None  # which the server gives a download
 
     def json(self) -> Any:
         try:
@@ -48,13 +49,14 @@ def fetch(url: str, method: str = "GET", headers: dict[str, str] | None = None, 
 
     from generalagent.runtime.sandbox.network import current_network
     from generalagent.tools.bounded import BoundedSession
+    from generalagent.tools.session import OpenSession
 
     if not url.lower().startswith(("http://", "https://")):
         raise ActionError(f"{url!r} is not a web address. It must start with http:// or https://.")
     deadline = time.monotonic() + TIME_LIMIT
     headers = {"User-Agent": USER_AGENT} | (headers or {})
     network = current_network.get()
-    session = BoundedSession(network) if network else requests.Session()
+    session = BoundedSession(network) if network else OpenSession()
     try:
         with (
             session,
@@ -73,7 +75,8 @@ def fetch(url: str, method: str = "GET", headers: dict[str, str] | None = None, 
 
     parser = email.message.Message()
     parser["content-type"] = response.headers.get("content-type", "")
-    return Fetched(response.url, parser.get_content_type(), parser.get_content_charset(), data)
+    parser["content-disposition"] = response.headers.get("content-disposition", "")
+    return Fetched(response.url, parser.get_content_type(), parser.get_content_charset(), data, parser.get_filename())
 
 
 def _read_within_limits(response: Any, url: str, deadline: float) -> bytes:

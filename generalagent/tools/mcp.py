@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, Self
 
+from generalagent.common import network
 from generalagent.common.text import one_line, printable
 from generalagent.errors import ActionError, AgentError
 from generalagent.runtime.exposure import programs_path
@@ -194,9 +195,14 @@ def _last_line(log: IO[str]) -> str:
 async def _transport(server: Server, stack: AsyncExitStack, log: IO[str], family: Family) -> Any:
     if server.command:
         return _stdio_transport(server, log, family)
+    import httpx2
+
+    new_client = partial(httpx2.AsyncClient, **network.client_options(server.url))
     if server.uses_sse:
-        return importlib.import_module("mcp.client.sse").sse_client(server.url, headers=server.headers)
-    return await _http_transport(server, stack)
+        sse = importlib.import_module("mcp.client.sse")
+        return sse.sse_client(server.url, headers=server.headers, httpx_client_factory=new_client)
+    http = await stack.enter_async_context(new_client(headers=server.headers, timeout=httpx2.Timeout(30, read=None)))
+    return importlib.import_module("mcp.client.streamable_http").streamable_http_client(server.url, http_client=http)
 
 
 def _stdio_transport(server: Server, log: IO[str], family: Family) -> Any:
@@ -209,15 +215,6 @@ def _stdio_transport(server: Server, log: IO[str], family: Family) -> Any:
         cwd=server.cwd or None,
     )
     return stdio.stdio_client(parameters, log)
-
-
-async def _http_transport(server: Server, stack: AsyncExitStack) -> Any:
-    import httpx2
-
-    streamable = importlib.import_module("mcp.client.streamable_http")
-    http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(30, read=None))
-    await stack.enter_async_context(http)
-    return streamable.streamable_http_client(server.url, http_client=http)
 
 
 async def _list_tools(client: Any) -> list[Any]:

@@ -121,7 +121,10 @@ def fetch_document(url: str, encoding: str | None = None) -> "Document":
 
 
 def _suffix_for(page: Fetched) -> str:
-    """Tell the format by the media type, else by the address."""
+    """Tell the format by a download's name, else by the media type, else by the address."""
+    in_name = PurePosixPath(page.file_name or "").suffix.lower()
+    if in_name:
+        return in_name
     if "html" in page.media_type:
         return ".html"
     in_address = PurePosixPath(urlsplit(page.url).path).suffix.lower()

@@ -1,4 +1,4 @@
-"""Every provider, and embeddings, through a SOCKS proxy and with an authority of the user's own."""
+"""Every provider, embeddings, MCP and the web tools, through a SOCKS proxy and with an authority of the user's own."""
 
 import asyncio
 import os
@@ -12,9 +12,11 @@ from contextlib import suppress
 
 import pytest
 
-from generalagent.errors import ModelError, SettingsError, TransientError
+from generalagent.errors import AgentError, ModelError, SettingsError, TransientError
 from generalagent.llm import Request, ollama_server
 from generalagent.messages import Message
+from generalagent.tools import scrape_web
+from generalagent.tools.mcp import McpServers
 from tests.llm.providers import PROVIDERS, chunks_of
 from tests.support.server import ModelServer
 
@@ -134,3 +136,44 @@ def test_a_missing_bundle_is_named(tls_server, monkeypatch):
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", "gone.pem")
     with pytest.raises(SettingsError, match="REQUESTS_CA_BUNDLE"):
         chunks_of(PROVIDERS["chat"](tls_server), HELLO)
+
+
+def test_a_page_is_fetched_through_a_socks_proxy(server, proxy, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks://{proxy.address}")
+    server.pages["/a"] = (200, {"fruit": "plum"})
+    scrape_web(f"{server.root}/a")
+    assert proxy.ports == [server.server_port]
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
+def test_the_web_tools_trust_the_users_authority(tls_server, certificate, monkeypatch, variable):
+    monkeypatch.setenv(variable, str(certificate))
+    tls_server.pages["/a"] = (200, {"fruit": "plum"})
+    assert "plum" in scrape_web(f"{tls_server.root}/a")
+
+
+def test_the_web_tools_refuse_an_unknown_authority(tls_server):
+    with pytest.raises(AgentError, match="certificate verify failed"):
+        scrape_web(f"{tls_server.root}/a")
+
+
+@pytest.mark.parametrize("kind", ["http", "sse"])
+class TestAnMcpServer:
+    def failure_at(self, server, kind):
+        """The server speaks no MCP, so how it fails tells how far the client came."""
+        server.pages["/mcp"] = (403, {})
+        with pytest.raises(AgentError) as failure:
+            McpServers({"mcpServers": {"a": {"url": f"{server.root}/mcp", "type": kind}}})
+        return str(failure.value)
+
+    def test_is_reached_through_a_socks_proxy(self, server, proxy, monkeypatch, kind):
+        monkeypatch.setenv("ALL_PROXY", f"socks://{proxy.address}")
+        self.failure_at(server, kind)
+        assert set(proxy.ports) == {server.server_port}
+
+    def test_is_refused_with_an_unknown_authority(self, tls_server, kind):
+        assert "CERTIFICATE" in self.failure_at(tls_server, kind)
+
+    def test_is_trusted_with_the_users_authority(self, tls_server, certificate, monkeypatch, kind):
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+        assert "CERTIFICATE" not in self.failure_at(tls_server, kind)

@@ -7,6 +7,7 @@ import pytest
 from generalagent.errors import ActionError
 from generalagent.tools import google_search, scrape_web
 from tests.support import KEY, act, make_agent, python, sent, turn
+from tests.support.documents import word
 from tests.support.web import pdf
 from tests.tools.answers import as_json
 
@@ -90,3 +91,10 @@ class TestGoogleSearch:
         site.pages["/search"] = as_json({"message": "Not enough credits", "statusCode": 400}, 400)
         with pytest.raises(ActionError, match=r"Not enough credits.*SERPER_API_KEY"):
             google_search("x")
+
+
+def test_a_download_is_read_by_the_name_that_the_server_gives_it(site):
+    lease = word("<w:p><w:r><w:t>No pets.</w:t></w:r></w:p>")
+    named = ("Content-Disposition", 'attachment; filename="lease.docx"')
+    site.pages["/get.php"] = (200, "application/octet-stream", lease, named)
+    assert scrape_web(f"{site.url}/get.php?id=7") == "No pets."

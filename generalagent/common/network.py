@@ -1,7 +1,7 @@
 """How to reach an endpoint from this machine: through which proxy, and trusting which certificates.
 
-The SDKs' HTTP clients would read the environment themselves, but they fail on `socks://`, even for a host that needs
-no proxy, and they ignore REQUESTS_CA_BUNDLE.
+HTTP clients would read the environment themselves, but they fail on `socks://`, even for a host that needs
+no proxy, and each has its own idea of REQUESTS_CA_BUNDLE.
 """
 
 import os
@@ -19,7 +19,7 @@ _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 def client_options(url: str) -> dict[str, Any]:
     """Give the keywords for a client of httpx or httpx2 that will talk to `url`."""
-    return {"trust_env": False, "proxy": proxy_for(url), "verify": _authorities()}
+    return {"trust_env": False, "proxy": proxy_for(url), "verify": authorities()}
 
 
 def proxy_for(url: str) -> str | None:
@@ -56,7 +56,7 @@ def without_login(url: str) -> str:
     return re.sub(r"//[^/]*@", "//", url)
 
 
-def _authorities() -> ssl.SSLContext:
+def authorities() -> ssl.SSLContext:
     """Trust the system's authorities, or those of SSL_CERT_FILE, and also those of the user's bundle."""
     import httpx2
 
