@@ -37,13 +37,14 @@ class Decoded:
         """What whoever reads the text should be told."""
         notes = []
         if self.is_guess:
-            notes.append(
-                f"It is not valid UTF-8, and was read as {self.encoding}, which is a guess. "
-                "To state another, give encoding=NAME after its path or URL."
-            )
+            notes.append(f"{guess_note(self.encoding)} To state another, give encoding=NAME after its path or URL.")
         if self.is_damaged:
             notes.append(damage_note(self.encoding))
         return notes
+
+
+def guess_note(encoding: str) -> str:
+    return f"It is not valid UTF-8, and was read as {encoding}, which is a guess."
 
 
 def damage_note(encoding: str) -> str:

@@ -3,10 +3,12 @@
 import os
 import re
 import secrets
+from functools import cache
 from pathlib import Path
 
 from generalagent.common import access
-from generalagent.common.encoding import decode
+from generalagent.common.encoding import damage_note, decode, guess_note
+from generalagent.common.text import visible
 from generalagent.errors import AgentError
 
 
@@ -26,11 +28,32 @@ def read_input(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """A user's text file, whatever its encoding and line ends."""
+    """A user's text file, whatever its encoding and line ends. A doubt about its encoding is logged as a warning."""
+    text, doubt = read_text_and_doubt(path)
+    if doubt:
+        _warn_once(doubt)
+    return text
+
+
+def read_text_and_doubt(path: Path) -> tuple[str, str]:
+    """The text, and what the user must be told if its encoding was guessed or did not fit."""
     try:
-        return decode(read_input(path)).text.replace("\r\n", "\n")
+        decoded = decode(read_input(path))
     except (OSError, ValueError) as error:
         raise AgentError(f"Cannot read {path}: {cause(error)}.") from error
+    doubt = ""
+    if decoded.is_guess:
+        doubt = f"{path}: {guess_note(decoded.encoding)} If that is wrong, save it as UTF-8."
+    elif decoded.is_damaged:
+        doubt = f"{path}: {damage_note(decoded.encoding)}"
+    return decoded.text.replace("\r\n", "\n"), doubt
+
+
+@cache
+def _warn_once(message: str) -> None:
+    import logging
+
+    logging.getLogger("generalagent").warning(visible(message))
 
 
 def cause(error: Exception) -> str:

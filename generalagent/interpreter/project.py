@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from generalagent import prompts
-from generalagent.common.fileio import read_text
+from generalagent.common.fileio import read_text_and_doubt
 from generalagent.common.ignore import is_private, repository_top
 from generalagent.errors import AgentError
 from generalagent.events import Notice
@@ -44,7 +44,11 @@ class ProjectInterpreter(Interpreter):
                 raise AgentError(f"{path} links to a private file or to one outside the project.")
             if path.stat().st_size > _LARGEST:
                 raise AgentError(f"{path} is over {_LARGEST // 1000} kB.")
-            return read_text(path).strip()
+            text, doubt = read_text_and_doubt(path)
         except AgentError as error:
             self.session.bus.emit(Notice(f"{error} It is left out of the prompt.", warning=True))
             return ""
+        if not doubt:
+            return text.strip()
+        self.session.bus.emit(Notice(doubt, warning=True))
+        return f"{text.strip()}\n[{doubt}]"

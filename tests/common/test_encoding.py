@@ -1,6 +1,7 @@
 import pytest
 
 from generalagent.common.encoding import decode
+from generalagent.common.fileio import read_text
 
 CHINESE = "北京是中国的首都，人口很多。"
 
@@ -46,3 +47,10 @@ def test_an_unknown_encoding_is_refused(name):
 @pytest.mark.parametrize(("actual", "declared"), [("cp1252", "latin1"), ("utf-8", "latin1"), ("cp1252", "utf-8")])
 def test_a_label_is_read_as_it_was_meant(actual, declared):
     assert decode("it’s “très” bon".encode(actual), declared=declared).text == "it’s “très” bon"
+
+
+def test_the_guess_for_a_prompt_or_a_task_file_is_named_once(project, caplog):
+    (project / "role.txt").write_bytes(CHINESE.encode("gbk"))
+    read_text(project / "role.txt")
+    read_text(project / "role.txt")
+    assert caplog.text.count("role.txt: It is not valid UTF-8, and was read as gb18030") == 1

@@ -1,3 +1,4 @@
+from generalagent.events import Notice
 from tests.support import make_agent, sent, turn
 
 
@@ -29,3 +30,19 @@ def test_agents_md_comes_before_claude_md(project):
     agent = make_agent()
     turn(agent, "ok")
     assert "Use tabs." not in sent(agent)
+
+
+def test_a_guessed_encoding_is_named_to_the_model(project):
+    (project / "AGENTS.md").write_bytes("Réponds en français.".encode("cp1252"))
+    agent = make_agent()
+    turn(agent, "ok")
+    assert "read as cp1252, which is a guess" in agent.model.requests[0].system
+
+
+def test_a_guessed_encoding_is_named_to_the_user(project):
+    (project / "AGENTS.md").write_bytes("Réponds en français.".encode("cp1252"))
+    agent = make_agent()
+    events = []
+    agent.session.bus.emit = events.append
+    turn(agent, "ok")
+    assert "which is a guess" in next(event.text for event in events if isinstance(event, Notice))

@@ -10,13 +10,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from generalagent.common.finder.matching import Matcher, SkippedError, text_of
+from generalagent.common.finder.matching import Matcher, SkippedError, decoded
 from generalagent.common.finder.walk import files_under
 
 MOST_SHOWN = 200
 _KEPT_OF_EACH_FILE = 20  # even after other files have used up the room, so that the host can share it out
 _MARGIN = 1000  # characters that are kept on each side of a match's start
 _BUSIEST_FOLDERS = 12
+_GUESSES_NAMED = 10
 
 
 def main() -> None:
@@ -30,8 +31,7 @@ def main() -> None:
         folder = str(start.parent)
         names = [start.name]
     try:
-        regex = request["regex"]
-        answer = _list(folder, list(names)) if regex is None else _search(folder, names, Matcher(regex), skipped)
+        answer = _list(folder, list(names)) if request["regex"] is None else _search(folder, names, request, skipped)
     except re.error as error:  # the host has checked the regex
         answer = {"error": f"the glob is not valid ({error.msg})"}
     json.dump({**answer, "folder": folder, "skipped": skipped}, sys.stdout)
@@ -50,18 +50,24 @@ def _size(path: str) -> int:
         return 0
 
 
-def _search(folder: str, names: Iterable[str], matcher: Matcher, skipped: Counter[str]) -> dict[str, Any]:
+def _search(folder: str, names: Iterable[str], request: dict[str, Any], skipped: Counter[str]) -> dict[str, Any]:
+    matcher = Matcher(request["regex"])
     files: list[tuple[str, list[tuple[int, str, str]]]] = []
     counts = {}
+    guesses = []
     searched = 0
     room = MOST_SHOWN
     for name in names:
+        path = os.path.join(folder, name)
         try:
-            lines = matcher.lines(text_of(f"{folder}/{name}"))
+            file = decoded(path, request["encoding"] or request["earlier_encodings"].get(path))
         except SkippedError as error:
             skipped[str(error)] += 1
             continue
         searched += 1
+        if file.is_guess:
+            guesses.append((name, file.encoding))
+        lines = matcher.lines(file.text)
         if not lines:
             continue
         counts[name] = len(lines)
@@ -74,6 +80,8 @@ def _search(folder: str, names: Iterable[str], matcher: Matcher, skipped: Counte
         "total": sum(counts.values()),
         "matching_files": len(counts),
         "searched": searched,
+        "guessed": len(guesses),
+        "guesses": sorted(guesses, key=lambda guess: guess[0] not in counts)[:_GUESSES_NAMED],  # with matches first
         "busiest": _busiest(counts),
     }
 

@@ -5,7 +5,7 @@ import re
 import stat
 from itertools import compress, count
 
-from generalagent.common.encoding import MARKS, decode
+from generalagent.common.encoding import MARKS, Decoded, decode
 
 LARGEST = 50_000_000
 _SNIFFED = 1 << 16
@@ -18,10 +18,12 @@ class SkippedError(Exception):
     """A file is not searched. The argument says why."""
 
 
-def text_of(path: str) -> str:
-    """A file's text, in the encoding that `file read` finds."""
+def decoded(path: str, encoding: str | None) -> Decoded:
+    """A file's text, as `file read` finds it. A stated encoding takes the place only of a guess."""
     try:
-        return decode(_content(path)).text
+        data = _content(path)
+        found = decode(data)
+        return decode(data, encoding) if encoding and found.is_guess else found
     except OSError:
         raise SkippedError("unreadable") from None
     except ValueError:

@@ -41,8 +41,10 @@ class FileCommand:
                 raise ActionError(_USAGE)
             return cls(verb, ".", cwd, block.body)
         words = found["name"]
-        if verb in FINDING or os.path.lexists(_locate(words, cwd)):  # a file's own name may end in a number
+        if verb == "list" or os.path.lexists(_locate(words, cwd)):  # a file's own name may end in a number
             return cls(verb, words, _locate(words, cwd), block.body)
+        if verb == "search" and words.lower().startswith("encoding="):
+            words = f". {words}"
         stated = _ENCODING.search(words)
         words, raw = _RAW.subn(r"\g<between>", _ENCODING.sub("", words))
         command = cls(

@@ -10,9 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+from generalagent.common.encoding import codec_named
 from generalagent.errors import ActionError
 from generalagent.interpreter.file.command import FileCommand
 from generalagent.interpreter.file.findings import Report
+from generalagent.interpreter.file.reading import Reading
 from generalagent.interpreter.session import Session
 from generalagent.runtime.host_code import beyond
 from generalagent.runtime.processes import describe_exit
@@ -54,7 +56,7 @@ def regex_of(command: FileCommand) -> str:
     return regex
 
 
-async def find(command: FileCommand, session: Session) -> str:
+async def find(command: FileCommand, session: Session, earlier_encodings: dict[str, str]) -> Reading:
     start = start_of(command)
     if session.sandbox is None:  # whose /tmp is another than ours
         start.stat()  # so that a missing one is an error
@@ -64,12 +66,14 @@ async def find(command: FileCommand, session: Session) -> str:
         "root": str(session.root),
         "glob": _glob(command, start),
         "regex": regex,
+        "encoding": command.encoding and codec_named(command.encoding),
+        "earlier_encodings": earlier_encodings,
     }
     answer = await _ask_finder(request, session)
     if "error" in answer:
         raise ValueError(answer["error"])
     report = Report(answer, session.cwd, session.secrets)
-    return report.of_list() if regex is None else report.of_search(regex)
+    return Reading(report.of_list() if regex is None else report.of_search(regex), report.notes())
 
 
 def _glob(command: FileCommand, start: Path) -> str:

@@ -57,6 +57,19 @@ class Report:
             )
         return "\n".join(lines + self._skipped())
 
+    def notes(self) -> list[str]:
+        """On the files whose encoding was guessed."""
+        guesses = [f"{self._label(name)} as {encoding}" for name, encoding in self.answer.get("guesses", ())]
+        if not guesses:
+            return []
+        others = self.answer["guessed"] - len(guesses)
+        if others:
+            guesses.append(f"and {others:,} more")
+        return [
+            f"Not valid UTF-8, and read by a guess: {', '.join(guesses)}. "
+            "To state another, give encoding=NAME after the path."
+        ]
+
     def _matches(self) -> list[str]:
         by_file = [
             [

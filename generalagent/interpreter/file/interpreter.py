@@ -130,6 +130,9 @@ class FileInterpreter(Interpreter):
     def _read(self, command: FileCommand) -> str:
         read = reading.read(command, self.session.secrets)
         self._keep_encoding(command)
+        return self._reported(command, read)
+
+    def _reported(self, command: FileCommand, read: reading.Reading) -> str:
         for note in read.notes:  # the user sees only the size of the result
             self.session.bus.emit_aside(Notice(self.session.secrets.mask(f"{command.name}: {note}"), warning=True))
         return _with_notes(read.text, read.notes)
@@ -144,7 +147,7 @@ class FileInterpreter(Interpreter):
 
     async def _find(self, command: FileCommand) -> tuple[str, bool]:
         with _explaining(command):
-            return await finding.find(command, self.session), False
+            return self._reported(command, await finding.find(command, self.session, self._encodings)), False
 
     def _preview(self, command: FileCommand, forecast: Forecast) -> tuple[tuple[str, str], TextFile | None]:
         """The preview and its language, and the file that it was made from if it is a diff."""

@@ -46,7 +46,24 @@ def test_a_path_or_a_glob_narrows_a_search(agent, project, path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_every_encoding_gives_the_same_lines(agent, project, encoding):
     make(project, {"a.txt": "café\r\nthe end of the menu\r\ncafé\r\n".encode(encoding)})
-    assert act(agent, search("^café$")) == "a.txt:1:café\na.txt:3:café"
+    assert act(agent, search("^café$")).splitlines()[:2] == ["a.txt:1:café", "a.txt:3:café"]
+
+
+class TestAFileThatIsNotUnicode:
+    @pytest.fixture(autouse=True)
+    def files(self, project):
+        make(project, {"a.txt": "Ёж,n".encode("cp866"), "b.txt": "Ёж"})
+
+    def test_its_guess_is_named_even_if_nothing_matches(self, agent):
+        assert "read by a guess: a.txt as " in act(agent, search("quince"))
+
+    @pytest.mark.parametrize("path", ["", "*.txt "])
+    def test_a_stated_encoding_spares_the_unicode_files(self, agent, path):
+        assert act(agent, search("Ёж", f"{path}encoding=cp866")) == "a.txt:1:Ёж,n\nb.txt:1:Ёж"
+
+    def test_an_encoding_stated_earlier_counts(self, agent):
+        act(agent, "```file read a.txt encoding=cp866\n```")
+        assert act(agent, search("Ёж,")) == "a.txt:1:Ёж,n"
 
 
 @pytest.mark.parametrize(
