@@ -8,9 +8,11 @@ from markdownify import MarkdownConverter
 from generalagent.documents import tables
 from generalagent.documents.document import UnreadableError
 from generalagent.documents.raised import subscript, superscript
+from generalagent.documents.word_numbering import written
 
 LONGEST_TABLES = 40_000_000  # characters; a few merged cells could make a small page huge
 _WIDEST_SPAN = 1000  # as in browsers
+_LIST_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 
 
 class Converter(MarkdownConverter):
@@ -58,12 +60,29 @@ class Converter(MarkdownConverter):
         last = self._last_numbers.get(id(el.parent), _number(el.parent, "start") - 1)
         number = _number(el, "value", last + 1)
         self._last_numbers[id(el.parent)] = number
-        label = f"{number}. "
+        label = f"{written(number, _LIST_FORMS.get(str(el.parent.get('type')), 'decimal'))}. "
         return label + textwrap.indent(text.strip(), " " * len(label)).lstrip() + "\n"
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """markdownify would drop the spaces at the edges of an anchor that is no link."""
         return super().convert_a(el, text, parent_tags) if el.get("href") and text.strip() else text  # type: ignore[misc]
+
+    def convert_aside(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """markdownify would join the last word of such a block to the first of the next."""
+        return str(self.convert_div(el, text, parent_tags))  # type: ignore[attr-defined]
+
+    convert_address = convert_center = convert_details = convert_summary = convert_dialog = convert_aside
+    convert_header = convert_footer = convert_main = convert_figure = convert_aside
+    convert_form = convert_fieldset = convert_legend = convert_textarea = convert_aside
+
+    def convert_span(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Word processors export such formatting as a style."""
+        style = str(el.get("style", "")).lower().replace(" ", "")
+        if "line-through" in style and text.strip():
+            return f"~~{text}~~"
+        if "vertical-align:super" in style:
+            return superscript(text)
+        return subscript(text) if "vertical-align:sub" in style else text
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return superscript(text)

@@ -10,12 +10,11 @@ from zipfile import ZipFile
 
 from generalagent.documents.document import UnreadableError
 from generalagent.documents.office import attribute, name_of, parsed
+from generalagent.documents.sheet_styles import Styles
 from generalagent.documents.tables import require_few
 
 Place = tuple[int, int]  # a row and a column, from 0
 
-_BUILT_IN_PERCENTAGES = ("9", "10")
-_LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # in a number format
 _DRAWN = {
     "chart": re.compile(r"xl/charts/chart(?:Ex)?\d+\.xml|Object \d+/content\.xml"),
     "picture": re.compile(r"(?:xl/media|Pictures)/.+"),
@@ -35,6 +34,8 @@ class Extras:
     formulas: dict[Place, str] = field(default_factory=dict)  # those with no value
     comments: dict[Place, str] = field(default_factory=dict)
     formats: dict[Place, str] = field(default_factory=dict)  # those that change a meaning: "%", or zeros to pad to
+    texts: dict[Place, str] = field(default_factory=dict)  # with their superscripts and struck words
+    struck: list[Place] = field(default_factory=list)
     merges: list[Merge] = field(default_factory=list)
 
 
@@ -57,15 +58,21 @@ def _of_excel(archive: ZipFile) -> Iterator[tuple[str, Extras]]:
     parts = _related(archive, "xl/workbook.xml")
     # A library that cannot calculate stores 0 for each formula, and asks Excel to work them out on opening.
     is_uncalculated = attribute(workbook.find("{*}calcPr"), "fullCalcOnLoad") in ("1", "true")
-    formats = _telling_formats(archive)
+    styles = Styles(archive)
     for sheet in workbook.iter("{*}sheet"):
         part = parts.get(attribute(sheet, "id"), "")
         if part not in archive.namelist():
             continue
         extras = Extras(comments=_comments(archive, part))
         for place, cell in _cells(archive, part):
-            if cell.get("s", "0") in formats and cell.get("t", "n") == "n":
-                extras.formats[place] = formats[cell.get("s", "0")]
+            style = cell.get("s", "0")
+            if style in styles.formats and cell.get("t", "n") == "n":
+                extras.formats[place] = styles.formats[style]
+            text = styles.text_of(cell)
+            if text:
+                extras.texts[place] = text
+            elif style in styles.struck:
+                extras.struck.append(place)
             if len(cell) and name_of(cell[0]) == "f" and _lacks_value(cell, is_uncalculated):
                 extras.formulas[place] = f"={cell[0].text or '(as in the cell that it was filled from)'}"
         yield sheet.get("name"), extras
@@ -119,22 +126,6 @@ def _comments(archive: ZipFile, part: str) -> dict[Place, str]:
             for comment in parsed(archive, name).iter("{*}comment"):
                 comments[_place(comment.get("ref").partition(":")[0])] = "".join(comment.itertext())
     return comments
-
-
-def _telling_formats(archive: ZipFile) -> dict[str, str]:
-    """By the number of a cell's style: "%", or a format of only zeros, as postal codes have."""
-    if "xl/styles.xml" not in archive.namelist():
-        return {}
-    styles = parsed(archive, "xl/styles.xml")
-    formats = dict.fromkeys(_BUILT_IN_PERCENTAGES, "%")
-    for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
-        code = custom.get("formatCode", "")
-        if "%" in _LITERAL.sub("", code):
-            formats[custom.get("numFmtId")] = "%"
-        elif re.fullmatch("0{2,30}", code):
-            formats[custom.get("numFmtId")] = code
-    used = (style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf"))
-    return {str(number): formats[key] for number, key in enumerate(used) if key in formats}
 
 
 def _of_open_document(archive: ZipFile) -> Iterator[tuple[str, Extras]]:

@@ -61,7 +61,7 @@ def _table(sheet: Any, extras: Extras) -> str:
 
 def _put_in(grid: tables.Grid, extras: Extras) -> None:
     """Add what calamine does not give. It may lie beyond the last value."""
-    places = [*extras.formulas, *extras.comments]
+    places = [*extras.formulas, *extras.texts, *extras.comments]
     height = max([len(grid), *(row + 1 for row, _ in places)])
     width = max([len(grid[0]) if grid else 0, *(column + 1 for _, column in places)])
     tables.require_few(height * width)
@@ -71,8 +71,11 @@ def _put_in(grid: tables.Grid, extras: Extras) -> None:
     for (row, column), code in extras.formats.items():
         if row < height and column < width and grid[row][column]:
             grid[row][column] = _formatted(grid[row][column], code)
-    for (row, column), formula in extras.formulas.items():
-        grid[row][column] = formula
+    for (row, column), text in (extras.texts | extras.formulas).items():
+        grid[row][column] = text
+    for row, column in extras.struck:
+        if row < height and column < width and grid[row][column]:
+            grid[row][column] = f"~~{grid[row][column]}~~"
     for (row, column), comment in extras.comments.items():
         grid[row][column] += f" [comment: {comment}]"
 

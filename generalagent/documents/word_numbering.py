@@ -35,7 +35,7 @@ class Numbering:
             outer_depth = int(placeholder[1]) - 1
             outer = self._level(list_id, outer_depth)
             form = "decimal" if level.find("{*}isLgl") is not None else _value(outer, "numFmt")
-            return _written(counts.get(outer_depth, int(_value(outer, "start") or 0)), form)
+            return written(counts.get(outer_depth, int(_value(outer, "start") or 0)), form)
 
         return re.sub(r"%([1-9])", number, _value(level, "lvlText"))
 
@@ -88,7 +88,8 @@ def _at_depth(element: Any, path: str, depth: int) -> Any:
     return next((each for each in candidates if attribute(each, "ilvl") == str(depth)), None)
 
 
-def _written(number: int, form: str) -> str:
+def written(number: int, form: str) -> str:
+    """Write a number in one of Word's forms, such as "lowerRoman"."""
     if form == "none":
         return ""
     text = f"{number:02}" if form == "decimalZero" else str(number)

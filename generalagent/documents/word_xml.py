@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Any
 
+from generalagent.documents import word_runs
 from generalagent.documents.office import attribute, embedded_kind, name_of
 from generalagent.documents.word_numbering import Numbering
 
-_OFF = ("0", "false", "off")
 _WRAPPERS = ("fldSimple", "dir", "bdo")  # whose content is ordinary text
 # How the parts of an equation are written in a line.
 _FORMULAS = {
@@ -23,7 +23,7 @@ def has_tracked_changes(root: Any) -> bool:
     return next(root.iter("{*}ins", "{*}del", "{*}moveTo"), None) is not None
 
 
-def prepare(root: Any, numbering: Numbering, left_out: Counter[str]) -> None:
+def prepare(root: Any, numbering: Numbering, styles: word_runs.Styles, left_out: Counter[str]) -> None:
     """Change a part in place, and count in `left_out` what no text can stand for."""
     word = root.tag.removesuffix(name_of(root))  # the namespace, in its braces
     for graphic in root.iter("{*}graphicData"):
@@ -35,10 +35,9 @@ def prepare(root: Any, numbering: Numbering, left_out: Counter[str]) -> None:
         _replace_formula(element, word, left_out)
     for element in root.iter("{*}oMathPara", *(word + name for name in _WRAPPERS)):
         element.tag = word + "smartTag"
-    for element in list(root.iter(word + "dstrike")):
-        element.tag = word + "strike"
     for run in list(root.iter(word + "r")):
-        _prepare_run(run, word, left_out)
+        word_runs.prepare(run, word, styles, left_out)
+        _replace_parts(run, word)
     for row in root.iter(word + "tr"):
         _indent(row, word)
     for paragraph in root.iter(word + "p"):
@@ -50,6 +49,15 @@ def prepare(root: Any, numbering: Numbering, left_out: Counter[str]) -> None:
         element.getparent().remove(element)
 
 
+def as_document(margin: Any) -> Any:
+    """Make a document of a page's header or footer, since mammoth reads only those."""
+    word = margin.tag.removesuffix(name_of(margin))
+    document = margin.makeelement(word + "document")
+    margin.tag = word + "body"
+    document.append(margin)
+    return document
+
+
 def names_only(styles: Any) -> Any:
     """A copy of the styles with only what mammoth uses. The rest is most of a short document, and slow to parse."""
     copy = styles.makeelement(styles.tag)
@@ -59,26 +67,12 @@ def names_only(styles: Any) -> Any:
     return copy
 
 
-def plain_text(root: Any) -> str:
-    paragraphs = (each for each in root.iter("{*}p") if not _is_repeat(each))
-    texts = ("".join(_shown(part) for part in each.iterfind(".//{*}r/*")) for each in paragraphs)
-    return " ".join(" ".join(dict.fromkeys(texts)).split())
-
-
-def _shown(part: Any) -> str:
-    return {"t": part.text or "", "tab": " ", "ptab": " ", "br": " "}.get(name_of(part), "")
-
-
 def _is_repeat(element: Any) -> bool:
     """Word stores some things a second time, for older programs."""
     return next(element.iterancestors("{*}Fallback"), None) is not None
 
 
-def _prepare_run(run: Any, word: str, left_out: Counter[str]) -> None:
-    hidden = run.find("{*}rPr/{*}vanish")
-    if hidden is not None and attribute(hidden, "val") not in _OFF:
-        left_out["hidden passage"] += any(part.text for part in run.iterfind("{*}t"))
-        run.clear()
+def _replace_parts(run: Any, word: str) -> None:
     for part in list(run):
         name = name_of(part)
         if name == "ruby":  # a reading above the text; the text itself is in its base

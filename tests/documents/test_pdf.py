@@ -74,3 +74,29 @@ def test_a_value_after_an_empty_cell_stays_under_its_heading():
 )
 def test_what_was_added_to_a_page_is_kept(annotation, shown):
     assert text(drawn_pdf(at(20, 100, "Lease"), annotations=[annotation]), ".pdf") == f"Lease\n{shown}"
+
+
+@pytest.mark.parametrize(
+    ("drawn", "shown"),
+    [
+        ("46 103.5 m 63 103.5 l S", "may ~~not~~ sublet"),
+        ("46 103 17 0.6 re f", "may ~~not~~ sublet"),
+        ("46 98.5 m 63 98.5 l S", "may not sublet"),
+        ("0 103.5 m 500 103.5 l S", "may not sublet"),
+    ],
+    ids=["a stroke", "a thin box", "an underline", "a chart's grid"],
+)
+def test_words_with_a_line_through_them_are_marked(drawn, shown):
+    assert text(drawn_pdf(at(20, 100, "may not sublet") + drawn), ".pdf") == shown
+
+
+@pytest.mark.parametrize("turn", ["0 1 -1 0 300 0", "-1 0 0 -1 300 200", "0 -1 1 0 0 200"])
+def test_a_table_that_is_turned_keeps_its_columns(turn):
+    table = at(20, 100, "Item") + at(80, 100, "Q1") + at(140, 100, "Q2") + at(20, 80, "pears") + at(140, 80, "12")
+    assert text(drawn_pdf(f"{turn} cm {table}"), ".pdf") == text(drawn_pdf(table), ".pdf")
+
+
+def test_narrow_columns_line_up():
+    table = at(20, 100, "Item") + at(56, 100, "Q1") + at(84, 100, "Q2") + at(20, 80, "figs") + at(84, 80, "12")
+    header, row = text(drawn_pdf(table), ".pdf").splitlines()
+    assert row.index("12") == header.index("Q2")

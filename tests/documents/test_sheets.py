@@ -122,3 +122,14 @@ class TestAnOpenDocument:
     def test_that_repeats_a_value_too_often_is_refused(self):
         with pytest.raises(ValueError, match="over 5,000,000 cells"):
             read(open_document(self.SHARE.replace("/>", ' table:number-columns-repeated="9999999"/>')), ".ods")
+
+
+@pytest.mark.parametrize(("font", "shown"), [({"font_script": 1}, "10⁶"), ({"font_strikeout": True}, "10~~6~~")])
+def test_a_part_of_a_cell_may_be_raised_or_struck_out(font, shown):
+    assert rows(lambda book, sheet: sheet.write_rich_string("A1", "10", book.add_format(font), "6")) == [f"| {shown} |"]
+
+
+def test_a_cell_that_is_struck_out_is_marked():
+    assert rows(lambda book, sheet: sheet.write("A1", 500, book.add_format({"font_strikeout": True}))) == [
+        "| ~~500~~ |"
+    ]

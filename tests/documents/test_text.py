@@ -43,3 +43,16 @@ class TestAPage:
 
     def test_does_not_repeat_its_title(self):
         assert html_to_markdown("<title>Plums</title><h1>Plums</h1>") == "# Plums"
+
+
+@pytest.mark.parametrize(
+    ("html", "words"),
+    [
+        ('10<span style="vertical-align: super">6</span>', ["10⁶"]),
+        ('<span style="text-decoration:line-through">$50</span> $30', ["~~$50~~", "$30"]),
+        ("<aside>1</aside><footer>2</footer><details><summary>3</summary>4</details>", ["1", "2", "3", "4"]),
+        ('<ol type="a"><li>pay<li>leave</ol>', ["a.", "pay", "b.", "leave"]),
+    ],
+)
+def test_html_keeps_what_its_layout_means(html, words):
+    assert html_to_markdown(html).split() == words

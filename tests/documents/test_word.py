@@ -151,3 +151,38 @@ def test_a_heading_is_marked():
     document = docx.Document()
     document.add_heading("Rent", 2)
     assert text(saved(document), ".docx") == "## Rent"
+
+
+@pytest.mark.parametrize(
+    ("style", "shown"),
+    [('<w:vertAlign w:val="superscript"/>', "10⁶"), ("<w:strike/>", "10~~6~~"), ("<w:vanish/>", "10")],
+)
+def test_formatting_counts_when_it_comes_from_a_style(style, shown):
+    base = f'<w:style w:type="character" w:styleId="a"><w:rPr>{style}</w:rPr></w:style>'
+    derived = '<w:style w:type="character" w:styleId="b"><w:basedOn w:val="a"/></w:style>'
+    body = paragraph(run("10"), run("6", '<w:rStyle w:val="b"/>'))
+    assert text(word(body, styles=base + derived), ".docx") == shown
+
+
+def test_a_run_can_undo_its_paragraphs_strike():
+    void = '<w:style w:type="paragraph" w:styleId="a"><w:rPr><w:strike/></w:rPr></w:style>'
+    body = paragraph('<w:pPr><w:pStyle w:val="a"/></w:pPr>', run("old"), run(" new", '<w:strike w:val="0"/>'))
+    assert text(word(body, styles=void), ".docx") == "~~old~~ new"
+
+
+def test_a_raised_number_is_a_superscript():
+    assert text(word(paragraph(run("10"), run("6", '<w:position w:val="8"/>'))), ".docx") == "10⁶"
+
+
+def test_a_letter_in_the_symbol_font_is_the_sign_that_is_shown():
+    body = paragraph(run("5 "), run("m", '<w:rFonts w:ascii="Symbol"/>'), run("g"))
+    assert text(word(body), ".docx") == "5 \u03bcg"
+
+
+def test_a_symbol_that_is_not_known_is_named():
+    assert "1 symbol" in notes(word(paragraph('<w:r><w:sym w:font="Ours" w:char="F041"/></w:r>')), ".docx")
+
+
+def test_a_header_is_read_as_the_body_is():
+    header = paragraph(run("10"), run("6", '<w:vertAlign w:val="superscript"/>'), run(" unseen", "<w:vanish/>"))
+    assert text(word(paragraph(run("x")), header1=header), ".docx").endswith("[page header: 10⁶]")
