@@ -49,6 +49,8 @@ def _complete_reply(entry: dict[str, Any], dialect: Dialect) -> None:
     if thinking:
         parts = [{"type": "thinking", "thinking": [_content_part(thinking)]}]
         entry["content"] = parts + [_content_part(part) for part in _parts_in(entry["content"])]
+    if dialect.wants_null_content and not entry["content"]:
+        entry["content"] = None
     if dialect.wants_reasoning:
         entry.setdefault("reasoning_content", _NO_REASONING)
     if dialect.wants_signatures and entry.get("tool_calls"):
@@ -135,7 +137,7 @@ class _PartialCall:
     def is_continued_by(self, fragment: dict[str, Any]) -> bool:
         """Some servers number every call 0, and some give no ids either."""
         if fragment.get("id"):
-            return bool(fragment["id"] == self.id)
+            return str(fragment["id"]) == self.id
         if not (self._name and (fragment.get("function") or {}).get("name")):
             return True
         call = self.whole()
@@ -208,7 +210,7 @@ class ChatReader:
         call = self._latest_call_at.get(index)
         if call is not None and call.is_continued_by(fragment):
             return call
-        call = _PartialCall(fragment.get("id") or new_call_id())
+        call = _PartialCall(str(fragment.get("id") or new_call_id()))
         self._latest_call_at[index] = call
         self._calls.append(call)
         return call

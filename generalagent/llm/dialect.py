@@ -40,6 +40,7 @@ class Dialect:
     limit_name: str = "max_tokens"  # in Chat Completions
     wants_reasoning: bool = False  # in every reply, though another model wrote it
     wants_signatures: bool = False  # likewise, on calls
+    wants_null_content: bool = False  # and not "", in a reply that has only calls
     # For Anthropic's:
     most_output: int | None = None
     # For one request only:

@@ -28,6 +28,7 @@ _NAMES_WHAT_IS_MISSING = re.compile(r"model|deployment|no endpoints|\bitem\b", r
 _IS_UNKNOWN = re.compile(r"unsupported|not supported|unrecognized|unknown|extra.(inputs|forbidden)", re.I)
 _LACKS_REASONING = re.compile(r"reasoning_content.*(passed back|missing|required)|missing.*reasoning_content", re.I)
 _LACKS_A_SIGNATURE = re.compile(r"missing.*thought.?signature|thought.?signature.*(missing|required)", re.I)
+_HAS_EMPTY_TEXT = re.compile(r"\b(text|content)\b.*\b(empty|blank|non-whitespace|too short)", re.I)
 
 
 class OpenAIExplainer(Explainer):
@@ -122,6 +123,8 @@ class OpenAIModel(SseModel):
             return replace(dialect, wants_reasoning=True)
         if _LACKS_A_SIGNATURE.search(said):
             return replace(dialect, wants_signatures=True)
+        if _HAS_EMPTY_TEXT.search(said):
+            return replace(dialect, wants_null_content=True)
         return None
 
     async def _embed(self, texts: Sequence[str], model: str) -> list[list[float]]:

@@ -22,6 +22,7 @@ _STATUS_OF_CODE = {
     "resource_exhausted": 429,
     "too_many_requests": 429,
 }
+_FIELDS_OF_A_COMPLAINT = {"detail", "message", "msg", "code", "status", "success"}
 _WAIT_IN_WORDS = re.compile(r"(?:retry in|try again in|retry after|retryDelay\W+)\s*((?:[\d.]+ ?[a-z]+ ?)+)", re.I)
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|h|m|s)", re.I)
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -63,7 +64,8 @@ def is_error(event: Any) -> bool:
     """Say whether what came with status 200 is an error."""
     if isinstance(event, list):  # as Gemini wraps its errors
         return any(map(is_error, event))
-    return bool(event.get("error")) or event.get("object") == "error"
+    is_only_a_complaint = bool(event) and event.keys() <= _FIELDS_OF_A_COMPLAINT
+    return bool(event.get("error")) or event.get("object") == "error" or is_only_a_complaint
 
 
 def _layers(body: object) -> Iterator[object]:

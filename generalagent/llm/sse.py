@@ -8,6 +8,7 @@ from contextlib import aclosing, contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from generalagent.common import network
+from generalagent.common.text import well_formed
 from generalagent.errors import ModelError
 from generalagent.llm import ollama_server
 from generalagent.llm.backlog import joined_if_many
@@ -109,7 +110,7 @@ class SseModel(HostedModel):
                             yield chunk
             else:
                 reply = await client.post(path, body=body, cast_to=object)
-                for chunk in self._read(reply, reader):
+                for chunk in self._read(_well_formed(reply), reader):
                     yield chunk
             finish = reader.finish()
             if finish:
@@ -118,7 +119,7 @@ class SseModel(HostedModel):
     def _chunks_in(self, events: list[str], reader: ReplyReader) -> Iterator[Chunk]:
         chunks: list[Chunk] = []
         try:
-            for event in map(json.loads, events):
+            for event in map(_parsed, events):
                 chunks += self._read(event, reader)
         except Exception:
             yield from joined_if_many(chunks)  # an action among them ends the reply before the fault
@@ -151,10 +152,34 @@ class SseModel(HostedModel):
             raise self._explainer.reported(response.status_code, body, response.headers) from error
 
 
+def _parsed(event: str) -> Any:
+    value = json.loads(event)
+    return _well_formed(value) if "\\ud" in event or "\\uD" in event else value
+
+
+def _well_formed(value: Any) -> Any:
+    """JSON can spell half a character, which could be neither stored nor sent back."""
+    return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
+
+
 def _batches_in(response: Any) -> AsyncGenerator[list[str], None]:
     """Give the events' JSON texts. Some servers send the reply whole, whatever was asked."""
-    is_whole = "json" in response.headers.get("content-type", "")
-    return _as_one_event(response) if is_whole else event_batches(response.aiter_bytes())
+    media_type = response.headers.get("content-type", "")
+    if "json" in media_type:
+        return _as_one_event(response)
+    batches = event_batches(response.aiter_bytes())
+    return _unless_a_page(batches) if "html" in media_type else batches
+
+
+async def _unless_a_page(batches: AsyncGenerator[list[str], None]) -> AsyncGenerator[list[str], None]:
+    """Some servers label their events as HTML. With no event in it, it is a page, such as a proxy's login."""
+    has_events = False
+    async with aclosing(batches):
+        async for events in batches:
+            has_events = has_events or bool(events)
+            yield events
+    if not has_events:
+        raise ValueError("it is a web page")
 
 
 async def _as_one_event(response: Any) -> AsyncGenerator[list[str], None]:

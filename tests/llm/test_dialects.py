@@ -230,3 +230,34 @@ class TestAnthropicsOutputLimit:
     def test_is_never_changed_if_the_user_set_it(self, server):
         with pytest.raises(ModelError, match="max_tokens"):
             self.limits(server, Refusal(400, "max_tokens: 9000 > 8192"), max_tokens=9000)
+
+
+def test_a_reply_of_only_calls_goes_back_with_no_text_if_an_empty_one_is_refused(server):
+    refusal = Refusal(400, "messages: text content blocks must be non-empty")
+    server.say(Say(calls=ADDING.calls), refusal, "Done.")
+    ask(tools=[add])
+    assert server.requests[-1]["messages"][-2]["content"] is None
+
+
+def test_a_number_as_the_id_of_a_call_goes_back_as_text(server):
+    server.say(whole({"tool_calls": [{"id": 7, "function": {"name": "add", "arguments": {"a": 1, "b": 2}}}]}), "Done.")
+    ask(tools=[add])
+    assert server.requests[-1]["messages"][-1]["tool_call_id"] == "7"
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_half_a_character_in_the_reasoning_does_not_fail_the_turn(server, stream):
+    server.say(whole({"content": "Done.", "reasoning_content": "Hm \ud83d"}))
+    assert ask(model=PROVIDERS["chat"](server, stream=stream)).text == "Done."
+
+
+def test_a_bare_complaint_with_status_200_is_passed_on(server):
+    server.say({"detail": "Model is not loaded"})
+    with pytest.raises(ModelError, match="Model is not loaded"):
+        ask()
+
+
+def test_a_web_page_in_place_of_a_reply_is_named(site):
+    site.pages["/chat/completions"] = (200, "text/html", b"<html>Log in</html>")
+    with pytest.raises(ModelError, match=r"web page.*OPENAI_API_BASE"):
+        chunks_of(OpenAIModel("m", base_url=site.url), HELLO)
