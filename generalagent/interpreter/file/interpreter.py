@@ -133,8 +133,9 @@ class FileInterpreter(Interpreter):
         return self._reported(command, read)
 
     def _reported(self, command: FileCommand, read: reading.Reading) -> str:
+        subject = "" if command.verb in FINDING else f"{command.name}: "
         for note in read.notes:  # the user sees only the size of the result
-            self.session.bus.emit_aside(Notice(self.session.secrets.mask(f"{command.name}: {note}"), warning=True))
+            self.session.bus.emit_aside(Notice(self.session.secrets.mask(subject + note), warning=True))
         return _with_notes(read.text, read.notes)
 
     @property
