@@ -121,13 +121,10 @@ def fetch_document(url: str, encoding: str | None = None) -> "Document":
 
 
 def _suffix_for(page: Fetched) -> str:
-    """Tell the format by a download's name, else by the media type, else by the address."""
-    in_name = PurePosixPath(page.file_name or "").suffix.lower()
-    if in_name:
-        return in_name
+    """Tell the format by the media type, else by the download's name or the address."""
     if "html" in page.media_type:
         return ".html"
-    in_address = PurePosixPath(urlsplit(page.url).path).suffix.lower()
-    if page.media_type in _VAGUE_TYPES or in_address == ".csv":  # some servers give a CSV the type of Excel
-        return in_address
-    return _SUFFIXES.get(page.media_type) or mimetypes.guess_extension(page.media_type) or in_address
+    in_name = PurePosixPath(page.file_name or urlsplit(page.url).path).suffix.lower()
+    if page.media_type in _VAGUE_TYPES or in_name == ".csv":  # some servers give a CSV the type of Excel
+        return in_name
+    return _SUFFIXES.get(page.media_type) or mimetypes.guess_extension(page.media_type) or in_name
