@@ -15,6 +15,7 @@ from tests.support import REPOSITORY
 PACKAGE = REPOSITORY / "generalagent"
 # The code that runs only with an extra, and so may import that extra's packages.
 EXTRAS = {
+    "acp": "acp",
     "server": "serve",
     "tools/mcp.py": "mcp",
     "tools/mcp_config.py": "mcp",

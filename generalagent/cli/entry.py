@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from generalagent import __version__
+from generalagent.cli.acp import acp
 from generalagent.cli.compiling import adhoc, compile_task, fix, migrate
 from generalagent.cli.completion import completion
 from generalagent.cli.config import config
@@ -87,7 +88,7 @@ def _first_word(args: list[str]) -> int | None:
 
 @click.group(
     cls=Commands,
-    commands=[run, *_FOR_WORKSPACES, config, completion, init, task, module, serve, export],
+    commands=[run, *_FOR_WORKSPACES, config, completion, init, task, module, serve, export, acp],
     subcommand_metavar="[PROMPT | COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 a limit, 130 interrupted.",

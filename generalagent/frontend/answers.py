@@ -1,11 +1,45 @@
 """The commands that only need an agent, and answer in lines of text."""
 
+import os
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
 from generalagent.agent import Agent
 from generalagent.common.text import counted, visible
 from generalagent.errors import AgentError
+from generalagent.llm import Model
 from generalagent.messages import Usage
+from generalagent.settings import PROVIDERS, Settings
 
 _ALL = ("all", "clear", "reset")
+
+
+def words(argument: str) -> list[str]:
+    try:
+        return shlex.split(argument)
+    except ValueError:
+        return [argument]
+
+
+def sources_in(argument: str, cwd: Path) -> list[str]:
+    """Those of `/read`. One path needs no quotes, even if it has spaces."""
+    if not argument:
+        raise AgentError("Say what to read, as in: /read docs/ notes.pdf")
+    is_one_path = os.path.exists(cwd / os.path.expanduser(argument)) and "\\" not in argument
+    return [argument] if is_one_path else words(argument)
+
+
+def model(agent: Agent, argument: str, choose: Callable[[Settings, str | None], Model]) -> str:
+    """Change the model if `argument` names one, and say which it is."""
+    given = argument.split()
+    if given:
+        provider = given.pop(0) if given[0] in PROVIDERS else agent.model.provider
+        if len(given) > 1:
+            raise AgentError(f"{given[0]} is not a provider. They are: {', '.join(PROVIDERS)}.")
+        agent.model = choose(replace(agent.settings, provider=provider), given[0] if given else None)
+    return f"The model is {agent.model.name}, from {agent.model.provider}."
 
 
 def review_permissions(agent: Agent, argument: str) -> list[str]:

@@ -2,16 +2,14 @@
 
 import difflib
 import os
-import shlex
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from generalagent.common.fileio import cause, write_atomically
 from generalagent.errors import AgentError
 from generalagent.frontend import answers
 from generalagent.frontend.paths import short
-from generalagent.settings import PROVIDERS
 from generalagent.terminal import undoing
 from generalagent.terminal.code import Highlighter
 from generalagent.terminal.conversation import Conversation
@@ -68,15 +66,8 @@ async def run_command(chat: Conversation, text: str) -> None:
     await COMMANDS[name].run(chat, argument)
 
 
-def _words(argument: str) -> list[str]:
-    try:
-        return shlex.split(argument)
-    except ValueError:
-        return [argument]
-
-
 def _path(chat: Conversation, argument: str) -> Path:
-    return chat.agent.cwd / os.path.expanduser(" ".join(_words(argument)))
+    return chat.agent.cwd / os.path.expanduser(" ".join(answers.words(argument)))
 
 
 @command
@@ -114,7 +105,7 @@ async def rewind(chat: Conversation, argument: str) -> None:
 @command
 async def restore(chat: Conversation, argument: str) -> None:
     """[PATH]: Bring back a file that an undo took away"""
-    await undoing.restore(chat, _words(argument))
+    await undoing.restore(chat, answers.words(argument))
 
 
 @command
@@ -226,29 +217,14 @@ async def plan(chat: Conversation, argument: str) -> None:
 @command
 async def read(chat: Conversation, argument: str) -> None:
     """SOURCE...: Index files, folders, globs or URLs, to ask about"""
-    if not argument:
-        raise AgentError("Say what to read, as in: /read docs/ notes.pdf")
-    is_one_path = os.path.exists(_path(chat, argument)) and "\\" not in argument
-    sources = [argument] if is_one_path else _words(argument)
+    sources = answers.sources_in(argument, chat.agent.cwd)
     await chat.watch(lambda listener: chat.agent.read(sources, listener))
 
 
 @command
 async def model(chat: Conversation, argument: str) -> None:
     """[NAME]: Show the model, or change it (a provider may come first)"""
-    if argument:
-        _change_model(chat, argument.split())
-    current = chat.agent.model
-    chat.page.line(f"The model is {current.name}, from {current.provider}.")
-
-
-def _change_model(chat: Conversation, words: list[str]) -> None:
-    agent = chat.agent
-    provider = words.pop(0) if words[0] in PROVIDERS else agent.model.provider
-    if len(words) > 1:
-        raise AgentError(f"{words[0]} is not a provider. They are: {', '.join(PROVIDERS)}.")
-    name = words[0] if words else None
-    agent.model = chat.launcher.choose_model(replace(agent.settings, provider=provider), name)
+    chat.page.line(answers.model(chat.agent, argument, chat.launcher.choose_model))
 
 
 @command
