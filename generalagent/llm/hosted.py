@@ -146,8 +146,13 @@ class HostedModel(Model):
             raise self._explainer.malformed(error) from error
 
 
+# Keeps a dropped model's sockets from the collector until their client is closed. If it closed one first, closing the
+# client would take whatever has that descriptor's number by then off the event loop.
+_unclosed: dict[Any, asyncio.AbstractEventLoop] = {}
+
+
 class _LoopClient:
-    """An SDK's client that is closed when its event loop ends."""
+    """An SDK's client that is closed when its event loop ends, or its model is dropped."""
 
     def __init__(self, client: Any) -> None:
         self.client = client
@@ -159,9 +164,14 @@ class _LoopClient:
 
 async def _closing(client: Any) -> AsyncGenerator[None, None]:
     """`asyncio.run` closes every suspended generator as it ends: the last moment to close the loop's sockets."""
+    for other, loop in _unclosed.copy().items():
+        if loop.is_closed():
+            _unclosed.pop(other, None)
+    _unclosed[client] = asyncio.get_running_loop()
     try:
         yield
     finally:
+        _unclosed.pop(client, None)
         await client.close()
 
 
