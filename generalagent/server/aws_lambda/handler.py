@@ -10,13 +10,13 @@ from typing import Any
 
 from mangum import Mangum
 from mangum.types import ASGI, LambdaContext
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from generalagent.common.masking import Secrets
 from generalagent.errors import AgentError, SettingsError
 from generalagent.llm import choose_model
 from generalagent.server.app import application
-from generalagent.server.aws_lambda.replies import Reply, fitted
+from generalagent.server.aws_lambda.replies import HeldReply, Reply, fitted
 from generalagent.server.aws_lambda.scratch import Scratch
 from generalagent.server.errors import HttpError
 from generalagent.server.responses import as_failure
@@ -93,19 +93,15 @@ def _within(seconds: float, app: ASGIApp) -> ASGI:
     """Answer 504 while there is time to. At its own limit, Lambda would kill the process and explain nothing."""
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
-        held: list[Message] = []
-
-        async def hold(message: Message) -> None:
-            held.append(message)
-
+        held = HeldReply()
         limit = asyncio.timeout(seconds)
         with suppress(TimeoutError):
             async with limit:
-                await app(scope, receive, hold)
+                await app(scope, receive, held.send)
         if limit.expired():
             await as_failure(HttpError(504, _OUT_OF_TIME), Secrets())(scope, receive, send)
             return
-        for message in held:
+        for message in held.messages:
             await send(message)
 
     return limited

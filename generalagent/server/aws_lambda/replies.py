@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from starlette.types import Message
+
 from generalagent.common.masking import Secrets
 from generalagent.server.errors import HttpError
 from generalagent.server.responses import PROGRESS_EVENTS, as_failure
@@ -11,7 +13,23 @@ _MB = 2**20
 LARGEST_REPLY = 6 * _MB  # as JSON, in which the body is a string with its quotes escaped
 _NO_PROGRESS = ": Progress was left out, to fit the 6 MB that Lambda carries."  # a comment, in a stream of events
 _NO_ROOM = "It does not fit in the 6 MB that Lambda carries."
+_PROGRESS = tuple(f"event: {name}\n".encode() for name in PROGRESS_EVENTS)
 Reply = dict[str, Any]
+
+
+class HeldReply:
+    """The parts of a reply so far. A task can report without end, so progress that cannot fit is not kept."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self._size = 0
+
+    async def send(self, message: Message) -> None:
+        body = message.get("body", b"")
+        if self._size > LARGEST_REPLY and body.startswith(_PROGRESS):
+            return
+        self._size += len(body)
+        self.messages.append(message)
 
 
 def fitted(reply: Reply) -> Reply:
@@ -45,9 +63,8 @@ def _excess(reply: Reply) -> int:
 
 
 def _without_progress(body: str) -> str:
-    headings = tuple(f"event: {name}\n" for name in PROGRESS_EVENTS)
     events = body.split("\n\n")
-    kept = [event for event in events if not event.startswith(headings)]
+    kept = [event for event in events if not event.encode().startswith(_PROGRESS)]
     return body if len(kept) == len(events) else "\n\n".join([_NO_PROGRESS, *kept])
 
 
