@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support import KEY, python
-from tests.support.aws_lambda import emulating, export_for_lambda, needs_emulator, url_event
+from tests.support import KEY, command, python
+from tests.support.aws_lambda import cfn_lint, emulating, export_for_lambda, needs_emulator, needs_node, url_event
 from tests.support.project import EVENTS, events_in, write_task
 from tests.support.server import Say
 
@@ -136,6 +136,70 @@ class TestAPythonProject:
 
     def test_explains_an_event_that_is_no_request(self, function):
         assert "Call its function URL" in function.invoke({"key1": "value1"})["errorMessage"]
+
+
+PRICES = """
+import { readFileSync } from "node:fs";
+
+/**
+ * The price of a fruit.
+ * @param {string} fruit
+ */
+export function priceOf(fruit) {
+  return JSON.parse(readFileSync(DATA_FILES["prices.json"], "utf8"))[fruit];
+}
+"""
+COST = """
+import { writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+
+/**
+ * @param {string} fruit
+ * @param {number} count
+ */
+export async function run(fruit, count) {
+  streamWriter.writeEvent({ user: process.getuid() });
+  writeFileSync(`${tmpdir()}/litter`, "");
+  return priceOf(fruit) * count;
+}
+"""
+
+
+@pytest.mark.xdist_group("lambda-javascript")
+@needs_node
+class TestAJavaScriptProject:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def target(cls, class_project):
+        command("init", ".", "--runtime", "javascript")
+        Path("data/prices.json").write_text('{"quince": 3}')
+        Path("functions/prices.js").write_text(PRICES)
+        Path("code/cost.js").write_text(COST)
+        return export_for_lambda(class_project.parent / "out")
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def function(cls, target):
+        with emulating(target) as running:
+            yield running
+
+    def test_runs_a_task(self, function):
+        assert function.run("cost", "quince", 4).json() == {"result": 12}
+
+    def test_gives_a_stream_whole(self, function):
+        events = events_in(function.run("cost", "quince", 4, headers=EVENTS))
+        assert events == [{"event": {"user": 993}}, {"result": 12}]
+
+    def test_leaves_no_file_after_a_call(self, function):
+        assert function.run("cost", "quince", 4).status == 200
+        assert list(function.tmp.rglob("litter")) == []
+
+    def test_has_node_in_its_image(self, target):
+        assert "/usr/local/bin/node" in (target / "Dockerfile.lambda").read_text()
+
+    def test_passes_cfn_lint(self, target):
+        done = cfn_lint(target / "template.yaml")
+        assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_it_does_not_start_without_a_token(shop, tmp_path):

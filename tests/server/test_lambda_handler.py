@@ -53,11 +53,20 @@ class TestACallThatWouldPassLambdasLimit:
         assert json.loads(capsys.readouterr().out)["status"] == "interrupted"
 
 
-def test_a_chat_that_waits_for_its_model_is_stopped_too(server, handler):
+def test_a_stopped_chat_has_cleared_up_before_lambda_freezes_it(handler, monkeypatch):
+    cleared = []
+
+    async def slow_to_end(*arguments):
+        try:
+            await asyncio.sleep(600)
+        finally:
+            await asyncio.sleep(0.05)
+            cleared.append(True)
+
+    monkeypatch.setattr("generalagent.server.service.Service.complete", slow_to_end)
     body = json.dumps({"messages": [{"role": "user", "content": "Hello"}], "stream": True})
-    with mock.patch("generalagent.server.service.Service.complete", lambda *_: asyncio.sleep(600)):
-        handler(url_event("POST", "/v1/chat/completions", body), with_seconds_left(0.1))
-    assert asyncio.all_tasks(asyncio.get_event_loop()) == set()
+    handler(url_event("POST", "/v1/chat/completions", body), with_seconds_left(0.6))
+    assert cleared == [True]
 
 
 def test_the_folder_of_a_handler_that_still_runs_is_kept():

@@ -18,9 +18,11 @@ from tests.support.confined import needs_sandbox
 from tests.support.project import TOKEN
 
 TOOLS = Path(os.environ.get("LAMBDA_TOOLS", "")).absolute()
-_IS_WANTED = bool(os.environ.get("LAMBDA_REQUIRED")) or (TOOLS / "aws-lambda-rie").is_file()
+_IS_REQUIRED = bool(os.environ.get("LAMBDA_REQUIRED"))
+_IS_WANTED = _IS_REQUIRED or (TOOLS / "aws-lambda-rie").is_file()
 needs_tools = pytest.mark.skipif(not _IS_WANTED, reason="LAMBDA_TOOLS names no folder that .ci/lambda-tools filled")
-needs_emulator = [needs_tools, needs_sandbox]
+needs_emulator = [needs_tools] if _IS_REQUIRED else [needs_tools, needs_sandbox]
+needs_node = pytest.mark.skipif(not (_IS_REQUIRED or shutil.which("node")), reason="there is no Node")
 
 
 def export_for_lambda(target):
