@@ -14,7 +14,7 @@ import platformdirs
 
 from generalagent.common import access
 from generalagent.common.encoding import decode
-from generalagent.common.fileio import cause, read_input
+from generalagent.common.fileio import cause, read_input, text_of
 from generalagent.common.masking import Secrets
 from generalagent.common.masking.env_files import variables_in
 from generalagent.errors import SettingsError
@@ -257,7 +257,7 @@ def read_env_file(path: Path) -> dict[str, str]:
 
     try:
         content = path.read_bytes() if path == config_file() else read_input(path)
-        text = decode(content).text
+        text = text_of(content, path)
     except (OSError, ValueError) as error:
         raise SettingsError(f"Cannot read {path}: {cause(error)}.") from error
     # No interpolation: a `$` in a key is a `$`, and a file cannot copy the environment's keys into a URL.

@@ -1,9 +1,10 @@
-"""Turns bytes into text. What is not UTF-8 and has no stated encoding is left to chardet."""
+"""Turns bytes into text. Where no encoding is stated, Beautiful Soup's UnicodeDammit finds it."""
 
 import codecs
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 # Each BOM and its encoding. UTF-32 comes first, because one of its marks begins with one of UTF-16's.
 MARKS = {"\ufeff".encode(name): name for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")}
@@ -19,8 +20,6 @@ _AS_BROWSERS_READ = {
     "euc_kr": "cp949",
 }
 _SHIFT = b"\x1b$"  # of the ISO 2022 encodings, whose bytes would pass for UTF-8
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\x1b\$")
-_LEAD_IN = 1000  # bytes
 _OPTION = re.compile(r"(?P<rest>.*\S)\s+encoding=(?P<encoding>\S+)", re.IGNORECASE)
 
 
@@ -56,7 +55,7 @@ def decode(data: bytes, stated: str | None = None, declared: str | None = None) 
 
     Raises ValueError for binary data, and for a stated encoding that is unknown.
     """
-    for mark, encoding in MARKS.items():
+    for mark, encoding in MARKS.items():  # an edit has to write it back
         if data.startswith(mark):
             return _decoded_as(encoding, data[len(mark) :], mark)
     if stated:
@@ -64,15 +63,14 @@ def decode(data: bytes, stated: str | None = None, declared: str | None = None) 
         return _decoded_as(_WITHOUT_MARK.get(name, name), data)
     if b"\0" in data:
         raise ValueError("it is binary, not text (or is UTF-16 with no BOM: put encoding=utf-16-le after its name)")
-    if _SHIFT not in data:
-        with suppress(UnicodeDecodeError):
-            return Decoded(data.decode(), "utf-8")
-    with suppress(ValueError):  # a page's label may be nonsense
-        name = codec_named(declared or "")
-        if not name.startswith("utf"):
-            return _decoded_as(_AS_BROWSERS_READ.get(name, name), data)
-    guess = _guess(data)
-    return _decoded_as(guess, data, is_guess=guess != "utf-8")
+    likely = [] if _SHIFT in data else ["utf-8", *_meant_by(declared)]
+    if likely and data.isascii():  # such as the config file, for which start-up should import nothing
+        return Decoded(data.decode(), "utf-8")
+    from bs4 import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=likely, exclude_encodings=_rare_encodings())
+    encoding = codec_named(found.original_encoding or "")
+    return _decoded_as(encoding, data, is_guess=encoding not in ("utf-8", *likely))
 
 
 def codec_named(name: str) -> str:
@@ -91,17 +89,21 @@ def without_option(text: str) -> tuple[str, str | None]:
     return (found["rest"], found["encoding"]) if found else (text, None)
 
 
-def _guess(data: bytes) -> str:
-    import chardet
+def _meant_by(label: str | None) -> list[str]:
+    with suppress(ValueError):  # a page's label may be nonsense
+        name = codec_named(label or "")
+        return [] if name.startswith("utf") else [_AS_BROWSERS_READ.get(name, name)]
+    return []
 
-    telling = _BEYOND_ASCII.search(data)
-    start = telling.start() if telling else 0
-    # chardet looks only at the start of what it is given, so a long stretch of ASCII is cut out.
-    sample = data[:_LEAD_IN] + data[max(start - _LEAD_IN, _LEAD_IN) :]
-    guess = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    if not guess["encoding"]:
-        raise ValueError("it is binary, not text (if it is text, put encoding=NAME after its name)")
-    return codec_named(guess["encoding"])
+
+@cache
+def _rare_encodings() -> list[str]:
+    """Those of DOS, old Macs and the like, for which a few words of cp1252 are often taken."""
+    from chardet import EncodingEra
+    from chardet.registry import REGISTRY
+
+    rare = [each for each in REGISTRY.values() if not each.era & EncodingEra.MODERN_WEB]
+    return [name for each in rare for name in (each.name, *each.aliases)]
 
 
 def _decoded_as(encoding: str, data: bytes, mark: bytes = b"", is_guess: bool = False) -> Decoded:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from generalagent.common import access
-from generalagent.common.encoding import damage_note, decode, guess_note
+from generalagent.common.encoding import Decoded, damage_note, decode, guess_note
 from generalagent.common.text import visible
 from generalagent.errors import AgentError
 
@@ -41,12 +41,22 @@ def read_text_and_doubt(path: Path) -> tuple[str, str]:
         decoded = decode(read_input(path))
     except (OSError, ValueError) as error:
         raise AgentError(f"Cannot read {path}: {cause(error)}.") from error
-    doubt = ""
+    return decoded.text.replace("\r\n", "\n"), _doubt_about(path, decoded)
+
+
+def text_of(content: bytes, name: object) -> str:
+    """`read_text`, for a file that has been read already. Raises ValueError if it is binary."""
+    decoded = decode(content)
+    doubt = _doubt_about(name, decoded)
+    if doubt:
+        _warn_once(doubt)
+    return decoded.text
+
+
+def _doubt_about(name: object, decoded: Decoded) -> str:
     if decoded.is_guess:
-        doubt = f"{path}: {guess_note(decoded.encoding)} If that is wrong, save it as UTF-8."
-    elif decoded.is_damaged:
-        doubt = f"{path}: {damage_note(decoded.encoding)}"
-    return decoded.text.replace("\r\n", "\n"), doubt
+        return f"{name}: {guess_note(decoded.encoding)} If that is wrong, save it as UTF-8."
+    return f"{name}: {damage_note(decoded.encoding)}" if decoded.is_damaged else ""
 
 
 @cache

@@ -93,7 +93,6 @@ def test_a_stream_does_not_hold_ordinary_text_back(secrets, text):
     "line",
     [
         "KEY=1",
-        "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
         "TOKEN_LIMIT=4096",
         "MAX_TOKENS=100000000",
         "PASSWORD=postgres",
@@ -141,3 +140,7 @@ def test_a_value_stays_masked_after_the_file_has_changed(project):
 def test_a_value_is_masked_as_json_spells_it(monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", 'q8"Zr\\41é')
     assert "Zr" not in Secrets().mask(json.dumps('q8"Zr\\41é'))
+
+
+def test_a_placeholder_after_bearer_is_left_alone(secrets):
+    assert secrets.mask("Bearer YOUR_ACCESS_TOKEN_GOES_HERE") == "Bearer YOUR_ACCESS_TOKEN_GOES_HERE"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from generalagent.common import access
 from generalagent.common.credentials import is_in_credential_store
-from generalagent.common.encoding import decode
+from generalagent.common.fileio import text_of
 from generalagent.common.ignore import is_private
 from generalagent.common.text import one_line
 from generalagent.interpreter.skills.front_matter import FrontMatter
@@ -56,7 +56,7 @@ def read_skill(place: Place, stamps: Stamps) -> Skill:
         content = stream.read(_LARGEST_FILE + 1)
     if len(content) > _LARGEST_FILE:
         raise ValueError(f"it is over {_LARGEST_FILE // 1000} kB")
-    front = FrontMatter(_text_of(content))
+    front = FrontMatter(_text_of(content, place))
     name = _name(front, place)
     description = one_line(front.text("description"), _LONGEST_DESCRIPTION)
     if not description:
@@ -73,9 +73,9 @@ def read_skill(place: Place, stamps: Stamps) -> Skill:
     )
 
 
-def _text_of(content: bytes) -> str:
+def _text_of(content: bytes, place: Place) -> str:
     try:
-        return decode(content).text
+        return text_of(content, place.named)
     except ValueError as error:
         raise ValueError("it is binary, not text; save it as UTF-8") from error
 
