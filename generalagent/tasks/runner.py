@@ -139,19 +139,10 @@ class Runner:
         data_folders = [self.project.folder / "data"]
         if files:
             data_folders.insert(0, files)
-        wanted = [
-            {
-                "name": function.name,
-                "module": function.module,
-                "takes_writer": function.takes_writer,
-                "parameters": list(function.signature.parameters),
-            }
-            for function in functions
-        ]
         return {
             "project": str(self.project.folder),
             "data": [str(folder) for folder in data_folders],
-            "functions": wanted,
+            "functions": [_described(function) for function in functions],
             "longest_line": LARGEST_RESULT,
             "arguments": _tagged(arguments),
             "writes_bytecode": writes_bytecode,
@@ -226,6 +217,20 @@ class Runner:
             value = secrets.mask_json(value)
             raise TaskFailedError(f"The task {job.name} failed: {value['message']}", value["traceback"])
         return value
+
+
+def _described(function: Function) -> dict[str, Any]:
+    """Say where a function is and what it takes, for a language that cannot ask the function itself."""
+    parameters = function.signature.parameters.values()
+    single = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    return {
+        "name": function.name,
+        "module": function.module,
+        "takes_writer": function.takes_writer,
+        "parameters": [each.name for each in single],
+        "needed": [each.name for each in single if each.default is each.empty],
+        "takes_more": len(single) < len(parameters),
+    }
 
 
 def _tagged(value: Any) -> list[Any]:

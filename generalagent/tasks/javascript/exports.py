@@ -1,12 +1,31 @@
 """Finds the functions that a module exports, each with its JSDoc and its parameters."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from inspect import Parameter
+from typing import TYPE_CHECKING, Any, Self
 
 from generalagent.tasks.javascript.syntax import FUNCTIONS, field_text, has_keyword, parts_of, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+
+class AnyName(Parameter):
+    """A parameter of a `Signature` that may have a name which Python does not allow, such as `from`."""
+
+    def __init__(
+        self, name: str, kind: Any, *, default: Any = Parameter.empty, annotation: Any = Parameter.empty
+    ) -> None:
+        super().__init__("unnamed", kind, default=default, annotation=annotation)
+        self._own_name = name
+
+    @property
+    def name(self) -> str:
+        return self._own_name
+
+    def replace(self, **changes: Any) -> Self:
+        fields = {"name": self.name, "kind": self.kind, "default": self.default, "annotation": self.annotation}
+        return type(self)(**fields | changes)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """Reads the public functions of a JavaScript file, without running it."""
 
-import keyword
 import re
 from functools import lru_cache
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING
 
 from generalagent.tasks.functions import Function, digest
-from generalagent.tasks.javascript.exports import Definition, WrittenParameter, exported_functions, type_definitions
+from generalagent.tasks.javascript.exports import (
+    AnyName,
+    Definition,
+    WrittenParameter,
+    exported_functions,
+    type_definitions,
+)
 from generalagent.tasks.javascript.jsdoc import JSDoc, content_of
 from generalagent.tasks.javascript.scopes import names_of
 from generalagent.tasks.javascript.syntax import has_keyword, parse, string_value, syntax_error, text_of
@@ -32,12 +37,6 @@ def public_functions(content: bytes, module: str) -> list[Function]:
     types = type_definitions(root)
     public = {name: each for name, each in exported.items() if not name.startswith("_")}
     return [_describe(name, definition, module, types) for name, definition in public.items()]
-
-
-def python_name(name: str) -> str:
-    """Give a parameter a name that a `Signature` takes: `from` becomes `from_`."""
-    name = name.replace("$", "_")
-    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def _refuse_commonjs(source: str) -> None:
@@ -90,9 +89,9 @@ def _signature(written: list[WrittenParameter], doc: JSDoc) -> Signature:
             continue
         is_optional = each.default is not None or (each.name in tags and tags[each.name].is_optional)
         is_needed = is_needed or not is_optional
-        name = python_name(each.name) or f"argument{place + 1}"
+        name = each.name or f"argument{place + 1}"
         default = Parameter.empty if is_needed else None
-        parameters.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
+        parameters.append(AnyName(name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
     return Signature(parameters[::-1])
 
 

@@ -24,6 +24,7 @@ _NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _FROM_REGISTRY = re.compile(
     rf"{_NAME.pattern}(@(npm:{_NAME.pattern}@?)?[\w^~<>=*][\w.^~<>=*|+ -]*|@npm:{_NAME.pattern})?"
 )
+_SECTIONS = ("dependencies", "optionalDependencies", "devDependencies")
 _LOCAL = ("file:", "link:", "workspace:", ".", "/", "~/")
 _QUIETLY = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier")
 
@@ -65,15 +66,15 @@ class Packages:
 
     def for_export(self) -> ExportedDependencies:
         """Give the manifest and the lock, unless one would leak or break in an export."""
-        required = self._required()
-        for name, wanted in required.items():
+        for name, wanted in self._required().items():
             if wanted.startswith(_LOCAL):
                 raise ProjectError(f"{MANIFEST} names a local file, which an export would lack: {name}@{wanted}")
         lock = self._read(_LOCK) or {"lockfileVersion": 3, "requires": True, "packages": {"": {}}}
         locked = _section(_section(lock, "packages"), "")
-        if required != _section(locked, "dependencies") | _section(locked, "optionalDependencies"):
+        manifest = self._read(MANIFEST) or json.loads(NEW_MANIFEST)
+        if any(_section(manifest, name) != _section(locked, name) for name in _SECTIONS):
             raise ProjectError(f"{_LOCK} is missing or behind {MANIFEST}. Run: generalagent module install")
-        files = {MANIFEST: self._read(MANIFEST) or json.loads(NEW_MANIFEST), _LOCK: lock}
+        files = {MANIFEST: manifest, _LOCK: lock}
         texts = {name: json.dumps(content, indent=2, ensure_ascii=False) + "\n" for name, content in files.items()}
         for name, text in texts.items():
             if URL_WITH_PASSWORD.search(text):

@@ -3,11 +3,11 @@
 import json
 from dataclasses import dataclass
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from generalagent.tasks.javascript.exports import Definition, WrittenParameter
+from generalagent.tasks.javascript.exports import AnyName, Definition, WrittenParameter
 from generalagent.tasks.javascript.jsdoc import JSDoc, Tag
 from generalagent.tasks.javascript.kinds import ANYTHING, NAMED
 from generalagent.tasks.javascript.syntax import parts_of, string_value, text_of
@@ -19,22 +19,6 @@ if TYPE_CHECKING:
 
 _NAMED_ONLY = "run must have named parameters only, as in run(a, b) or run({ a, b }), with no ...rest"
 _TYPE_OF_DEFAULT = {"true": "boolean", "false": "boolean", "number": "number", "string": "string"}
-
-
-class _AnyName(Parameter):
-    """A parameter that may have a name which Python does not allow, such as `from`."""
-
-    def __init__(self, name: str, kind: Any, *, default: Any, annotation: Any) -> None:
-        super().__init__("unnamed", kind, default=default, annotation=annotation)
-        self._own_name = name
-
-    @property
-    def name(self) -> str:
-        return self._own_name
-
-    def replace(self, **changes: Any) -> Self:
-        fields = {"name": self.name, "kind": self.kind, "default": self.default, "annotation": self.annotation}
-        return type(self)(**fields | changes)
 
 
 @dataclass(frozen=True)
@@ -90,11 +74,13 @@ def _parameter(written: WrittenParameter, tags: dict[str, Tag], types: Types) ->
         kind = types.of(written.name, tags) if tag else _implied_type(written.default)
     except (UnknownTypeError, RecursionError, ValueError):
         raise _unknown_type(written.name) from None
+    if text_of(written.default) == "null":
+        kind = kind | None
     if tag and tag.about:
         kind = Annotated[kind, Field(description=tag.about)]
     is_optional = written.default is not None or (tag is not None and tag.is_optional)
     default = _literal_default(written.default) if is_optional else Parameter.empty
-    return _AnyName(written.name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=kind)
+    return AnyName(written.name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=kind)
 
 
 def _unknown_type(name: str) -> ValueError:

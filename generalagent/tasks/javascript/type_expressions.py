@@ -166,7 +166,8 @@ def _take_parts(tokens: deque[str]) -> dict[str, Tag]:
             written.append(tokens.popleft())
             depth += written[-1] in ("{", "[", "(", "<", ".<")
             depth -= written[-1] in ("}", "]", ")", ">")
-        _ = _takes(tokens, ",") or _takes(tokens, ";")
+        if not _takes(tokens, ","):
+            _takes(tokens, ";")
         parts[name] = Tag("property", name, "".join(written), is_optional, "")
     return parts
 

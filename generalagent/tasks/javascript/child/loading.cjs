@@ -35,8 +35,14 @@ function readAsModules(project) {
 
 async function importFunction(project, wanted) {
   readAsModules(project);
-  const loaded = await import(pathToFileURL(path.join(project, "functions", `${wanted.module}.js`)));
-  return loaded[wanted.name];
+  const file = `functions/${wanted.module}.js`;
+  try {
+    return (await import(pathToFileURL(path.join(project, file))))[wanted.name];
+  } catch (error) {
+    // Node gives no place for a syntax error in an import.
+    if (error instanceof SyntaxError) error.message += ` (in ${file}, or a file that it imports)`;
+    throw error;
+  }
 }
 
 /** Import the source that was sent, which for an ad-hoc task is in no file. */

@@ -2,7 +2,7 @@
 "use strict";
 
 const fs = require("node:fs");
-const { rebuild } = require("./arguments.cjs");
+const { inOrder, rebuild } = require("./arguments.cjs");
 const { installDataFiles } = require("./data_files.cjs");
 const { importFunction, importTask } = require("./loading.cjs");
 const { NoFormError, toJSON } = require("./values.cjs");
@@ -63,16 +63,7 @@ async function runTask(named) {
 
 async function runFunction(named) {
   const [wanted] = request.functions;
-  const given = request.in_order.map((name) => named.get(name));
-  for (const [name, value] of named) {
-    if (request.in_order.includes(name)) continue;
-    const place = wanted.parameters.indexOf(name);
-    if (place < request.in_order.length) {
-      const fault = place < 0 ? "has no parameter" : "got two values for";
-      throw new TypeError(`${wanted.name}(${wanted.parameters.join(", ")}) ${fault} ${name}`);
-    }
-    given[place] = value;
-  }
+  const given = inOrder(wanted, named, request.in_order);
   return (await loadFunction(wanted))(...given);
 }
 
@@ -86,30 +77,33 @@ function failure(thrown) {
   return errorLine(message, traceback);
 }
 
-let ending = null;
+let lastLine;
+let hasFailed = false;
 
-/** Send the last line and exit, once files and output that are on their way have been written. */
+/** Send the last line and exit, once Node has nothing left to do, or nothing but open connections and timers. */
 function end(line) {
-  const isFirst = ending === null;
-  ending = line;
+  const isFirst = lastLine === undefined;
+  lastLine = line;
   if (!isFirst) return;
   const began = Date.now();
   const check = () => {
-    const isWritingFiles = process.getActiveResourcesInfo().some((kind) => /^(FSReq|CloseReq)/.test(kind));
-    const isPrinting = process.stdout.writableLength + process.stderr.writableLength > 0;
-    const mayWait = Date.now() - began < LONGEST_WAIT_MS;
-    if (!isPrinting && !(isWritingFiles && mayWait)) leave();
+    if (isIdle() || Date.now() - began > LONGEST_WAIT_MS) leave();
   };
-  setInterval(check, IDLE_CHECK_MS).unref(); // an open connection or a timer would keep Node alive for ever
+  setInterval(check, IDLE_CHECK_MS).unref();
+}
+
+/** Work such as compression is not listed, so if nothing that lasts is listed either, such work keeps Node alive. */
+function isIdle() {
+  const active = process.getActiveResourcesInfo().filter((kind) => kind !== "PipeWrap");
+  return active.length > 0 && !active.some((kind) => /^(FSReq|CloseReq)/.test(kind));
 }
 
 function leave() {
-  send(ending ?? errorLine("it waits for a promise that nothing will settle", ""));
+  send(lastLine ?? errorLine("it waits for a promise that nothing will settle", ""));
   process.exit(0);
 }
 
-let hasFailed = false;
-
+/** The first error counts, even over a result: it may come from work that the task did not wait for. */
 function fail(thrown) {
   if (!hasFailed) end(failure(thrown));
   hasFailed = true;
@@ -125,7 +119,21 @@ function succeed(value) {
   }
 }
 
+/** Node would queue what a full pipe does not take: lost at the exit, and with stdout and stderr out of order. */
+function printAtOnce(name) {
+  const { get } = Object.getOwnPropertyDescriptor(process, name);
+  const blocking = () => {
+    const stream = get.call(process);
+    stream._handle?.setBlocking?.(true);
+    Object.defineProperty(process, name, { get });
+    return stream;
+  };
+  Object.defineProperty(process, name, { get: blocking });
+}
+
 async function main() {
+  printAtOnce("stdout");
+  printAtOnce("stderr");
   installDataFiles(request.data);
   globalThis.streamWriter = streamWriter;
   const named = new Map(rebuild(["list", request.arguments[1]]));

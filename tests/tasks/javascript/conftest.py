@@ -1,0 +1,1 @@
+from tests.support.javascript import class_library, library  # noqa: F401 - fixtures
