@@ -65,6 +65,4 @@ class JavaScript:
 
     def folders_needed(self, settings: Settings) -> list[Path]:
         program = Path(find_node(settings)[0])
-        real = program.resolve()
-        libraries = real.parent.with_name("lib") if real.parent.name == "bin" else real.parent
-        return [folder for folder in (program.parent, real.parent, libraries) if folder.is_dir()]
+        return [each.parent.parent if each.parent.name == "bin" else each for each in (program, program.resolve())]

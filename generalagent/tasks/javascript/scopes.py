@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from generalagent.tasks.javascript.syntax import FUNCTIONS, field_text, has_keyword, parse, parts_of, text_of
+from generalagent.tasks.javascript.syntax import FUNCTIONS, field_text, has_keyword, parse, parts_of, text_of, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -51,7 +51,8 @@ class Names:
 
     def _visit(self, node: "Node", scope: _Scope) -> _Scope:
         """Note what a node declares or uses, and give the scope of its children."""
-        if node.type in _NAMES and node.id not in self._not_uses:
+        # The grammar takes the first word of `await (a)(b)` for a name.
+        if node.type in _NAMES and node.id not in self._not_uses and text_of(node) != "await":
             self._uses.append((node, scope))
         self._check(node, scope)
         inner = scope
@@ -92,6 +93,8 @@ class Names:
         elif node.type == "import_specifier":
             self._not_uses.update(part.id for part in parts_of(node))
             self._declare(parts_of(node)[-1], scope, "import")
+        elif node.type == "export_statement" and node.child_by_field_name("source"):
+            self._not_uses.update(part.id for part in walk(node))
         elif node.type == "export_specifier":
             self._not_uses.update(alias.id for alias in parts_of(node)[1:])
 

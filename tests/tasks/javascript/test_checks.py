@@ -35,6 +35,7 @@ def task_with(body, above=""):
         "switch (1) { case 1: let z = 1; return z; } streamWriter.writeRaw(undefined);",
         "const f = (fineFor) => fineFor(); return fineFor(...[1, 2]);",
         "let a, b; ({ a, b } = { a: 1, b: 2 }); [a, b] = [b, a]; const o = {}; o.x = 1; o[a]++;",
+        "return await (0, loadLoans)();",
         "for await (const x of []) {} return (await import('node:fs/promises')).constants;",
         "const x = 1; { const x = 2; } const fetch = () => x; return fetch(); /* missing() */",
     ],
@@ -48,6 +49,7 @@ def test_sound_code_passes(body):
     [
         "import fs, { readFileSync as read } from 'fs'; import * as path from 'node:path'; const x = [fs, read, path];",
         "import dayjs from 'dayjs'; import 'dayjs/plugin/utc.js'; import { add } from '@acme/money';",
+        "export { join } from 'node:path'; export * as os from 'node:os';",
         "'use strict'; const LIMIT = 3; class Late extends Error {} export { LIMIT as most };",
     ],
 )
