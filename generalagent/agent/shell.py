@@ -11,6 +11,10 @@ class Shell(Core):
         """Those that run, and the latest that have ended, as of the last step or `check_jobs`."""
         return self.session.jobs.all
 
+    def jobs_just_ended(self) -> list[Job]:
+        """During a turn: those whose end the next step will report."""
+        return self.session.jobs.just_ended()
+
     async def check_jobs(self) -> None:
         """Between turns: have `take_notices` and the model's next request say which jobs have ended."""
         await self.session.jobs.check()

@@ -84,7 +84,7 @@ class ShellInterpreter(CodeInterpreter):
         bash = self._bash
         tail = Tail()
         withheld = list(bash.withheld)
-        typed = list(bash.typed)
+        typed = list(bash.typed.names)
         try:
             result = await bash.run(code, self.session.cwd, tail.write, lender)
         finally:
@@ -109,7 +109,7 @@ class ShellInterpreter(CodeInterpreter):
         new = [name for name in self._bash.withheld if name not in withheld]
         if new:
             self.session.tell(f"These cannot be saved from the shell, because they hold an API key: {listed(new)}.")
-        new = [name for name in self._bash.typed if name not in typed]
+        new = [name for name in self._bash.typed.names if name not in typed]
         if new:
             self.session.tell(f"These are not saved from the shell, because they hold what was typed: {listed(new)}.")
 

@@ -32,6 +32,7 @@ from generalagent.runtime.bash_state import (
     string_variables,
     with_front,
 )
+from generalagent.runtime.bash_typed import Typed
 from generalagent.runtime.exposure import programs_path
 from generalagent.runtime.jobs import Job, Jobs
 from generalagent.runtime.pipes import BACKLOG, Channel, ChildGoneError, OutputPipe
@@ -65,7 +66,7 @@ class Bash:
         self._folder = Path()
         self.state: ShellState = {}  # what blocks have changed
         self.withheld: list[str] = []  # left out of the state, because they hold a key
-        self.typed: dict[str, str] = {}  # likewise, the variables that hold what the user typed at a terminal
+        self.typed = Typed(secrets)
         self._table: list[TableEntry] = []
         self._spools: list[Spool] = []
         self._terminal: Pty | None = None  # bash's controlling one, between the blocks that have it
@@ -258,7 +259,9 @@ class Bash:
         if terminal:
             command = bash_commands.run_attended(before, self._folder / "block", terminal.name, self.state)
         else:
-            command = bash_commands.run(before, self._folder / "block")
+            # Only with job control is a block suspended, and not left waiting, if it reads a terminal that jobs hold.
+            controls_jobs = self._terminal is not None or bash_commands.needs_job_control(code, self.state)
+            command = bash_commands.run(before, self._folder / "block", controls_jobs)
         await self._channel.write(os.fsencode(command))
         while True:
             line = await self._channel.read_line()
@@ -301,7 +304,9 @@ class Bash:
     def _read_state(self, terminal: Pty | None) -> bool:
         """Says whether bash had written it out."""
         text = read_dump(self._written("state"))
-        if self.typed or terminal:
+        if terminal:
+            self.typed.note_passwords(terminal.recorder)
+        if self.typed.names or terminal:
             with suppress(OSError):
                 self._written("state").unlink()  # what was typed does not stay on the disk
         if text and text == self._last_dump:  # so its jobs are known too
@@ -315,24 +320,17 @@ class Bash:
         self.cwd = dump.cwd
         self._table = dump.jobs
         if terminal:
-            self._note_typed(dump.state["variables"], terminal)
-        values = {name: dump.state["variables"].get(name, "").partition("=")[2] for name in self.typed}
-        self.typed = {name: value for name, value in self.typed.items() if values[name] == value}
+            before = self._baseline["variables"] | self.state.get("variables", {})
+            self.typed.note_variables(terminal.recorder, before, dump.state["variables"])
+        changes = self.typed.left_out_of(changes_since(self._baseline, dump.state), saved=self.state)
         self.state = {}
         self.withheld = []
-        for section, changes in changes_since(self._baseline, dump.state).items():
-            for name, command in changes.items():
+        for section, commands in changes.items():
+            for name, command in commands.items():
                 if self._secrets.found_in(command):
                     self.withheld.append(name)
-                elif section != "variables" or name not in self.typed:
+                else:
                     self.state.setdefault(section, {})[name] = command
         self.state = with_front(self.state, self._path_front)
         self._secrets.learn(string_variables(self.state))
         return True
-
-    def _note_typed(self, variables: dict[str, str], terminal: Pty) -> None:
-        before = self._baseline["variables"] | self.state.get("variables", {})
-        for name, line in variables.items():
-            value = line.partition("=")[2]
-            if line != before.get(name) and terminal.recorder.holds_typing(value):
-                self.typed[name] = value

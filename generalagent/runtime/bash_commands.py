@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +13,15 @@ from generalagent.runtime.pipes import Channel, ChildGoneError
 from generalagent.runtime.processes import UNATTENDED
 
 # Kept short, since bash reads its commands a byte at a time. The block gets none of the channel's descriptors.
-# With job control, each job is a process group, out of reach of the keys that are typed at another's terminal.
 # Ctrl-C and some errors, such as a bad array subscript, make bash drop the rest of the line. The second answers then.
 _RUN = (
-    "\\builtin trap '{{ {dump}; }} 2>/dev/null' EXIT; \\builtin set -m; __ga_status=; {before}{source}; "
+    "\\builtin trap '{{ {dump}; }} 2>/dev/null' EXIT; __ga_status=; {before}{source}; "
     '{{ __ga_status=$? __ga_args=("$@"); {dump}; }} 2>/dev/null; \\builtin echo "$__ga_status"\n'
     "[[ $__ga_status ]] || {{ {dump}; \\builtin echo {dropped}; }} 2>/dev/null\n"
 )
+_DUMP_AFTER_JOB_CONTROL = "\\builtin set +m; __ga_dump"
+_MAY_START_JOB = re.compile(r"(?<![&|<>;])&(?![&>])|\b(?:coproc|eval|source)\b|(?:^|[\s;])\. ")
+_SPOILT_BY_JOB_CONTROL = re.compile(r"\b(?:setsid|lastpipe)\b")
 _TIME_TO_ANSWER = 2  # seconds, for a bash that runs no block
 # Git's output is for the model too, which would get only as much of it as the user had paged through.
 _KEPT = ("GIT_PAGER", "PYTHONUNBUFFERED")
@@ -36,8 +39,20 @@ def preparation(new_pipe: Path | None, new_folder: Path | None) -> str:
     return opening + moving
 
 
-def run(before: str, block: Path) -> str:
+def needs_job_control(code: str, state: ShellState) -> bool:
+    """It makes each job a process group, out of reach of the keys that are typed at another command's terminal.
+
+    It also changes how some commands work, so a block that starts no job runs without it, as a script does.
+    """
+    if _SPOILT_BY_JOB_CONTROL.search(code):
+        return False
+    return any(map(_MAY_START_JOB.search, [code, *state.get("functions", {}).values()]))
+
+
+def run(before: str, block: Path, controls_jobs: bool) -> str:
     source = f"\\builtin source {shlex.quote(str(block))} </dev/null >&2 2>&1"
+    if controls_jobs:
+        return _RUN.format(before=f"{before}\\builtin set -m; ", source=source, dump=_DUMP_AFTER_JOB_CONTROL, dropped=1)
     return _RUN.format(before=before, source=source, dump="__ga_dump", dropped=1)
 
 
@@ -46,7 +61,8 @@ def run_attended(before: str, block: Path, terminal: str, state: ShellState) -> 
     after = _swaps(_users_values(), UNATTENDED) + own_trap("SIGINT", state)
     before += f"__ga_after={shlex.quote(after)}; {_swaps(UNATTENDED, _users_values())}"
     source = _ATTENDED.format(block=shlex.quote(str(block)), terminal=shlex.quote(terminal))
-    return _RUN.format(before=before, source=source, dump='\\builtin eval "$__ga_after"; __ga_dump', dropped=130)
+    dump = f'\\builtin eval "$__ga_after"; {_DUMP_AFTER_JOB_CONTROL}'
+    return _RUN.format(before=before, source=source, dump=dump, dropped=130)
 
 
 def own_trap(signal: str, state: ShellState) -> str:

@@ -85,7 +85,7 @@ builtin readonly -f __ga_dump
 
 
 class TableEntry(NamedTuple):
-    """A job as bash lists it. `pid` is the id of its process group too."""
+    """A job as bash lists it. If it began under job control, `pid` is the id of its process group too."""
 
     pid: int
     command: str

@@ -102,6 +102,12 @@ class Capture:
             self._show_rationed("\n")
         self.write(text)
 
+    def flush(self) -> None:
+        """Have the live output catch up with all that was written."""
+        self._take_raw(self._raw_masker.flush())
+        if self._unshown:
+            self._catch_up()
+
     def close(self) -> str:
         """Return the result: everything, or else the head, the tail and where the rest is."""
         self._take_all_that_waits()
@@ -210,6 +216,12 @@ def write_output(text: str) -> None:
         capture.write(text)
     else:
         sys.stdout.write(text)
+
+
+def flush_output() -> None:
+    capture = _current.get()
+    if capture and not capture.closed:
+        capture.flush()
 
 
 def add_picture(picture: Image) -> None:

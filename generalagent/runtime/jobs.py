@@ -1,4 +1,7 @@
-"""The shell's background jobs. Each is a process group, so it can be followed after its bash has gone."""
+"""The shell's background jobs, which can be followed after their bash has gone.
+
+A job is a process group. One that began without job control is its first process, with the descendants of that.
+"""
 
 import asyncio
 import os
@@ -10,13 +13,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from secrets import token_hex
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from generalagent.common.text import one_line
 from generalagent.errors import AgentError
 from generalagent.runtime.bash_state import TableEntry
 from generalagent.runtime.processes import Family
 from generalagent.runtime.spool import Spool
+
+if TYPE_CHECKING:
+    import psutil
 
 _GRACE = 1.0  # seconds in which a job may stop by itself
 _MOST_ENDED = 20  # that are still listed
@@ -109,7 +115,7 @@ class Jobs:
         found = []
         for process in members.values():
             with suppress(psutil.Error, OSError):
-                group = self._group_of(process.pid)
+                group = _id_in_sandbox("NSpgid", process.pid) if self._family.sandbox else os.getpgid(process.pid)
                 is_in_bash_itself = os.getpgid(process.pid) in self._family.leaders
                 if group > 1 and group not in groups and process.ppid() not in members and not is_in_bash_itself:
                     found.append(TableEntry(group, " ".join(process.cmdline()), "running"))
@@ -117,15 +123,12 @@ class Jobs:
         if found:
             self.add(found, Spool(), _unknown_status)
 
-    def _group_of(self, pid: int) -> int:
-        """As the shell knows it."""
-        if self._family.sandbox is None:
-            return os.getpgid(pid)
-        innermost = re.search(rb"^NSpgid:.*\s(\d+)$", Path(f"/proc/{pid}/status").read_bytes(), re.MULTILINE)
-        return int(innermost[1]) if innermost else 0
-
     def output(self, number: int) -> str:
         return self._numbered(number).output.text
+
+    def just_ended(self) -> list[Job]:
+        """Those that `check` has yet to report. Unlike that, this does not wait for a running block."""
+        return [each.job for each in self._unfinished() if not self._is_alive(each)]
 
     async def check(self) -> None:
         """Report the jobs that have ended."""
@@ -143,9 +146,11 @@ class Jobs:
         await self.check()
         if each.job.is_over:
             raise AgentError(f"Job {number} has ended already.")
+        tree = self._tree_of(each)
         for signals in ((signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,)):
             for kind in signals:
-                self._signal(each, kind)
+                self._signal(each, -each.job.pid, kind)
+                _signal_all(tree, kind)
             deadline = time.monotonic() + _GRACE
             while self._is_alive(each) and time.monotonic() < deadline:
                 await asyncio.sleep(0.01)
@@ -175,13 +180,13 @@ class Jobs:
     def _box(self) -> object:
         return self._family.sandbox.box if self._family.sandbox else None
 
-    def _signal(self, followed: _Followed, number: int) -> bool:
-        """Say whether the job's group is still there. An id from the sandbox is used only inside it."""
+    def _signal(self, followed: _Followed, target: int, number: int) -> bool:
+        """Say whether the target is still there. An id from the sandbox is used only inside it."""
         sandbox = self._family.sandbox
         if followed.box is not self._box():
             return False
         try:
-            (sandbox.box.signal if sandbox else os.kill)(-followed.job.pid, number)
+            (sandbox.box.signal if sandbox else os.kill)(target, number)
         except PermissionError:
             return True
         except OSError:
@@ -189,9 +194,37 @@ class Jobs:
         return True
 
     def _is_alive(self, followed: _Followed) -> bool:
-        if not self._signal(followed, 0):
-            return False
+        if not self._signal(followed, -followed.job.pid, 0):
+            return bool(self._tree_of(followed))
         return self._family.sandbox is not None or _has_living_member(followed.job.pid)
+
+    def _tree_of(self, followed: _Followed) -> "list[psutil.Process]":
+        """The processes of a job that is no group. Only the shell's own count, as its id may have been used again."""
+        import psutil
+
+        from generalagent.runtime import reaper
+
+        wanted = followed.job.pid
+        if self._signal(followed, -wanted, 0) or not self._signal(followed, wanted, 0):
+            return []
+        for process in reaper.members(self._marker, {}):
+            with suppress(psutil.Error, OSError):
+                if wanted == (_id_in_sandbox("NSpid", process.pid) if self._family.sandbox else process.pid):
+                    return [process, *process.children(recursive=True)]
+        return []
+
+
+def _id_in_sandbox(kind: str, pid: int) -> int:
+    innermost = re.search(rf"^{kind}:.*\s(\d+)$".encode(), Path(f"/proc/{pid}/status").read_bytes(), re.MULTILINE)
+    return int(innermost[1]) if innermost else 0
+
+
+def _signal_all(processes: "list[psutil.Process]", number: int) -> None:
+    import psutil
+
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
 
 
 async def _unknown_status(pid: int) -> None:

@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from generalagent.runtime.capture import flush_output
 from generalagent.runtime.recorder import Recorder
 from generalagent.runtime.spool import Spool, read_ready
 
@@ -28,7 +29,7 @@ _MOST_LAST_READS = 64  # a background job may never stop writing
 class Pty:
     """A session's leader that opens `name` gets it as its controlling terminal.
 
-    A front end uses `master`, `take_after`, `resize`, `read`, `type` and `finish`.
+    A front end uses `master`, `take_after`, `resize`, `awaits_keys`, `read`, `type` and `finish`.
     """
 
     def __init__(self, sandbox: "Sandbox | None") -> None:
@@ -68,6 +69,11 @@ class Pty:
     def resize(self, terminal: int) -> None:
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, fcntl.ioctl(terminal, termios.TIOCGWINSZ, bytes(8)))
 
+    @property
+    def awaits_keys(self) -> bool:
+        """Whether the command has turned the echo off, for a password or for single keys."""
+        return not termios.tcgetattr(self.master)[_LOCAL_MODES] & termios.ECHO
+
     def read(self) -> bytes:
         data = read_ready(self.master) or b""
         self.recorder.note_output(data)
@@ -91,6 +97,7 @@ class Pty:
                 break
             show(data)
         self.recorder.finish()
+        flush_output()  # what came later would be taken for news, and shown a second time
         modes = termios.tcgetattr(self.master)
         modes[_LOCAL_MODES] &= ~termios.ICANON  # from now on a read does not wait, since nobody will type
         modes[_SPECIAL_KEYS][termios.VMIN] = 0

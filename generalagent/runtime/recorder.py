@@ -37,6 +37,7 @@ class Recorder:
         self._has_ended = False
         self.is_full_screen = False
         self.has_hidden_keys = False
+        self.passwords: list[str] = []  # the lines that were typed with no echo
 
     def holds_typing(self, text: str) -> bool:
         return self._hidden(text) != text
@@ -52,6 +53,8 @@ class Recorder:
         if not by_line:
             self._end()
         for key in keys:
+            if key in "\r\n" and by_line and not echoed:
+                self.passwords.append(re.split("[\r\n\x15]", "".join(self._keys))[-1])
             self._note_key(key, echoed)
 
     def note_output(self, data: bytes) -> None:

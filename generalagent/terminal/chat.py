@@ -35,7 +35,7 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
     menu = Menu(summaries())
     completions = Completions(menu.summaries, lambda: conversation.agent.cwd, lambda: conversation.agent.project)
     editor = Editor(completions, mask)
-    conversation.remember = editor.remember
+    conversation.editor = editor
     conversation.greet()
     while True:
         try:

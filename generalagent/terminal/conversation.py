@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from generalagent.agent import Agent
-from generalagent.approval.tty import TerminalApprover
 from generalagent.common.text import listed, one_line
 from generalagent.events import Event, ModelFinished, Result
 from generalagent.events.bus import Listener
@@ -26,6 +25,7 @@ from generalagent.workspace import places
 
 if TYPE_CHECKING:
     from generalagent.tasks.runner import Runner
+    from generalagent.terminal.editor import Editor
     from generalagent.terminal.steering import Steering
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class Conversation:
         self.usage = Usage()
         self.draft = ""  # what the next prompt starts with
         self.typed_ahead: list[str] = []  # lines that were sent during a turn, and come before the next prompt
-        self.remember: Callable[[str], None] | None = None  # set by a chat, where the user can type during a turn
+        self.editor: Editor | None = None  # set by a chat, where the user can type during a turn
 
     def fresh_place(self, project: Path) -> Path:
         """Find a place for another workspace of `project`."""
@@ -121,8 +121,8 @@ class Conversation:
 
         interrupt = interrupt or self.agent.interrupt
         steering = self._steering(interrupt) if steers else None
-        attendant = Attendant(self.page, screen, steering)
-        self.agent.ask_with(TerminalApprover(shown=True, ask=attendant.ask))
+        attendant = Attendant(self.page, screen, steering, self.agent.jobs_just_ended)
+        self.agent.ask_with(attendant.approve)
         self.agent.lend_terminal_with(attendant.lend_to if os.isatty(0) and os.isatty(1) else None)
         went_well = False
         try:
@@ -136,11 +136,11 @@ class Conversation:
                 self._keep_what_was_typed(steering, may_go_on=went_well)
 
     def _steering(self, interrupt: Callable[[], object]) -> "Steering | None":
-        if self.remember is None:
+        if self.editor is None:
             return None
         from generalagent.terminal.steering import Steering
 
-        return Steering(self.agent, self.page, interrupt, self.remember)
+        return Steering(self.agent, self.page, interrupt, self.editor)
 
     def _keep_what_was_typed(self, steering: "Steering", may_go_on: bool) -> None:
         """After a turn that was cut short, queued lines go back to the prompt, as the user may think again."""

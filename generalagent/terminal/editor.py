@@ -78,6 +78,7 @@ class Editor:
     """Reads the chat's messages. With `mask`, the history is saved."""
 
     def __init__(self, completer: Completer, mask: Callable[[str], str] | None) -> None:
+        self.completer = completer
         self._history = SavedHistory(mask) if mask else InMemoryHistory()
         self._prompter = Prompter(
             history=self._history,

@@ -7,9 +7,9 @@ from generalagent.runtime.screen import Screen
 from generalagent.terminal.page import Page, Row
 
 _LIVE_ROWS = 6
-_MOST_UNFOLDED = 24  # lines
+MOST_UNFOLDED = 24  # lines
 _HEAD = 5
-_TAIL = 10
+TAIL = 10
 _ROWS_FOR_A_LINE = 6
 _DIFF = re.compile(r"^--- .*\n\+\+\+ .*\n@@ ", re.MULTILINE)
 
@@ -27,6 +27,10 @@ class LiveTail:
         return [Row(printable(line).expandtabs()) for line in self._screen.last_lines(_LIVE_ROWS)]
 
 
+def fold_mark(lines: int | None) -> str:
+    return f"… {counted(lines, 'more line') if lines else 'many more lines'}; /output shows all …"
+
+
 def show_folded(output: str, page: Page, is_whole: bool) -> None:
     """`is_whole` is false if the output has lost its middle already. A diff is shown as it is."""
     if not output.strip():
@@ -35,12 +39,12 @@ def show_folded(output: str, page: Page, is_whole: bool) -> None:
         page.line(output.removesuffix("\n"))
         return
     lines = output.removesuffix("\n").split("\n")
-    folded = len(lines) - _HEAD - _TAIL if len(lines) > _MOST_UNFOLDED else 0
+    folded = len(lines) - _HEAD - TAIL if len(lines) > MOST_UNFOLDED else 0
     longest = page.width * _ROWS_FOR_A_LINE
     if folded:
         _show_clipped(lines[:_HEAD], page, longest)
-        page.line(f"… {counted(folded, 'more line') if is_whole else 'many more lines'}; /output shows all …", "dim")
-        _show_clipped(lines[-_TAIL:], page, longest)
+        page.line(fold_mark(folded if is_whole else None), "dim")
+        _show_clipped(lines[-TAIL:], page, longest)
         return
     _show_clipped(lines, page, longest)
     if any(len(line) > longest for line in lines):

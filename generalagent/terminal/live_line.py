@@ -8,7 +8,8 @@ import termios
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.buffer import Buffer, CompletionState
+from prompt_toolkit.completion import CompleteEvent, Completer
 from prompt_toolkit.document import Document
 from prompt_toolkit.input.vt100_parser import Vt100Parser
 from prompt_toolkit.key_binding import KeyPress
@@ -52,9 +53,16 @@ class LiveLine:
     """The terminal keeps its signals, so Ctrl-C still reaches code that holds up the event loop."""
 
     def __init__(
-        self, page: Page, send: Callable[[str], None], take_back: Callable[[], str], interrupt: Callable[[], object]
+        self,
+        page: Page,
+        completer: Completer,
+        send: Callable[[str], None],
+        take_back: Callable[[], str],
+        interrupt: Callable[[], object],
     ) -> None:
         self._page = page
+        self._completer = completer
+        self._completing: asyncio.Task[None] | None = None
         self._send = send
         self._take_back = take_back
         self._interrupt = interrupt
@@ -92,6 +100,7 @@ class LiveLine:
             finally:
                 loop.remove_reader(_STDIN)
                 self._read_waiting()
+                self._stop_completing()
                 with suppress(OSError):  # the window was closed
                     self._page.control("\x1b[?2004l")
 
@@ -130,6 +139,8 @@ class LiveLine:
                 self._interrupt()
             elif press.key == Keys.Enter and (follows_escape or not is_last):  # more keys at once are a paste
                 self._buffer.insert_text("\n")
+            elif press.key == Keys.Tab and not is_last:
+                self._buffer.insert_text("\t")
             elif not follows_escape:
                 self._take_key(press)
             follows_escape = press.key == Keys.Escape
@@ -144,10 +155,30 @@ class LiveLine:
             buffer.reset(Document(self._take_back()))
         elif press.key == Keys.ControlD and not buffer.text:
             self._send("/exit")
+        elif press.key == Keys.Tab and buffer.complete_state:
+            buffer.complete_next()
+        elif press.key == Keys.Tab:
+            self._stop_completing()
+            self._completing = asyncio.create_task(self._complete(buffer.document))
         elif press.key in _EDITS:
             _EDITS[press.key](buffer)
         elif press.key == Keys.BracketedPaste or not isinstance(press.key, Keys):
             buffer.insert_text(press.data.replace("\r\n", "\n").replace("\r", "\n"))
+
+    async def _complete(self, document: Document) -> None:
+        """Put in the first completion, unless typing has gone on meanwhile. Each further Tab takes the next."""
+        found = [each async for each in self._completer.get_completions_async(document, CompleteEvent())]
+        if not found or self._buffer.document != document:
+            return
+        if len(found) == 1:
+            self._buffer.apply_completion(found[0])
+        else:
+            self._buffer.complete_state = CompletionState(document, found)
+            self._buffer.complete_next()
+
+    def _stop_completing(self) -> None:
+        if self._completing:
+            self._completing.cancel()
 
 
 def _on_one_row(text: str) -> str:

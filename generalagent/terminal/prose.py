@@ -151,6 +151,7 @@ class Prose:
         if end > self._width and self._may_wrap_before(word):
             self._page.write("\n" + " " * self._indent)
             self._column = self._indent + size
+            self._width = min(self._page.width, _WIDEST)  # the window may have been resized
         else:
             self._page.write(self._space)
             self._column = end

@@ -7,6 +7,7 @@ from generalagent.common.text import one_line, visible
 from generalagent.errors import AgentError
 from generalagent.frontend.attachments import attached_to
 from generalagent.frontend.commands_typed import is_command
+from generalagent.terminal.editor import Editor
 from generalagent.terminal.live_line import LiveLine
 from generalagent.terminal.page import Page, Row
 
@@ -14,17 +15,15 @@ _MOST_SHOWN = 4  # queued lines
 
 
 class Steering:
-    """For one turn. `remember` puts a line in the history, which also saves it from a crash."""
+    """For one turn. A line that is sent goes in the `editor`'s history, which also saves it from a crash."""
 
-    def __init__(
-        self, agent: Agent, page: Page, interrupt: Callable[[], object], remember: Callable[[str], None]
-    ) -> None:
+    def __init__(self, agent: Agent, page: Page, interrupt: Callable[[], object], editor: Editor) -> None:
         self._agent = agent
         self._page = page
-        self._remember = remember
+        self._editor = editor
         self._for_later: list[str] = []
         self._refused: list[str] = []
-        self.line = LiveLine(page, self._queue, self._take_back, interrupt)
+        self.line = LiveLine(page, editor.completer, self._queue, self._take_back, interrupt)
 
     def rows(self) -> list[Row]:
         queued = [*self._agent.queued, *self._for_later]
@@ -46,7 +45,7 @@ class Steering:
         text = typed.strip()
         if not text:
             return
-        self._remember(typed)
+        self._editor.remember(typed)
         is_skill = self._agent.skill_called_by(text) is not None
         if is_command(text) or is_skill or self._for_later:  # what follows a command is meant for after it
             self._for_later.append(text)

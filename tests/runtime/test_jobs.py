@@ -94,3 +94,30 @@ def test_a_resume_says_nothing_of_a_job_that_had_ended(agent, reopen):
 def test_with_no_terminal_nothing_is_handed_over(agent, project):
     assert "no terminal to hand this to" in act(agent, "```shell run terminal\ntouch ran\n```")
     assert not (project / "ran").exists()
+
+
+@pytest.mark.parametrize("earlier", ["true", "sleep 100 &"])
+@pytest.mark.parametrize(
+    ("code", "printed"),
+    [
+        ("setsid sh -c 'sleep 0.1; exit 3'; echo $?", "3"),
+        ("shopt -s lastpipe; echo a | read last; echo $last", "a"),
+        ("python -c 'import signal as s; s.signal(2, s.SIG_DFL); s.raise_signal(2)'; echo $?", "130"),
+        ("[[ -o monitor ]] || echo off", "off"),
+    ],
+)
+def test_a_block_that_starts_no_job_works_as_a_script_does(agent, earlier, code, printed):
+    assert act(agent, shell(earlier), shell(code)) == printed
+
+
+def test_a_job_in_a_session_of_its_own_keeps_its_id(either):
+    assert "there" in act(either, shell("setsid sleep 100 & sleep 0.1; kill -0 $! && echo there"))
+    assert [job.state for job in asyncio.run(either.find_jobs())] == ["running"]
+
+
+def test_a_job_that_is_no_group_is_followed_and_stopped_with_its_children(either):
+    act(either, shell("setsid true; (sleep 100 & echo $! > child; wait) &"))
+    pid_in("child")
+    assert [job.state for job in checked(either)] == ["running"]
+    asyncio.run(either.stop_job(1))
+    assert act(either, shell("ps -o stat= -p $(cat child) | grep -v Z || echo gone")) == "gone"

@@ -56,3 +56,15 @@ def test_the_resume_tells_both_sides(chat, server, ending):
         assert "ended with the last session" in again.ready().text
         again.reply_to("well?")
     assert "not restarted: sleep 100" in str(server.requests[-1])
+
+
+def test_an_end_is_shown_while_a_block_runs_and_stands_once_in_the_scrollback(server, project):
+    server.say(shell(WAITS), shell("echo began; until test -e finish; do sleep 0.02; done"), "Fine.")
+    with Terminal("-y") as chat:
+        chat.say("go").wait("\nbegan")
+        (project / "go-on").touch()
+        chat.wait("Job 1 has ended")
+        (project / "finish").touch()
+        text = chat.wait("Fine.").ready().text
+    assert "Job 1 has ended" not in text
+    assert text.count("Background job 1") == 1

@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.support import alive, eventually, pid_in, shell, stored_bytes
 from tests.support.confined import needs_sandbox
+from tests.support.server import Say
 from tests.support.terminal import Terminal
 
 ASKS = "printf 'Pass%s: ' word; read -rs word </dev/tty; echo; echo length ${#word}"
@@ -46,13 +48,17 @@ def test_what_it_does_to_the_shell_is_saved(chat):
 
 
 def test_plain_output_is_shown_once_and_reaches_the_model(anywhere, server):
-    lines = anywhere.say("!seq 100 160").ready().text.split("\n")
-    assert [line for line in lines if line.isdigit()] == [str(number) for number in range(100, 161)]
+    lines = anywhere.say("!seq 140 160").ready().text.split("\n")
+    assert [line for line in lines if line.isdigit()] == [str(number) for number in range(140, 161)]
     assert r"159\n160" in told(anywhere, server)
 
 
 def test_a_last_line_with_no_end_is_kept(chat):
     assert "\nabab\n" in chat.say("!printf ab%s ab").ready().text
+
+
+def test_an_end_that_could_begin_a_secret_is_shown_once(chat):
+    assert chat.reply_to("!printf 'and s%s-' k").count("sk-") == 1
 
 
 def test_a_failure_is_shown(chat):
@@ -167,6 +173,25 @@ def test_the_model_must_ask_to_hand_over_even_with_auto_run(server):
     assert "hunter2" not in json.dumps(server.requests)
 
 
+@pytest.mark.parametrize("earlier", ["", shell("true") + "\n"], ids=["alone", "second of two"])
+def test_a_password_typed_between_the_yes_and_the_command_is_for_the_command(server, tmp_path, earlier):
+    (tmp_path / "slow").write_text("touch starting; until test -e go-on; do sleep 0.02; done")
+    server.say(earlier + HANDED_OVER, "Fine.")
+    with Terminal(env={"BASH_ENV": str(tmp_path / "slow")}) as chat:
+        chat.say("go").answer("y")
+        eventually(Path("starting").exists)
+        chat.keys("hunter2\r")
+        Path("go-on").touch()
+        chat.wait("length 7").ready()
+    assert "hunter2" not in json.dumps(server.requests)
+
+
+def test_the_line_is_live_again_after_a_hand_over_was_declined(server):
+    server.say(HANDED_OVER, Say("Then not.\n", finish="stall"))
+    with Terminal() as chat:
+        chat.say("go").answer("not now").wait("Then not").keys("more\r").wait("queued: more")
+
+
 @needs_sandbox
 def test_a_way_out_of_the_sandbox_can_have_the_terminal(server):
     server.say(f"```shell run outside terminal\n{ASKS} ${{GENERALAGENT_SANDBOXED-outside}}\n```", "Fine.")
@@ -181,3 +206,53 @@ def test_a_question_can_come_up_while_a_command_has_the_terminal(server):
     with Terminal("--sandbox") as chat:
         chat.say(f"!{reaches}; {ASKS}").answer("n").wait("Password:").keys("hunter2\r")
         assert "length 7" in chat.ready().text
+
+
+def test_a_password_stays_out_of_all_that_is_saved_of_the_shell(chat, tmp_path):
+    chat.say(f'!{ASKS}; set -- "$word"; alias hi="$word"').wait("Password:").keys("hunter2 $x\r")
+    chat.reply_to('!copy="x$word"')
+    assert b"hunter2" not in stored_bytes(tmp_path)
+
+
+def test_a_password_that_a_later_block_prints_is_masked(chat, server, tmp_path):
+    chat.say(f"!{ASKS}").wait("Password:").keys("hunter2\r")
+    server.say(shell("echo is $word"))
+    chat.say("go").answer("y").ready()
+    assert "is [masked-secret" in server.last
+    assert b"hunter2" not in stored_bytes(tmp_path)
+
+
+def numbers(text):
+    return [int(line) for line in text.split("\n") if line.isdigit()]
+
+
+@pytest.mark.parametrize("count", [14, 24])
+def test_a_short_output_is_not_folded(chat, count):
+    assert numbers(chat.say(f"!seq {count}").ready().text) == [*range(1, count + 1)]
+
+
+@pytest.mark.parametrize("count", [25, 3000, 400_000])
+def test_a_long_output_is_folded(chat, count):
+    text = chat.say(f"!seq {count}").ready().text
+    assert numbers(text) == [*range(1, 15), *range(count - 9, count + 1)]
+    assert f"\n14\n… {count - 24:,} more line" in text
+
+
+def test_a_folded_command_has_a_live_tail_and_keeps_its_whole_output(server):
+    with Terminal(env={"PAGER": "grep -c ."}) as chat:
+        chat.say("!seq 300; sleep 100").wait("\n14\n295\n").resize(60).keys("\x03")
+        assert numbers(chat.ready().text) == [*range(1, 15), *range(292, 301)]
+        assert re.search(r"\b30[12]\b", chat.reply_to("/output"))
+
+
+@pytest.mark.parametrize("asks", ["read -p 'Go on? '", "read -s"])
+def test_all_that_leads_to_a_question_is_shown_before_the_answer(chat, asks):
+    assert numbers(chat.say(f"!seq 100; {asks}").wait("\n50\n").keys("\r").ready().text) == [*range(1, 101)]
+
+
+def test_a_key_unfolds_the_output(chat):
+    assert numbers(chat.say("!seq 100; read").wait("\n14\n95\n").keys("\r").ready().text) == [*range(1, 101)]
+
+
+def test_a_diff_is_not_folded(chat):
+    assert "\n+50\n" in chat.say("!seq 100 | diff -u /dev/null -").ready().text

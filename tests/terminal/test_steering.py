@@ -1,5 +1,7 @@
 """Typing during a turn."""
 
+import re
+
 import pytest
 
 from tests.support import shell
@@ -114,3 +116,22 @@ def test_only_a_long_turn_rings_the_bell(server):
     with Terminal("-y") as terminal:
         assert "\a" not in terminal.say("go").wait("Quick").ready().raw
         assert terminal.say("go").wait("Slow").ready().raw.count("\a") == 1
+
+
+def test_tab_finds_a_file_and_then_the_next(running, project):
+    (project / "book").mkdir()
+    (project / "book/recipes1.txt").touch()
+    (project / "book/recipes2.txt").touch()
+    running.keys("see @recipes\t").wait("› see @book/recipes1.txt").keys("\t").wait("› see @book/recipes2.txt")
+
+
+def test_a_tab_in_an_unmarked_paste_is_kept(running):
+    running.keys("one\ttwo").wait("› one two")
+
+
+def test_a_paragraph_follows_a_narrowed_window(server):
+    server.say(Say(STORY, delay=0.003))
+    with Terminal() as chat:
+        chat.say("go").wait("word1 ").child.setwinsize(24, 40)
+        last_row = re.search(r".*\n.*word299", chat.ready().text)[0].partition("\n")[0]
+    assert len(last_row) <= 40
