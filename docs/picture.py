@@ -10,30 +10,21 @@ from itertools import groupby
 from pathlib import Path
 
 from benchmarks.common import scratch
-from tests.support import REPOSITORY, python
-from tests.support.server import ModelServer
+from tests.support import REPOSITORY, python, shell
+from tests.support.server import ModelServer, Say
 from tests.support.terminal import Terminal
 
-SALES = """\
-month,fruit,crates,price
-Aug,plum,120,18
-Aug,pear,40,14
-Aug,apple,15,9
-Sep,plum,65,18
-Sep,pear,110,14
-Sep,apple,90,9
-Oct,plum,5,18
-Oct,pear,70,14
-Oct,apple,160,9
-"""
+SALES = "fruit,crates,price\nplum,190,18\npear,220,14\napple,265,9\n"
+CHECK = 'for day in $(seq 92); do echo "day $day: receipts match"; done\n'
 REPLIES = [
-    python('import pandas as pd\nsales = pd.read_csv("sales.csv")\nsales.groupby("fruit").crates.sum().to_dict()'),
-    "**Apples** sold the most, at 265 crates.",
-    python('sales["revenue"] = sales.crates * sales.price\nsales.groupby("fruit").revenue.sum().to_dict()'),
+    python(
+        'import pandas as pd\nsales = pd.read_csv("sales.csv", index_col=0)\n(sales.crates * sales.price).to_dict()'
+    ),
     "By revenue **plums** lead, with 3,420.",
-    "```file write report.md\nPlums earned 3,420.\n```",
+    shell("sh check.sh"),
     "```file append report.md\nPlums earned the most: 3,420.\n```",
-    "Added it under the heading.",
+    "All 92 days match, and the report has the result.",
+    Say("A chart will show the gap best, so I will start with that.\n", finish="stall"),
 ]
 COLOURS = {
     "default": "#d8dee9",
@@ -57,18 +48,21 @@ def play(columns):
     orchard.mkdir()
     os.chdir(orchard)
     Path("sales.csv").write_text(SALES)
+    Path("check.sh").write_text(CHECK)
     Path("report.md").write_text("# Harvest report\n")
     with ModelServer() as server:
         server.say(*REPLIES)
-        env = {"OPENAI_API_BASE": server.url, "OPENAI_API_MODEL": "scripted", "PS1": "$ ", "ENV": os.devnull}
+        env = {"OPENAI_API_BASE": server.url, "OPENAI_API_MODEL": "gpt-4o", "PS1": "$ ", "ENV": os.devnull}
         env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         with Terminal(program=["sh"], columns=columns, env=env) as terminal:
             terminal.wait(r"\$").keys("generalagent\r")
-            terminal.say("Which fruit sold best in sales.csv?").answer("y")
-            terminal.say("And by revenue?").answer("y")
-            terminal.say("Put that in report.md").answer("keep the heading").answer("y")
+            terminal.say("Which fruit earned the most in sales.csv?").answer("y")
+            terminal.say("Check the receipts, then put that in report.md").answer("y").answer("y")
             terminal.say("/undo").ready().keys("\x04")
-            terminal.wait(r"\$\Z").keys("generalagent\r").ready()
+            terminal.wait(r"\$\Z").keys("generalagent\r")
+            terminal.say("/tokens")
+            terminal.say("Compare the three for the board").wait("start with that")
+            terminal.keys("use euros\r").wait("queued: use euros")
     assert Path("report.md").read_text() == "# Harvest report\n"
     return terminal
 
