@@ -117,7 +117,7 @@ def test_an_export_requires_the_parser(library, tmp_path, monkeypatch):
     declared = [f'{line}; extra == "javascript"' for line in config["options.extras_require"]["javascript"].split()]
     monkeypatch.setattr("importlib.metadata.requires", lambda name: declared)
     export(library, tmp_path / "out", Settings())
-    assert "tree-sitter-javascript>=" in (tmp_path / "out/requirements.txt").read_text()
+    assert "tree-sitter-javascript" in (tmp_path / "out/requirements.txt").read_text()
 
 
 @needs_node

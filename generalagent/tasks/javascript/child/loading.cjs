@@ -21,7 +21,7 @@ function addHooks(data) {
   if (nodeModule.registerHooks) {
     nodeModule.registerHooks(require("./hooks.cjs").hooksFor(data));
   } else {
-    nodeModule.register(pathToFileURL(path.join(__dirname, "threaded_hooks.mjs")), { data });
+    nodeModule.register(pathToFileURL(path.join(__dirname, "threaded_hooks.mjs")).href, { data });
   }
 }
 
