@@ -13,7 +13,7 @@ from generalagent.agent import Job
 from generalagent.approval.gate import Action, Decision
 from generalagent.approval.tty import TerminalApprover, ask_line, local_modes
 from generalagent.common.text import visible
-from generalagent.events import ActionFinished, Event, Output
+from generalagent.events import ActionFinished, Event, Output, Steered
 from generalagent.runtime.pty import Pty
 from generalagent.terminal.keyboard import interrupting
 from generalagent.terminal.page import Page, Row
@@ -69,6 +69,8 @@ class Attendant:
             self._remarks = None
         else:
             self._screen(event)
+        if isinstance(event, Steered) and self._steering:
+            self._steering.show_remarks()
 
     @contextmanager
     def attending(self, interrupt: Callable[[], object]) -> Iterator[None]:

@@ -23,12 +23,19 @@ class Steering:
         self._editor = editor
         self._for_later: list[str] = []
         self._refused: list[str] = []
+        self._remarks: list[list[str]] = []  # about the attachments of each message in the agent's queue
         self.line = LiveLine(page, editor.completer, self._queue, self._take_back, interrupt)
 
     def rows(self) -> list[Row]:
         queued = [*self._agent.queued, *self._for_later]
         rows = [Row(f"queued: {visible(one_line(text, 300))}", "cyan") for text in queued[-_MOST_SHOWN:]]
-        return [*rows, *self.line.rows()]
+        remarks = [Row(visible(one_line(line, 300)), "dim") for lines in self._remarks[-1:] for line in lines]
+        return [*rows, *remarks[-_MOST_SHOWN:], *self.line.rows()]
+
+    def show_remarks(self) -> None:
+        """Call it as a message joins the conversation. Any sooner, they would cut a reply in two."""
+        for line in self._remarks.pop(0) if self._remarks else ():
+            self._page.line(line, "dim")
 
     def take_queued(self) -> list[str]:
         """The lines that were sent, and that the turn has not taken."""
@@ -50,13 +57,18 @@ class Steering:
         if is_command(text) or is_skill or self._for_later:  # what follows a command is meant for after it
             self._for_later.append(text)
             return
+        remarks: list[str] = []
         try:
-            attached = attached_to(text, "", self._agent.cwd, lambda line: self._page.line(line, "dim"))
+            attached = attached_to(text, "", self._agent.cwd, remarks.append)
         except AgentError as error:
             self._page.paragraph(f"Error: {error} The message waits at the prompt.", "red")
             self._refused.append(text)
             return
         self._agent.steer(text, attached=attached.text, pictures=attached.pictures)
+        self._remarks.append(remarks)
 
     def _take_back(self) -> str:
-        return self._for_later.pop() if self._for_later else "\n".join(self._agent.take_queued())
+        if self._for_later:
+            return self._for_later.pop()
+        self._remarks = []
+        return "\n".join(self._agent.take_queued())

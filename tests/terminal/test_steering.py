@@ -36,6 +36,16 @@ def test_it_can_attach_a_file(running, server, project):
     assert "ripe plums" in server.last
 
 
+@pytest.mark.parametrize("ending", ["", f"\n\n{shell('true')}"], ids=["last step", "one more step"])
+def test_an_attachment_is_named_once_and_under_its_message(server, project, ending):
+    (project / "notes.txt").write_text("ripe plums")
+    server.say(Say(STORY + ending, delay=0.003), "Seen.")
+    with Terminal("-y") as chat:
+        text = chat.say("go").wait("word1 ").keys("see @notes.txt\r").wait("Seen").ready().text
+    assert text.count("Attached") == 1
+    assert "> see @notes.txt\nAttached" in text
+
+
 def test_it_can_be_taken_back_and_edited(running):
     running.keys("use pears\r").wait("queued:").keys("\x1b[A").wait("› use pears")
     assert "queued:" not in running.keys("\x17plums").wait("› use plums").text
