@@ -39,7 +39,7 @@ class EditorApprover:
             question = action.question or f"Run {action.name}?"
             chosen = await choose(self._channel, question, action.preview, _options(action))
             return _DECISIONS.get(chosen or "", Decision(False))
-        chosen = await self._channel.ask(call.for_question(_cautions(action)), _options(action))
+        chosen = await self._channel.ask(call.for_question(action.preview, _cautions(action)), _options(action))
         return _DECISIONS.get(chosen or "", _REFUSAL)
 
 

@@ -9,11 +9,12 @@ from acp import schema
 from generalagent.acp import content
 from generalagent.acp.content import CallContent
 from generalagent.agent import Agent
-from generalagent.common.text import printable, visible, well_formed
+from generalagent.common.text import counted, printable, visible, well_formed
 from generalagent.interpreter.outline import FileEdit, Outline
 from generalagent.messages import Image, Status
 from generalagent.runtime.screen import Screen
 
+_LONGEST_TITLE = 300  # characters of a preview, in a question
 _LONGEST_LIVE = 8000  # characters of the end of a running action's output
 _LONGEST_EDIT = 2_000_000  # characters of old and new text; above it, the editor gets the lines that differ
 
@@ -43,7 +44,7 @@ class ToolCall:
 
     @property
     def title(self) -> str:
-        return f"Sub-agent: {self.outline.title}" if self.is_delegated else self.outline.title
+        return self._by_whom(self.outline.title)
 
     @property
     def kind(self) -> schema.ToolKind:
@@ -84,10 +85,18 @@ class ToolCall:
             raw_input=None if isinstance(self.given, str) else self.given,
         )
 
-    def for_question(self, cautions: Sequence[str]) -> schema.ToolCallUpdate:
+    def for_question(self, preview: str, cautions: Sequence[str]) -> schema.ToolCallUpdate:
+        """A client may allow whatever is called a read. We ask only about one of a secret, or outside the project."""
+        kind = self.kind
+        title = self.title
+        if kind in ("read", "search"):
+            kind = "other"
+            title = self._by_whom(_in_a_title(preview))  # it says where a link leads
+        elif kind == "execute":
+            title = self._by_whom(f"{self.name}: {_in_a_title(preview)}")
         shown = [*self.preview, *(content.in_call(content.escaped(caution)) for caution in cautions)]
         return schema.ToolCallUpdate(
-            tool_call_id=self.id, title=self.title, kind=self.kind, content=shown, locations=self._locations()
+            tool_call_id=self.id, title=title, kind=kind, content=shown, locations=self._locations()
         )
 
     def progress(self) -> schema.ToolCallProgress:
@@ -107,6 +116,9 @@ class ToolCall:
             raw_output={"status": status, "output": well_formed(output)},
         )
 
+    def _by_whom(self, title: str) -> str:
+        return f"Sub-agent: {title}" if self.is_delegated else title
+
     def _output(self, text: str) -> list[CallContent]:
         if not text.strip():
             return []
@@ -116,6 +128,13 @@ class ToolCall:
         if self.outline.path is None:
             return []
         return [schema.ToolCallLocation(path=well_formed(str(self.outline.path)), line=self.outline.line)]
+
+
+def _in_a_title(preview: str) -> str:
+    """A client may ask with the title alone, so it shows where each line ends, and how much is left out."""
+    line = visible(preview.strip()).replace("\n", " ⏎ ")
+    left_out = len(line) - _LONGEST_TITLE
+    return f"{line[:_LONGEST_TITLE]}… ({counted(left_out, 'more character')})" if left_out > 0 else line
 
 
 def _as_drawn(output: str) -> str:

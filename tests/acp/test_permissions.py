@@ -59,6 +59,30 @@ def test_they_can_be_answered_one_by_one(thread, model, project):
     assert [path.name for path in project.iterdir()] == ["a"]
 
 
+@pytest.mark.parametrize("block", ["```file read .env\n```", "```file search ..\nplum\n```"])
+def test_a_look_that_asks_has_no_kind_that_clients_allow_by_themselves(thread, model, project, block):
+    (project / ".env").write_text("FRUIT=plum\n")
+    model.say(block)
+    assert thread.send(answers=["reject"]).questions[0]["kind"] == "other"
+
+
+def test_a_questions_title_says_where_a_link_leads(thread, model, project, tmp_path):
+    (tmp_path / "diary").write_text("plum")
+    (project / "notes").symlink_to(tmp_path / "diary")
+    model.say("```file read notes\n```")
+    assert thread.send(answers=["reject"]).questions[0]["title"].endswith("diary")
+
+
+def test_a_questions_title_shows_where_lines_end(thread, model):
+    model.say(shell("ls # and not\ntouch a"))
+    assert thread.send(answers=["reject"]).questions[0]["title"] == "shell: ls # and not ⏎ touch a"
+
+
+def test_a_questions_title_says_what_it_leaves_out(thread, model):
+    model.say(shell(f"ls{' ' * 1000}; touch a"))
+    assert thread.send(answers=["reject"]).questions[0]["title"].endswith("(711 more characters)")
+
+
 def test_a_sync_interpreter_can_ask_as_it_runs(thread, model):
     model.say("<careful>now</careful>")
     assert "confirmed: True" in shown(thread.send(answers=["allow"]).calls[0])
