@@ -17,6 +17,7 @@ CallContent = (
     | schema.ToolCallContentSession
 )
 _MARKUP = re.compile(r"[\\`*\[<~&]|(?<![^\W_])_|_(?![^\W_])|^[#>]", re.MULTILINE)
+_FENCE = re.compile(r"^(?P<margin> *(?:(?:[-*+]|\d+[.)]) +)?)(?P<fence>`{3,}|~{3,})[^`\n]*$", re.MULTILINE)
 
 
 def escaped(plain: str) -> str:
@@ -26,6 +27,20 @@ def escaped(plain: str) -> str:
 
 def fenced(code: str, language: str = "") -> str:
     return str(Block(language, visible(code)))
+
+
+def closed(markdown: str) -> str:
+    """Close a block that it leaves open, or all that follows would be read as code."""
+    opening = None
+    for line in _FENCE.finditer(markdown):
+        if opening is None:
+            opening = line
+        elif line["fence"].startswith(opening["fence"]) and line[0].strip() == line["fence"]:
+            opening = None
+    if opening is None:
+        return markdown
+    indent = " " * len(opening["margin"])
+    return f"{markdown}\n{indent}{opening['fence']}"
 
 
 def text(markdown: str) -> schema.TextContentBlock:

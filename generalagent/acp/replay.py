@@ -13,6 +13,7 @@ from generalagent.acp import content
 from generalagent.acp.channel import Channel
 from generalagent.acp.tool_calls import ToolCall
 from generalagent.agent import Agent
+from generalagent.blocks.fences import without_blocks
 from generalagent.messages import Message
 
 
@@ -25,8 +26,15 @@ def replay(agent: Agent, channel: Channel) -> None:
                 continue
             elif message.role == "user":
                 _show_request(channel, message)
+            elif _is_only_reading(turn.messages[0]):  # the answer is ours, and has the names of files in it
+                channel.say(message.content)
             elif not message.delegated:
                 _show_reply(channel, message, turn.messages[place + 1 :])
+
+
+def _is_only_reading(request: Message) -> bool:
+    """Whether it came from `/read`."""
+    return bool(request.content) and not without_blocks(request.content, "read")
 
 
 def _show_request(channel: Channel, message: Message) -> None:
@@ -45,10 +53,13 @@ def _show_reply(channel: Channel, reply: Message, later: Sequence[Message]) -> N
             text = text.replace(result.action, "", 1)
     if text.strip():
         channel.end_paragraph()
-        channel.write(text.strip("\n"))
+        channel.write(content.closed(text.strip("\n")))
 
 
 def _show_action(agent: Agent, channel: Channel, result: Message, call_id: str) -> None:
+    if not (result.action or result.call_id):  # it never began, so its block is still in the reply
+        channel.say(result.content)
+        return
     call = ToolCall.of(agent, call_id, result.name, _input_of(result), result.delegated)
     if call.is_question:
         channel.paragraph(result.content)
