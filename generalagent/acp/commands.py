@@ -1,6 +1,7 @@
 """The commands that an editor offers. A function's name and docstring are its entry in the editor's list."""
 
 import os
+import re
 from collections.abc import Awaitable, Callable
 
 from acp import schema
@@ -18,6 +19,7 @@ from generalagent.workspace import reports
 
 Command = Callable[[EditorSession, str], Awaitable[None]]
 COMMANDS: dict[str, Command] = {}
+_COUNT = re.compile(r"[1-9][0-9]{0,8}")
 _LONGEST_DIFF = 100_000  # characters, of one file
 
 
@@ -79,7 +81,7 @@ def _show(session: EditorSession, lines: str, language: str = "") -> None:
 @command
 async def undo(session: EditorSession, argument: str) -> None:
     """[N]: Take back the last turn or N, with variables, files and git"""
-    if argument and not argument.isdecimal():
+    if argument and not _COUNT.fullmatch(argument):
         raise AgentError("/undo takes a number of turns, or nothing.")
     await undo_turns(session, int(argument or 1))
 
@@ -157,6 +159,8 @@ async def tokens(session: EditorSession, argument: str) -> None:
 async def model(session: EditorSession, argument: str) -> None:
     """[NAME]: Show the model, or change it (a provider may come first)"""
     session.channel.say(answers.model(session.agent, argument, choose_model))
+    if argument:
+        session.chosen_model = f"{session.agent.model.provider} {session.agent.model.name}"
 
 
 @command
@@ -168,7 +172,10 @@ async def permissions(session: EditorSession, argument: str) -> None:
 @command
 async def skills(session: EditorSession, argument: str) -> None:
     """List the skills"""
-    lines = [f"{each.command(COMMANDS)}: {one_line(each.description, 200)}" for each in session.agent.skills()]
+    lines = []
+    for skill in session.agent.skills():
+        name = skill.command(COMMANDS) if skill.is_for_user else skill.name
+        lines.append(f"{name}: {one_line(skill.description, 200)}")
     lines += [f"{each.name}: not accepted; see /trust" for each in session.agent.unaccepted_skills()]
     session.channel.say("\n".join(lines) or "There are no skills. They go in .agents/skills/NAME/SKILL.md.")
 

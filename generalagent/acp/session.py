@@ -17,6 +17,8 @@ from generalagent.acp.updates import Updates
 from generalagent.agent import Agent
 from generalagent.events import Result, StopReason
 from generalagent.events.bus import Listener
+from generalagent.frontend import answers
+from generalagent.llm import choose_model
 from generalagent.tools.mcp_config import Server
 from generalagent.workspace import registry
 
@@ -41,6 +43,7 @@ class EditorSession:
         self.folder = folder
         self.blocks: Sequence[prompts.PromptBlock] = ()  # of the prompt that is under way
         self.is_open = False
+        self.chosen_model = ""  # the provider and the name, if `/model` has changed them
         self._directory = directory
         self._servers = servers
         self._stack = ExitStack()
@@ -62,9 +65,11 @@ class EditorSession:
         registry.remember(self._directory, self.agent.project, chat=False, used=is_used)
 
     async def reopen(self) -> None:
-        """Go on with the settings as they are now."""
+        """Go on with the settings as they are now, and the model that the user chose."""
         await self._release()
         await self.open()
+        if self.chosen_model:
+            answers.model(self.agent, self.chosen_model, choose_model)
 
     async def close(self) -> None:
         """Stop what is under way, and let it be saved."""

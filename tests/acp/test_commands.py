@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import eventually, python, shell
+from tests.support.skills import write_skill
 
 WRITE = "```file write a.txt\nplum\n```"
 
@@ -77,6 +78,8 @@ def test_model_changes_the_model(thread, model):
     ("command", "answer"),
     [
         ("/undo all", "takes a number"),
+        ("/undo 0", "takes a number"),
+        pytest.param("/undo " + "9" * 5000, "takes a number", id="huge"),
         ("/unod", "There is no command /unod"),
         ("/compact", "Nothing was summarised"),
         ("/tokens", "Context: about"),
@@ -99,3 +102,14 @@ def test_an_accepted_skill_is_a_command(skill, thread, model):
     assert "greet" in thread.send("/trust", answers=["allow"]).commands
     thread.send("/greet Ada")
     assert "Bow to Ada." in model.last
+
+
+def test_a_turn_says_once_how_to_accept_a_skill_here(skill, thread):
+    (line,) = [line for line in thread.send().said.splitlines() if "greet" in line]
+    assert "/trust" in line
+
+
+def test_a_skill_for_the_model_alone_is_not_listed_as_a_command(thread, project):
+    write_skill(project, front="description: Makes jam.\nuser-invocable: false")
+    thread.send("/trust", answers=["allow"])
+    assert thread.send("/skills").said.startswith("jam: ")

@@ -48,6 +48,10 @@ class TestAProjectsEnv:
         thread.send()
         assert model.requests[-1]["model"] == "gpt-4o-mini"
 
+    def test_does_not_replace_the_model_that_the_user_chose(self, thread, model):
+        thread.send("/model gpt-4o").send("/trust", answers=["allow"]).send()
+        assert model.requests[-1]["model"] == "gpt-4o"
+
     def test_with_a_bad_value_is_named_and_can_be_mended(self, thread, project):
         (project / ".env").write_text("TEMPERATURE=warm\n")
         with pytest.raises(RequestError, match="TEMPERATURE=warm"):

@@ -13,7 +13,7 @@ from generalagent.interpreter.skills.places import places_of_skills
 from generalagent.interpreter.skills.skill import PREFIX, Skill
 from generalagent.messages import Message
 
-_HOW_TO_ACCEPT = "Use /skills in the chat, pass --trust, or call agent.accept_skills()."
+_HOW_TO_ACCEPT = "Use /skills in the chat or /trust in an editor, pass --trust, or call agent.accept_skills()."
 
 
 class _Seen:
