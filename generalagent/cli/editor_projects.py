@@ -1,6 +1,5 @@
 """Opens the agent of an editor's session: the command's options, with the settings of that session's folder."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +12,7 @@ from generalagent.cli.options import load_settings, question_about_env
 from generalagent.cli.run_options import AgentOptions
 from generalagent.errors import AgentError, SettingsError
 from generalagent.llm import Model
+from generalagent.runtime.inline import call_in_thread
 from generalagent.settings import LocalEnv, Settings
 from generalagent.tools import Tool
 from generalagent.tools.mcp_config import Server, entries_in
@@ -61,7 +61,7 @@ async def _mcp_tools(entries: Mapping[str, object], stack: ExitStack, tell: Call
     from generalagent.tools.mcp import McpServers
 
     try:
-        servers = stack.enter_context(await asyncio.to_thread(McpServers, {"mcpServers": entries}))
+        servers = stack.enter_context(await call_in_thread(McpServers, {"mcpServers": entries}))
     except AgentError as error:
         tell(str(error))
         return []

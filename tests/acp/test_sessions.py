@@ -114,6 +114,14 @@ class TestTheEditorsMcpServers:
         assert "Cannot start the MCP server broken" in thread.send().said
         assert thread.said.endswith("Done.")
 
+    def test_one_that_is_still_starting_does_not_outlive_the_editor(self, server, project):
+        slow = schema.McpServerStdio(name="slow", command="sh", args=["-c", "echo $$ >pid; exec sleep 600"], env=[])
+        with Editor() as editor:
+            editor.begin(editor.connection.new_session(cwd=str(project), mcp_servers=[slow]))
+            child = pid_in("pid")
+            editor.close_input()
+            assert eventually(lambda: not alive(child), 20)
+
 
 @pytest.mark.xdist_group("acp-load")
 class TestALoadInANewProcess:

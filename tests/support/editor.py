@@ -78,6 +78,9 @@ class Editor:
             raise answer
         return chosen(answer) if isinstance(answer, str) else answer
 
+    def close_input(self):
+        self._loop.call_soon_threadsafe(self.process.stdin.close)
+
     def quit(self):
         """Close the agent's input, and give its exit code."""
         return self.wait(self._quit())

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.support import shell
+from tests.support import eventually, shell
 from tests.support.terminal import Terminal
 
 WAITS = "(echo early; until test -e go-on; do sleep 0.02; done; exit 3) &"
@@ -20,8 +20,9 @@ def test_a_wrong_argument_is_explained(chat, argument, error):
 
 
 def test_a_job_is_listed_shown_and_stopped(chat, project):
-    chat.reply_to("!(sleep 0.1; echo $((6*7)); touch said; sleep 100) &")
-    chat.reply_to("!until test -e said; do sleep 0.02; done")
+    chat.reply_to("!(until test -e go-on; do sleep 0.02; done; echo $((6*7)); touch said; sleep 100) &")
+    (project / "go-on").touch()
+    eventually((project / "said").exists)
     assert "1 running" in chat.reply_to("/jobs")
     assert "42" in chat.reply_to("/jobs 1")
     assert "stopped background job 1" in chat.reply_to("/jobs stop 1")
