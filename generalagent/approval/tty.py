@@ -24,7 +24,7 @@ from generalagent.errors import NobodyToAskError
 from generalagent.runtime.capture import past_capture
 from generalagent.runtime.exposure import pin_program_in, programs_path
 
-_SUFFIXES = {"python": ".py", "bash": ".sh", "json": ".json"}
+_SUFFIXES = {"python": ".py", "javascript": ".js", "bash": ".sh", "json": ".json"}
 _QUALIFIED_YES = re.compile(r"yes|(?:y|yeah|yep|ok|okay|sure)\b", re.IGNORECASE)
 Ask = Callable[[str], Awaitable[str | None]]
 _LONGEST_TITLE = 72

@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -22,6 +23,9 @@ class Origin:
     fixes: list[str] = field(default_factory=list)  # feedback from `task fix`, which a recompile must still honour
 
 
+UNKNOWN_ORIGIN = Origin(description="", functions={}, code="")  # it matches no description and no code
+
+
 @dataclass(frozen=True, eq=False)
 class TaskCode(ABC):
     """The code of one task. Its properties raise SyntaxError or ValueError if the source is not a task."""
@@ -34,12 +38,15 @@ class TaskCode(ABC):
     @lru_cache(256)
     def parse(cls, text: str) -> "TaskCode":
         """Read a file in `code/`. The line with the origin may have been moved down, by a licence for example."""
-        before, _, rest = text.partition(cls.comment + _MARK)
+        before, mark, rest = text.partition(cls.comment + _MARK)
         line, _, after = rest.partition("\n")
         try:
             origin = Origin(**json.loads(line))
         except (ValueError, TypeError):
-            return cls(text)
+            is_damaged = bool(mark) and not before.rpartition("\n")[2]
+            if not is_damaged:
+                return cls(text)
+            origin = UNKNOWN_ORIGIN
         return cls(before + after, origin)
 
     @property
@@ -52,6 +59,13 @@ class TaskCode(ABC):
     @property
     def is_edited(self) -> bool:
         return self.origin is None or self.origin.code != digest(self.source)
+
+    def calls_among(self, functions: Collection[str]) -> list[str]:
+        """List the functions that it uses. One added since it was compiled does not replace a built-in, as `round`."""
+        used = self.names.intersection(functions)
+        if self.origin and not self.is_edited:
+            used &= self.origin.functions.keys()
+        return sorted(used)
 
     @property
     @abstractmethod

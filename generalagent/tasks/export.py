@@ -14,6 +14,8 @@ from generalagent.common import access
 from generalagent.common.fileio import cause
 from generalagent.common.ignore import Bounds, Ignores, is_private
 from generalagent.common.masking import Secrets
+from generalagent.common.masking.shapes import url_passwords
+from generalagent.common.masking.variables import Naming, is_distinctive, naming
 from generalagent.common.text import listed
 from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
@@ -24,6 +26,7 @@ from generalagent.tasks.project import FOLDERS, TEMPLATES, Project
 _PACKAGE = Path(__file__).parents[1]
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
 _IGNORED = (".env", ".venv/", "logs/", "general_agent_data*/")
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be")
 _CHUNK = 1 << 20
 _OVERLAP = 10_000  # bytes of one chunk that are searched again with the next, for a secret that lies across both
 
@@ -191,9 +194,7 @@ def _runtime_requirements(extras: tuple[str, ...]) -> list[str]:
 
 
 def _refuse_secrets(draft: Path, keys: Secrets, variables: dict[str, str]) -> None:
-    labels = dict.fromkeys(keys.keys, "one of your API keys")
-    for name, value in variables.items():
-        labels[value] = f"the value of {name} from .env"
+    labels = _labels_of(keys, variables)
     if not labels:
         return
     for path in draft.rglob("*"):
@@ -204,12 +205,24 @@ def _refuse_secrets(draft: Path, keys: Secrets, variables: dict[str, str]) -> No
             raise ProjectError(f"{path.relative_to(draft)} holds {labels[secret]}, so nothing was exported.")
 
 
-def _first_held(path: Path, secrets: list[str]) -> str | None:
+def _labels_of(keys: Secrets, variables: dict[str, str]) -> dict[bytes, str]:
+    """Give each secret as a file would hold it, with the words that name it to the user."""
+    inherited = {name: value for name, value in os.environ.items() if is_distinctive(value, naming(name))}
+    labels = {value: f"the value of {name} from the environment" for name, value in inherited.items()}
+    labels |= dict.fromkeys(keys.keys, "one of your API keys")
+    labels |= {value: f"the value of {name} from .env" for name, value in variables.items()}
+    for name, value in (dict(os.environ) | variables).items():
+        passwords = [value[start:end] for start, end in url_passwords(value)]
+        labels |= {each: f"the password in {name}" for each in passwords if is_distinctive(each, Naming.PASSWORD)}
+    return {secret.encode(encoding, "replace"): label for secret, label in labels.items() for encoding in _ENCODINGS}
+
+
+def _first_held(path: Path, secrets: list[bytes]) -> bytes | None:
     window = b""
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK):
             window = window[-_OVERLAP:] + chunk
             for secret in secrets:
-                if secret.encode() in window:
+                if secret in window:
                     return secret
     return None

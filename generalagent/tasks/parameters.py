@@ -6,13 +6,14 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import BeforeValidator, TypeAdapter
+from pydantic import BeforeValidator, Tag, TypeAdapter
 
 from generalagent.common.numbers import WrittenFloat
+from generalagent.common.text import listed
 from generalagent.errors import ActionError
 from generalagent.tasks.errors import ArgumentError
 from generalagent.tools.schema import FromSignature
@@ -47,11 +48,33 @@ def _not_rounded(value: Any) -> Any:
     return _not_yes_or_no(value)
 
 
+def rounded_as_float(value: Any) -> float | None:
+    """Give the float that a number or its text would become, if that has other digits."""
+    text = value.text if isinstance(value, WrittenFloat) else value
+    try:
+        written = Decimal(text) if isinstance(text, str | int | Decimal) else None
+    except InvalidOperation:
+        return None
+    if written is None or not written.is_finite():
+        return None
+    rounded = float(written)
+    return None if Decimal(repr(rounded)) == written else rounded
+
+
+def _fits_a_float(value: Any) -> Any:
+    if rounded_as_float(value) is not None:
+        raise ValueError("a float would round it")
+    return _not_yes_or_no(value)
+
+
+# For a union with Decimal, which then gets the numbers that a float would round.
+UNROUNDED_FLOAT: Any = Annotated[float, BeforeValidator(_fits_a_float), Tag("float")]
 # What a signature has in place of these types, so that no argument is changed in silence.
+# A tag names the type in an error about a union.
 EXACT: dict[Any, Any] = {
-    Decimal: Annotated[Decimal, BeforeValidator(_with_every_digit)],
-    int: Annotated[int, BeforeValidator(_not_rounded)],
-    float: Annotated[float, BeforeValidator(_not_yes_or_no)],
+    Decimal: Annotated[Decimal, BeforeValidator(_with_every_digit), Tag("Decimal")],
+    int: Annotated[int, BeforeValidator(_not_rounded), Tag("int")],
+    float: Annotated[float, BeforeValidator(_not_yes_or_no), Tag("float")],
 }
 
 
@@ -80,7 +103,7 @@ class Parameters:
         given = self._bind(positional, named or {})
         try:
             converted = self._checker.check(given)
-            _refuse_timestamps(given, converted)
+            _refuse_misreadings(given, converted)
         except ActionError as error:
             raise ArgumentError(f"{error}. The task takes ({self.text}).") from None
         return converted
@@ -147,13 +170,30 @@ def _decoded(text: str, kind: Any) -> Any:
     return text
 
 
-def _refuse_timestamps(given: Any, converted: Any) -> None:
-    """Raise if a date was given as a number: pydantic would read 20260901 as seconds since 1970."""
-    if isinstance(converted, datetime.date) and not re.match(r"\d{4}-\d", str(given)):
-        raise ActionError(f"Write {given} as an ISO date, such as 2026-09-01")
+def _refuse_misreadings(given: Any, converted: Any) -> None:
+    """Raise if pydantic has read a number such as 20260901 as seconds since 1970, or has merged two keys."""
+    if isinstance(converted, datetime.date):
+        _refuse_timestamp(given)
     if isinstance(converted, dict) and isinstance(given, dict):
-        for key, value in converted.items():
-            _refuse_timestamps(given.get(key, value), value)
+        _refuse_misread_entries(given, converted)
     if isinstance(converted, list | tuple) and isinstance(given, list | tuple):
         for given_item, converted_item in zip(given, converted, strict=False):
-            _refuse_timestamps(given_item, converted_item)
+            _refuse_misreadings(given_item, converted_item)
+    if isinstance(converted, set) and all(isinstance(member, datetime.date) for member in converted):
+        for given_item in given:
+            _refuse_timestamp(given_item)
+
+
+def _refuse_timestamp(given: Any) -> None:
+    if not re.match(r"\d{4}-\d", str(given)):
+        raise ActionError(f"Write {given} as an ISO date, such as 2026-09-01")
+
+
+def _refuse_misread_entries(given: dict[Any, Any], converted: dict[Any, Any]) -> None:
+    if given.keys() <= converted.keys():  # they may be in another order
+        for key, value in given.items():
+            _refuse_misreadings(value, converted[key])
+    elif len(given) == len(converted):
+        _refuse_misreadings(list(given.items()), list(converted.items()))
+    else:
+        raise ActionError(f"Two of the keys {listed([str(key) for key in given])} stand for the same one")

@@ -8,7 +8,7 @@ from generalagent.common import access
 from generalagent.common.fileio import cause, read_text, write_atomically
 from generalagent.settings import read_env_file
 from generalagent.tasks import RUNTIMES, SETTINGS
-from generalagent.tasks.code import Origin, TaskCode
+from generalagent.tasks.code import UNKNOWN_ORIGIN, Origin, TaskCode
 from generalagent.tasks.errors import ArgumentError, NoSuchTaskError, ProjectError, StaleTaskError
 from generalagent.tasks.functions import Catalogue, digest
 from generalagent.tasks.language import language_named
@@ -164,7 +164,7 @@ class Project:
         description = self.description(name)
         if code.origin is None and not description:
             return False
-        before = code.origin or Origin(description="", functions={}, code="")
+        before = code.origin or UNKNOWN_ORIGIN
         fixes = before.fixes if before.description == digest(description) else []
         origin = Origin(digest(description), self._functions_for(code), before.code, fixes)
         if origin == before:
@@ -216,7 +216,7 @@ class Project:
         functions = catalogue.functions
         if code.origin and not code.origin.functions.keys() <= functions.keys():
             catalogue.whole()
-        return {name: functions[name].digests[0] for name in sorted(code.names & functions.keys())}
+        return {name: functions[name].digests[0] for name in code.calls_among(functions)}
 
     def _set_aside(self, name: str) -> None:
         if self.code_path(name).is_file():

@@ -29,11 +29,8 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "time": datetime.time.fromisoformat,
     "timedelta": lambda parts: datetime.timedelta(*parts),
 }
-_SENT_IN_FINAL_FORM = (
-    "datetime",
-    "time",
-    "Fraction",
-)  # pydantic would write +00:00 as Z, which Python 3.10 cannot read
+# pydantic would write +00:00 as Z, which Python 3.10 cannot read.
+_SENT_IN_FINAL_FORM = ("datetime", "time", "Fraction")
 
 
 def as_plain(line: str) -> Any:
@@ -57,7 +54,19 @@ def _plain(found: dict[str, Any]) -> Any:
     value = _MAKERS[kind](content)
     if isinstance(value, float):
         return None if math.isnan(value) else json.dumps(value)
+    if isinstance(value, datetime.timedelta):
+        return _duration(value)
     return to_jsonable_python(value)
+
+
+def _duration(span: datetime.timedelta) -> str:
+    """Write it in days. pydantic would write 365 of them as a year, which in ISO 8601 has no fixed length."""
+    days, rest = divmod(abs(span), datetime.timedelta(days=1))
+    if not days:
+        return str(to_jsonable_python(span))
+    sign = "-" if span.days < 0 else ""
+    time = to_jsonable_python(rest).removeprefix("P") if rest else ""
+    return f"{sign}P{days}D{time}"
 
 
 def _object_or_pairs(pairs: list[list[Any]]) -> Any:

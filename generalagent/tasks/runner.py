@@ -34,6 +34,7 @@ from generalagent.tasks.run_log import RunLog, for_log
 # Gets "output" and what the task prints, "text" and raw progress, or "event" and a JSON value.
 Report = Callable[[str, Any], None]
 LARGEST_RESULT = 50_000_000
+_MOST_ZEROS = 100
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ class Runner:
         if gone and not code.is_edited:
             names = ", ".join(gone)
             raise ProjectError(f"The task needs {names}, no longer in functions/. Run: generalagent task migrate")
-        return [available[name] for name in sorted(code.names & available.keys())]
+        return [available[name] for name in code.calls_among(available)]
 
     async def _call(self, job: _Job, report: Report, cwd: Path, secrets: Secrets) -> Any:
         environment = self._environment(secrets)
@@ -245,7 +246,7 @@ def _tagged(value: Any) -> list[Any]:
     if isinstance(value, Path):
         return ["Path", str(value)]
     if isinstance(value, Decimal):
-        return ["Decimal", str(value)]
+        return ["Decimal", _written_out(value)]
     if isinstance(value, LongInteger) or (isinstance(value, int) and abs(value) > LARGEST_SAFE_INTEGER):
         return ["int", str(int(value))]
     if isinstance(value, float) and not math.isfinite(value):
@@ -253,3 +254,9 @@ def _tagged(value: Any) -> list[Any]:
     if not isinstance(value, str | int | float | None):
         raise ArgumentError(f"A {type(value).__name__} cannot be passed to a task or a function. Pass plain data.")
     return ["", value]
+
+
+def _written_out(number: Decimal) -> str:
+    """Give 0.00000001 and not 1E-8, for a language that takes a decimal as text."""
+    is_small = number.is_finite() and -_MOST_ZEROS < number.adjusted() < 0
+    return format(number, "f") if is_small else str(number)

@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from generalagent.settings import Settings
+from generalagent.tasks.errors import ProjectError
+from generalagent.tasks.export import export
+from generalagent.tasks.project import Project
 from tests.support import KEY, command, stored_bytes
 from tests.support.project import serving, streamed_text
 from tests.support.server import Say
@@ -18,6 +22,22 @@ def test_a_file_that_holds_a_secret_stops_the_export(shop, tmp_path, secret):
     assert done.returncode == 1
     assert "libs/leak.py" in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (b"crm_9fA7xQ21bbZ0", "CRM_TOKEN"),
+        (PASSWORD.encode("utf-16"), "SHOP_PASSWORD"),
+        (b"password = 's3cr3tPw9'", "DB_URL"),
+    ],
+)
+def test_a_secret_in_another_form_stops_it_too(shop, tmp_path, monkeypatch, content, named):
+    monkeypatch.setenv("CRM_TOKEN", "crm_9fA7xQ21bbZ0")
+    Path(".env").write_text(f"SHOP_PASSWORD={PASSWORD}\nDB_URL=postgres://al:s3cr3tPw9@db/shop\n")
+    Path("data/notes.txt").write_bytes(content)
+    with pytest.raises(ProjectError, match=named):
+        export(Project(shop), tmp_path / "out", Settings())
 
 
 @pytest.fixture(scope="class")

@@ -1,7 +1,9 @@
 import json
+from decimal import Decimal
 
 import pytest
 
+from generalagent.common.numbers import WrittenFloat
 from generalagent.tasks.errors import ArgumentError
 from generalagent.tasks.python.code import PythonCode
 from tests.support.project import task, write_task
@@ -88,3 +90,36 @@ def test_a_parameter_named_like_an_option_is_given_with_an_equals_sign(shop):
 def test_an_option_that_may_be_meant_for_the_task_is_refused(shop):
     write_task("day", DAY)
     assert "output=VALUE" in task("run", "day", "2026-09-01", "--output", "x", code=1).stderr
+
+
+def taking(kind):
+    return PythonCode(f"def run(value: {kind}): ...").parameters
+
+
+@pytest.mark.parametrize("kind", ["float | Decimal", "Decimal | None | float", "Union[float, Decimal]"])
+@pytest.mark.parametrize("number", ["98765432109876543.21", WrittenFloat("98765432109876543.21")])
+def test_a_union_with_a_decimal_keeps_every_digit(kind, number):
+    assert taking(kind).convert([number]) == {"value": Decimal("98765432109876543.21")}
+
+
+def test_such_a_union_still_gives_a_float_for_a_short_number():
+    assert taking("Decimal | float").convert([WrittenFloat("0.1")]) == {"value": 0.1}
+
+
+@pytest.mark.parametrize(
+    ("kind", "word", "fault"),
+    [
+        ("set[date]", '["2026-01-01", 86400]', "ISO date"),
+        ("dict[date, int]", '{"86400": 1}', "ISO date"),
+        ("dict[int, date]", '{"1": 86400}', "ISO date"),
+        ("dict[int, str]", '{"7": "a", "007": "b"}', "the same one"),
+    ],
+)
+def test_a_collection_is_not_misread(kind, word, fault):
+    with pytest.raises(ArgumentError, match=fault):
+        taking(kind).from_words([word])
+
+
+def test_an_error_about_a_union_names_its_types_plainly():
+    with pytest.raises(ArgumentError, match=r"value\.int: .*; value\.Decimal: "):
+        taking("int | Decimal").from_words(["many"])

@@ -1,3 +1,4 @@
+import io
 import json
 import random
 from decimal import Decimal
@@ -62,6 +63,8 @@ def line_for(value):
         ("Decimal('12345678901234567.890')", "12345678901234567.890"),
         ("[timedelta(hours=1), fractions.Fraction(1, 3), Path('a/b'), 2j]", ["PT1H", "1/3", "a/b", "2j"]),
         ("datetime(2026, 1, 2, tzinfo=timezone.utc)", "2026-01-02T00:00:00+00:00"),
+        ("[timedelta(days=400), -timedelta(days=365, seconds=1.5)]", ["P400D", "-P365DT1.5S"]),
+        ("[reversed([1, 2]), db.execute('select 1 as n'), range(1)]", [[2, 1], [{"n": 1}], [0]]),
         ("Crate(Ripe.YES)", {"ripe": "yes"}),
         ("Bill(total='0.10', link='https://example.com/')", {"total": "0.10", "link": "https://example.com/"}),
         ("db.execute('select 1 as n').fetchall()", [{"n": 1}]),
@@ -134,3 +137,8 @@ def test_a_file_written_there_stays_in_the_projects_data(given):
     write_task("write", "def run():\n    with open(f'{DATA_FILES}/new.txt', 'w') as file: file.write('kept')")
     task("run", "write", "--files", given)
     assert Path("data/new.txt").read_text() == "kept"
+
+
+def test_an_open_file_is_not_read_as_its_lines():
+    with pytest.raises(ValueError, match="StringIO"):
+        line_for(io.StringIO("a line"))

@@ -1,5 +1,6 @@
 import ast
 import json
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -155,3 +156,27 @@ def test_code_is_not_replaced_if_no_copy_can_be_kept(shop):
     with pytest.raises(ProjectError, match="Cannot keep a copy"):
         Project(shop).store("low_stock", "def run(): ...", "Nothing", [])
     assert "below" in Path("code/low_stock.py").read_text()
+
+
+def test_a_function_edited_within_one_second_runs_as_it_is_now(shop):
+    write_task("charge", "def run():\n    return fee()")
+    for fee in (11, 12):
+        Path("functions/fees.py").write_text(f"def fee(): return {fee}")
+        os.utime("functions/fees.py", (1_800_000_000, 1_800_000_000))
+        done = task("run", "charge", env={"PYTHONDONTWRITEBYTECODE": ""})
+    assert done.stdout == "12\n"
+
+
+def test_a_new_function_does_not_replace_a_built_in_of_compiled_code(shop):
+    project = Project(shop)
+    project.describe("near", "Round it")
+    project.store("near", "def run():\n    return round(1.6)\n", "Round it", [])
+    Path("functions/golf.py").write_text("def round(number): return 'a round of golf'")
+    project.keep("near")
+    assert task("run", "near").stdout == "2\n"
+
+
+def test_a_damaged_first_line_does_not_make_a_stale_task_run(stale):
+    replace("code/low_stock.py", '"code":', '\n# "code":')
+    with pytest.raises(StaleTaskError):
+        stale.runnable("low_stock")

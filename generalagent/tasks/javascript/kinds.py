@@ -1,15 +1,14 @@
 """Python types that stand for JavaScript's. Each refuses a value that JavaScript would change in silence."""
 
 import datetime
-import math
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Tag, WithJsonSchema
 
 from generalagent.common.numbers import WrittenFloat
-from generalagent.tasks.parameters import EXACT, LARGEST_SAFE_INTEGER, LongInteger
+from generalagent.tasks.parameters import EXACT, LARGEST_SAFE_INTEGER, LongInteger, rounded_as_float
 
 _USE_BIGINT = "JavaScript would round a whole number this large, so it needs the type bigint or string"
 
@@ -20,15 +19,8 @@ def _survives(value: Any) -> Any:
         raise ValueError("it takes a number, not true or false")
     if isinstance(value, int) and abs(value) > LARGEST_SAFE_INTEGER:
         raise ValueError(_USE_BIGINT)
-    text = value.text if isinstance(value, WrittenFloat) else value
-    try:
-        written = Decimal(text) if isinstance(text, str | Decimal) else None
-    except InvalidOperation:
-        return value
-    if written is None or not written.is_finite():
-        return value
-    rounded = float(written)
-    if not math.isfinite(rounded) or Decimal(repr(rounded)) != written:
+    rounded = rounded_as_float(value)
+    if rounded is not None:
         raise ValueError(f"JavaScript would round it to {rounded!r}, so it needs the type Decimal or string")
     return value
 
@@ -62,7 +54,7 @@ def _to_the_millisecond(value: datetime.datetime) -> datetime.datetime:
 ANYTHING: Any = Annotated[Any, AfterValidator(_survives_throughout)]
 NAMED: dict[str, Any] = {
     "string": str,
-    "number": Annotated[float, BeforeValidator(_survives)],
+    "number": Annotated[float, BeforeValidator(_survives), Tag("number")],
     "integer": Annotated[EXACT[int], AfterValidator(_whole_and_safe)],
     "bigint": Annotated[EXACT[int], AfterValidator(LongInteger)],
     "boolean": bool,

@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from generalagent.tasks.parameters import EXACT, Parameters
+from generalagent.tasks.parameters import EXACT, UNROUNDED_FLOAT, Parameters
 from generalagent.tasks.python.functions import Definition, signature_of
 
 _KINDS = (str, int, float, bool, list, dict, tuple, set, datetime.date, datetime.datetime, Decimal, Path)
@@ -29,14 +29,23 @@ def _type(node: ast.expr) -> Any:
         case ast.Name(id=name) | ast.Attribute(attr=name) if name in TYPES:
             return EXACT.get(TYPES[name], TYPES[name])
         case ast.BinOp(op=ast.BitOr()):
-            return _type(node.left) | _type(node.right)
+            return _union(_type(node.left), _type(node.right))
         case ast.Tuple():
             return tuple(map(_type, node.elts))
         case ast.Subscript():
             outer = _type(node.value)
             inner = ast.literal_eval(node.slice) if outer is typing.Literal else _type(node.slice)
-            return outer[inner]
+            return _union(*inner) if outer is typing.Union and isinstance(inner, tuple) else outer[inner]
     raise TypeError
+
+
+def _union(*kinds: Any) -> Any:
+    """Join types. Beside a Decimal, a float takes only what it need not round."""
+    union = TYPES["Union"][kinds]
+    members = typing.get_args(union)
+    if EXACT[Decimal] not in members or EXACT[float] not in members:
+        return union
+    return _union(*(UNROUNDED_FLOAT if member == EXACT[float] else member for member in members))
 
 
 def _annotation(arg: ast.arg) -> Any:

@@ -236,3 +236,8 @@ def test_a_wrong_node_is_named(tmp_path, said, fault):
     program.chmod(0o755)
     with pytest.raises(ProjectError, match=fault):
         run_body("", settings=Settings(node=str(program)))
+
+
+def test_a_small_decimal_arrives_with_no_exponent(library):
+    source = "/** @param {Decimal} coins */\nexport async function run(coins) { return coins; }"
+    assert run_source(source, "0.000000010") == "0.000000010"

@@ -72,13 +72,20 @@ def _rebuild(tagged: list[Any]) -> Any:
     return content
 
 
-def _write_no_bytecode_in(project: str) -> None:
-    """Keep `__pycache__` out of the project. Installed packages still get theirs: they are slow to compile."""
+def _use_own_loader_in(project: str, writes_bytecode: bool) -> None:
+    """Never run outdated bytecode of the project's own modules. Installed packages are loaded as usual."""
+    from binascii import crc32
     from importlib import machinery
 
     class Loader(machinery.SourceFileLoader):
+        def path_stats(self, path: str) -> dict[str, Any]:
+            # Python goes by the size and the whole second, which two versions of a file can share.
+            source = self.get_data(path)
+            return {"mtime": crc32(source), "size": len(source)}
+
         def set_data(self, *arguments: Any, **options: Any) -> None:
-            pass
+            if writes_bytecode:
+                super().set_data(*arguments, **options)
 
     make_finder = machinery.FileFinder.path_hook(
         (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
@@ -109,8 +116,7 @@ def _load_function(wanted: dict[str, Any], writer: StreamWriter) -> Any:
 
 def _run(request: dict[str, Any], writer: StreamWriter) -> Any:
     project = request["project"]
-    if not request["writes_bytecode"]:
-        _write_no_bytecode_in(project)
+    _use_own_loader_in(project, request["writes_bytecode"])
     sys.path += [project, os.path.join(project, "libs"), os.path.join(project, "functions")]
     data_files = _neighbour("data_files").DataFiles(request["data"])
     os.environ["DATA_FILES"] = str(data_files)

@@ -14,7 +14,6 @@ _MOST_ITEMS = 25_000_000  # more cannot fit in a result, and a generator may nev
 _PLAIN = (str, int, bool, type(None))
 _BY_TEXT = {"Decimal", "UUID", "Fraction", "complex"}
 _TEXT_ONLY = {"Period", "Interval", "_IPAddressBase", "Url", "_BaseUrl", "_BaseMultiHostUrl", "SecretStr", "ZoneInfo"}
-_ITERATORS = {"generator", "map", "filter", "zip", "enumerate", "reversed", "range", "deque"}
 
 
 class _NoFormError(Exception):
@@ -89,13 +88,13 @@ def _single(value: Any, ancestors: set[str]) -> Any:
 
 
 def _collection(value: Any, ancestors: set[str]) -> Any:
-    from collections.abc import Mapping, MappingView, Set
+    from collections.abc import Iterator, Mapping, MappingView, Set
 
     kind = type(value)
     is_labelled = "NDFrame" in ancestors  # a pandas Series, or a DataFrame of them
     if is_labelled or isinstance(value, Mapping):
         return _mapping(value.items())
-    if isinstance(value, (list, tuple, MappingView)) or kind.__name__ in _ITERATORS:
+    if isinstance(value, (list, tuple, range, MappingView)) or "deque" in ancestors:
         return _sequence(value)
     if isinstance(value, Set):
         return _sequence(_in_order(value))
@@ -114,6 +113,9 @@ def _collection(value: Any, ancestors: set[str]) -> Any:
     for method in ("to_dict", "to_pydict", "_asdict", "tolist", "to_list", "to_pylist"):
         if hasattr(kind, method):
             return _reduced(getattr(value, method)())
+    is_file = hasattr(value, "read")
+    if isinstance(value, Iterator) and not is_file:
+        return _sequence(value)
     raise _NoFormError(kind.__name__)
 
 
