@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from generalagent.agent.given_history import history_from
 from generalagent.approval import Approver, Gate
@@ -27,6 +27,10 @@ from generalagent.messages import Message
 from generalagent.settings import Settings
 from generalagent.tools import Tools
 from generalagent.workspace.history import History
+
+if TYPE_CHECKING:
+    from generalagent.loop.loop import Loop
+    from generalagent.loop.machinery import Machinery
 
 StrPath = str | os.PathLike[str]
 _open: "weakref.WeakValueDictionary[Path, Core]" = weakref.WeakValueDictionary()  # by workspace
@@ -68,11 +72,13 @@ class Core:
         self._gate = Gate(approve or TerminalApprover(), auto_run)
         self._lineup = defaults.lineup_of(input_interpreters or (), output_interpreters or (), system_prompt)
         self._models = ModelChoice(self.settings, model)
+        self._queued: list[Message] = []  # from the user, for the next step
+        self._built: Machinery | None = None
         # Nothing that is closed refers back to the Agent, so dropping it closes them at once and frees the lock.
         closing = ExitStack()
         self._close = weakref.finalize(self, _close, closing, os.getpid())
         try:
-            parts = assemble(
+            self._parts = assemble(
                 closing,
                 directory=directory,
                 cwd=_existing_folder(cwd),
@@ -85,11 +91,10 @@ class Core:
                 max_steps=max_steps,
                 watch_files=watch_files,
             )
-            self._loop = parts.loop
-            self._going_back = parts.going_back
-            self._confinement = parts.confinement
-            self.workspace = self._loop.workspace
-            self.session = self._loop.session
+            self._checkpoint = self._parts.checkpoint
+            self._confinement = self._parts.confinement
+            self.workspace = self._parts.workspace
+            self.session = self._parts.session
             self.history = History(self.workspace)
             self._work = OneAtATime(self.session.bus, listeners)
             if trust:
@@ -99,7 +104,7 @@ class Core:
             if trust:
                 trust_python(self.session)
                 defaults.skills_of(self._lineup).accept()
-            self._loop.checkpoint.recover()
+            self._checkpoint.recover()
             report_lost_jobs(self.workspace, self.session)
             self.workspace.begin_with(history)
             if directory:
@@ -121,6 +126,19 @@ class Core:
         options["input_interpreters"] = defaults.after(options.get("input_interpreters") or (), inputs)
         options["output_interpreters"] = defaults.after(options.get("output_interpreters") or (), outputs)
         return cls(workspace, **options)
+
+    @property
+    def _machinery(self) -> "Machinery":
+        """Loaded and built at first use, so that an agent opens quickly."""
+        if self._built is None:
+            from generalagent.loop.machinery import Machinery
+
+            self._built = Machinery(self._parts, self._queued)
+        return self._built
+
+    @property
+    def _loop(self) -> "Loop":
+        return self._machinery.loop
 
     @property
     def model(self) -> Model:
@@ -146,7 +164,7 @@ class Core:
             await self._work.stop()
             async with self._work.holding():
                 if self._close.alive:
-                    await self._loop.checkpoint.flush()
+                    await self._checkpoint.flush()
         finally:
             self.close()
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from generalagent.agent.core import Core
-from generalagent.events import Event
+from generalagent.events.types import Event
 from generalagent.interpreter import Interpreter, defaults
-from generalagent.loop.context_window import ContextUse
+from generalagent.loop.context_use import ContextUse
 from generalagent.messages import Message
 
 
@@ -52,7 +52,7 @@ class Facts(Core):
 
     def context_use(self) -> ContextUse:
         """As far as it is known without asking the provider."""
-        return self._loop.window.use()
+        return self._loop.window.use() if self._built else ContextUse(tokens=0, limit=0, messages=0)
 
     async def measure_context(self) -> ContextUse:
         return await self._loop.window.measure(self.model)

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from generalagent.agent.core import Core, StrPath, absolute
-from generalagent.loop.going_back import Move
-from generalagent.workspace import forking
 
 if TYPE_CHECKING:
+    from generalagent.loop.going_back import Move
     from generalagent.workspace.moving import Moved
     from generalagent.workspace.restoring import Restored
 
@@ -35,16 +34,18 @@ class GoingBack(Core):
     async def restore(self, path: StrPath, version: int | None = None) -> "Restored":
         """Bring back a file or folder as an undo last took it away, or as its numbered `version`."""
         async with self._work.holding():
-            return await self._going_back.restore(self.history.locate(Path(path)), version)
+            return await self._machinery.going_back.restore(self.history.locate(Path(path)), version)
 
     async def fork(self, directory: StrPath) -> Path:
         """Make an independent workspace with the same conversation and live state."""
+        from generalagent.workspace import forking
+
         target = absolute(directory)
         async with self._work.holding():
-            await self._loop.checkpoint.settle()
+            await self._checkpoint.settle()
             forking.fork(self.workspace, target)
         return target
 
-    async def _move(self, go: Move) -> "Moved | None":
+    async def _move(self, go: "Move") -> "Moved | None":
         async with self._work.holding():
-            return await self._going_back.move(go)
+            return await self._machinery.going_back.move(go)

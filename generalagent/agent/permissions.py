@@ -78,4 +78,4 @@ class Permissions(Core):
         self.session.bus.take_early()
         self._confinement.begin(self._wants_sandbox)
         trust_python(self.session)
-        self._loop.checkpoint.recover()
+        self._checkpoint.recover()

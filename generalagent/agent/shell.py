@@ -1,9 +1,13 @@
 """What a front end can do with the agent's shell: follow its background jobs, and lend it a terminal."""
 
+from typing import TYPE_CHECKING
+
 from generalagent.agent.core import Core
 from generalagent.runtime.jobs import Job
-from generalagent.runtime.pty import Lender
 from generalagent.runtime.screen import Screen
+
+if TYPE_CHECKING:
+    from generalagent.runtime.pty import Lender
 
 
 class Shell(Core):
@@ -33,6 +37,6 @@ class Shell(Core):
     async def stop_job(self, number: int) -> None:
         await self.session.jobs.stop(number)
 
-    def lend_terminal_with(self, lender: Lender | None) -> None:
+    def lend_terminal_with(self, lender: "Lender | None") -> None:
         """Let `run_command`, and blocks marked `terminal`, have the user's terminal."""
         self.session.lender = lender

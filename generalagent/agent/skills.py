@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from generalagent.agent.turns import Turns
 from generalagent.errors import AgentError
-from generalagent.events import Result
 from generalagent.events.bus import Listener
+from generalagent.events.types import Result
 from generalagent.interpreter import defaults
 from generalagent.interpreter.skills import Skill
 from generalagent.interpreter.skills.interpreter import skill_called

@@ -5,18 +5,20 @@ import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from generalagent.agent.core import Core
 from generalagent.approval import later
 from generalagent.common.blocking import wait_for
-from generalagent.events import Event, Result
 from generalagent.events.bus import Listener
 from generalagent.events.plain_text import Printer, to_stdout
+from generalagent.events.types import Event, Result
 from generalagent.interpreter import defaults
-from generalagent.loop.invocation import Invocation
-from generalagent.loop.turn import Budget, Ending, Turn
 from generalagent.messages import Image, Message
+
+if TYPE_CHECKING:
+    from generalagent.loop.invocation import Invocation
+    from generalagent.loop.turn import Ending, Turn
 
 Recall = Callable[[str | None], object]
 _NOBODY_TO_ASK = (
@@ -75,26 +77,26 @@ class Turns(Core):
 
     def steer(self, text: str, *, attached: str = "", pictures: Iterable[Image] = ()) -> None:
         """Queue a message for the model's next step. It approves nothing, and no input interpreter sees it."""
-        self._loop.queued.append(Message("user", text, attached=attached, images=tuple(pictures)))
+        self._queued.append(Message("user", text, attached=attached, images=tuple(pictures)))
 
     @property
     def queued(self) -> list[str]:
-        return [message.content for message in self._loop.queued]
+        return [message.content for message in self._queued]
 
     def take_queued(self) -> list[str]:
         """Take back what no step has taken. Otherwise it goes with the next turn."""
         texts = self.queued
-        self._loop.queued.clear()
+        self._queued.clear()
         return texts
 
     async def run_block(self, block: str, listener: Listener, said: str, approved: bool = False) -> Result:
         """Run a block that the user wrote, with no model call. The conversation keeps `said` and the result."""
-        return await self._run_typed(Invocation(self._lineup.runner_of(block), block), listener, said, approved)
+        return await self._run_typed(self._loop.invocation_of(block), listener, said, approved)
 
     async def run_example(self, listener: Listener) -> Result:
         """`run_block`, for the last example that the model gave. The user is asked even after "always"."""
         block = self._lineup.last_example(self.workspace.log.messages())
-        invocation = Invocation(self._lineup.runner_of(block), block, may_be_example=True)
+        invocation = self._loop.invocation_of(block, may_be_example=True)
         return await self._run_typed(invocation, listener, said=f"I am running your example:\n{block}")
 
     async def run_command(self, command: str, listener: Listener, said: str, approved: bool = False) -> Result:
@@ -120,18 +122,14 @@ class Turns(Core):
 
         return await self._work.run(summarise, listener)
 
-    def _new_turn(self, text: str, attached: str = "", pictures: Iterable[Image] = (), output: Any = None) -> Turn:
-        turn = Turn(text, attached, tuple(pictures), Budget(self.max_cost))
-        if output is not None:
-            from generalagent.loop.typed_answer import TypedAnswer
+    def _new_turn(self, text: str, attached: str = "", pictures: Iterable[Image] = (), output: Any = None) -> "Turn":
+        return self._loop.new_turn(text, attached, tuple(pictures), self.max_cost, output)
 
-            turn.wanted = TypedAnswer(output)
-            turn.attached = f"{attached}\n\n{turn.wanted.instruction}".lstrip()
-        return turn
-
-    async def _run(self, turn: Turn, work: Callable[[], Awaitable[Ending]], listener: Listener) -> Result:
+    async def _run(self, turn: "Turn", work: Callable[[], Awaitable["Ending"]], listener: Listener) -> Result:
         return await self._work.run(partial(self._loop.run, turn, work), listener)
 
-    async def _run_typed(self, invocation: Invocation, listener: Listener, said: str, approved: bool = False) -> Result:
-        turn = Turn(said)
+    async def _run_typed(
+        self, invocation: "Invocation", listener: Listener, said: str, approved: bool = False
+    ) -> Result:
+        turn = self._loop.new_turn(said)
         return await self._run(turn, partial(self._loop.run_typed_block, turn, invocation, approved), listener)

@@ -20,18 +20,18 @@ class Variables(Core):
         listing = ", ".join(f"{name} ({type(value).__name__})" for name, value in values.items())
         note = Message("user", f"The program has set these Python variables: {listing}.", "note")
         async with self._work.holding():
-            await self._loop.checkpoint.wait()
+            await self._checkpoint.wait()
             await python.offer(values)
-            self._loop.checkpoint.begin_turn()
+            self._checkpoint.begin_turn()
             async with self._loop.actions.recorded(note, changes_files=False, begins_turn=True) as recording:
                 recording.message = Message("user", "The program failed to set Python variables.", "note")
                 await python.assign()
                 recording.message = note
-            await self._loop.checkpoint.end_turn(has_acted=True)
+            await self._checkpoint.end_turn(has_acted=True)
 
     async def get_variable(self, name: str) -> Any:
         """A copy of a Python variable's value. Raises KeyError if there is none of that name."""
         python = defaults.python_of(self._lineup)
         async with self._work.holding():
-            await self._loop.checkpoint.wait()
+            await self._checkpoint.wait()
             return await python.value_of(name)

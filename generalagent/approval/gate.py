@@ -52,6 +52,8 @@ class Action:
 
 @dataclass(frozen=True)
 class Decision:
+    """The answer to a request for approval."""
+
     approved: bool
     reason: str = ""  # goes to the model with a refusal
     edited: str | None = None  # the user's version of `Action.text`, to run in its place

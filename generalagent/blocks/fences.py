@@ -28,6 +28,8 @@ def without_blocks(text: str, tag: str) -> str:
 
 @dataclass(frozen=True)
 class Block:
+    """A fenced block."""
+
     info: str  # what follows the opening fence
     body: str  # the lines between the fences, each with its newline
 

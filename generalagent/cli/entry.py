@@ -12,22 +12,9 @@ from typing import Any
 import click
 
 from generalagent import __version__
-from generalagent.cli.acp import acp
-from generalagent.cli.compiling import adhoc, compile_task, fix, migrate
-from generalagent.cli.completion import completion
-from generalagent.cli.config import config
-from generalagent.cli.forget import forget
 from generalagent.cli.options import say
-from generalagent.cli.projects import export, init, module, serve
 from generalagent.cli.run import run
-from generalagent.cli.tasks import task
-from generalagent.cli.workspaces import fork, log, redo, restore, undo, workspaces
 from generalagent.errors import AgentError, NobodyToAskError
-
-_FOR_WORKSPACES = (log, undo, redo, restore, fork, workspaces, forget)
-
-for command in (compile_task, migrate, fix, adhoc):
-    task.add_command(command)
 
 
 class Commands(click.Group):
@@ -40,16 +27,26 @@ class Commands(click.Group):
         first = _first_word(args)
         if "--version" in args[:first]:
             return ["--version"]
-        if args in (["help"], ["--help"], ["-h"]):
+        wants_help = args in (["help"], ["--help"], ["-h"])
+        is_completing = ctx.resilient_parsing
+        if first is not None or wants_help or is_completing:
+            self._add_subcommands()
+        if wants_help:
             return ["--help"]
         if first is not None and args[first] in self.commands:
             return [*args[first:], *args[:first]]
-        is_completing = ctx.resilient_parsing
         if is_completing and not args:
             return []
         if len(args) == 1 and not is_completing:
             self._refuse_mistyped_command(ctx, args[0])
         return ["run", *args]
+
+    def _add_subcommands(self) -> None:
+        """A chat starts sooner without them."""
+        from generalagent.cli.subcommands import SUBCOMMANDS
+
+        for command in SUBCOMMANDS:
+            self.add_command(command)
 
     def _refuse_mistyped_command(self, ctx: click.Context, word: str) -> None:
         if not word.isalpha():
@@ -88,7 +85,7 @@ def _first_word(args: list[str]) -> int | None:
 
 @click.group(
     cls=Commands,
-    commands=[run, *_FOR_WORKSPACES, config, completion, init, task, module, serve, export, acp],
+    commands=[run],
     subcommand_metavar="[PROMPT | COMMAND]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit codes: 0 done, 1 error, 2 usage, 3 nobody to approve an action, 4 a limit, 130 interrupted.",

@@ -8,17 +8,35 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-from generalagent.llm import Model, OpenAIModel, choose_model
+from generalagent.llm import Model, choose_model
 from generalagent.settings import Settings
 
 # More than half of `import openai` goes on building these, and we send and read plain dicts.
 _OPENAI_TYPES = ("openai.types", "openai.types.responses", "openai.types.shared")
+# The first prompt does without these. Each brings in the rest of its subject.
+_FOR_TURNS = (
+    "generalagent.loop.machinery",
+    "generalagent.llm.adapting",
+    "generalagent.interpreter.matchers",
+    "generalagent.interpreter.file.operations",
+    "generalagent.runtime.bash",
+    "generalagent.terminal.attending",
+    "generalagent.terminal.commands",
+    "generalagent.frontend.attachments",
+    "rich.console",
+)
+
+
+def load_what_turns_need() -> None:
+    """For a chat's idle time, so that its first turn does not wait. Safe to call from another thread."""
+    for name in _FOR_TURNS:
+        importlib.import_module(name)
 
 
 def quick_model(settings: Settings, name: str | None = None) -> Model:
     """Choose a model, which loads no SDK yet, and see to it that its SDK will load quickly."""
     model = choose_model(settings, name)
-    if isinstance(model, OpenAIModel) and "openai" not in sys.modules:
+    if model.provider in ("openai", "azure") and "openai" not in sys.modules:
         for package in _OPENAI_TYPES:
             _defer(package)
     return model

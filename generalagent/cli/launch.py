@@ -69,10 +69,12 @@ class Launch:
         return agent
 
     def warm_up(self) -> None:
-        """Load the model's SDK and its prices, which ends the start-up, and let garbage be collected again."""
+        """Load what a turn needs, which ends the start-up, and let garbage be collected again."""
         from generalagent.llm.prices import listing_of
 
         try:
+            if self._is_chat:
+                imports.load_what_turns_need()
             self._model.warm_up()
             listing_of(self._model)
         finally:

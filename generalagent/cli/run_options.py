@@ -33,6 +33,8 @@ class AgentOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(AgentOptions):
+    """With those that only a chat or a one-shot has."""
+
     # Which workspace to open
     workspace: Path | None
     new: bool

@@ -25,6 +25,8 @@ _OPTION = re.compile(r"(?P<rest>.*\S)\s+encoding=(?P<encoding>\S+)", re.IGNORECA
 
 @dataclass(frozen=True)
 class Decoded:
+    """A file's text, and how its bytes were read."""
+
     text: str  # without a BOM
     encoding: str
     mark: bytes = b""  # the BOM

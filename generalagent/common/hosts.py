@@ -15,6 +15,8 @@ _OWN_NAMES = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::")
 
 @dataclass(frozen=True)
 class Host:
+    """A place on the network."""
+
     name: str  # or an address, or `*.` and a name
     port: int | None = None  # None stands for any
 

@@ -8,8 +8,9 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from generalagent.events import Event, TurnFailed, TurnFinished
+from generalagent import events
 from generalagent.events.awaiting import resolved as resolved
+from generalagent.events.types import Event
 
 Listener = Callable[[Event], object]
 
@@ -98,7 +99,7 @@ class EventStream:
 
     async def _relay(self, event: Event) -> None:
         self._queue.put_nowait(event)
-        if not self._closed and not isinstance(event, TurnFinished | TurnFailed):
+        if not self._closed and not isinstance(event, events.TurnFinished | events.TurnFailed):
             self._dealt_with.clear()
             await self._dealt_with.wait()
 
@@ -106,7 +107,7 @@ class EventStream:
         """Return the next event, or None after the last. If the turn failed, that is when its error is raised."""
         self._dealt_with.set()
         event = await self._queue.get()
-        if isinstance(event, TurnFinished | TurnFailed):
+        if isinstance(event, events.TurnFinished | events.TurnFailed):
             await asyncio.wait([self._turn])
         elif event is None and not self._turn.cancelled():
             self._turn.result()

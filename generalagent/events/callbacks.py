@@ -6,17 +6,17 @@ from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from generalagent import events
 from generalagent.events.bus import Listener, resolved
+from generalagent.events.types import Event
 
-METHODS: dict[type[events.Event], str] = {
-    events.TurnStarted: "on_agent_start",
-    events.ModelStarted: "on_llm_start",
-    events.ModelFinished: "on_llm_end",
-    events.ActionStarted: "on_tool_start",
-    events.ActionFinished: "on_tool_end",
-    events.TurnFinished: "on_agent_end",
-    events.TurnFailed: "on_agent_error",
+METHODS = {  # by an event's `type`
+    "turn_started": "on_agent_start",
+    "model_started": "on_llm_start",
+    "model_finished": "on_llm_end",
+    "action_started": "on_tool_start",
+    "action_finished": "on_tool_end",
+    "turn_finished": "on_agent_end",
+    "turn_failed": "on_agent_error",
 }
 
 
@@ -62,8 +62,8 @@ def _listener(callbacks: object) -> Listener:
         with _contained(name):
             await resolved(pending)
 
-    def listen(event: events.Event) -> object:
-        name = METHODS.get(type(event))
+    def listen(event: Event) -> object:
+        name = METHODS.get(event.type)
         if name is None:
             return None
         method = getattr(callbacks, name, None)

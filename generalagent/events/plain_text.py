@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from generalagent import events
 from generalagent.common.text import listed, printable
+from generalagent.events.types import Event, FilesChanged
 
 WHY_STOPPED = {
     "max_steps": "Stopped at the step limit (--max-steps).",
@@ -13,19 +14,19 @@ WHY_STOPPED = {
 }
 
 
-def remark(event: events.Event) -> str:
+def remark(event: Event) -> str:
     """What the agent itself has to say, as one line."""
     match event:
         case events.Notice():
             return event.text
         case events.Retrying():
             return f"{event.reason} Trying again in {event.seconds:.1f} s."
-        case events.FilesChanged():
+        case FilesChanged():
             return _about_files(event)
     return ""
 
 
-def _about_files(event: events.FilesChanged) -> str:
+def _about_files(event: FilesChanged) -> str:
     sentences = []
     if event.paths:
         sentences.append(f"Files changed: {listed(event.paths)}.")
@@ -41,7 +42,7 @@ class Printer:
         self._write = write
         self._line_open = False
 
-    def __call__(self, event: events.Event) -> object:
+    def __call__(self, event: Event) -> object:
         if isinstance(event, events.Text | events.Output):
             return self._send(event.text)
         if isinstance(event, events.ActionFinished) and not event.seconds:  # it never ran, so nothing came live
@@ -54,7 +55,7 @@ class Printer:
         self._print_remark(event)
         return pending
 
-    def _print_remark(self, event: events.Event) -> None:
+    def _print_remark(self, event: Event) -> None:
         line = remark(event)
         # Silence does not extend to a warning that work was lost.
         is_warning = isinstance(event, events.Notice) and event.warning

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from generalagent import prompts
 from generalagent.blocks.fences import Block, template_for
 from generalagent.errors import ActionError
-from generalagent.events import Display
+from generalagent.events.types import Display
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 

@@ -3,14 +3,16 @@
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from generalagent.blocks.fences import Block, Marking
-from generalagent.events import Display
-from generalagent.interpreter.outline import ActionKind, FileEdit, Outline
+from generalagent.events.types import Display
 from generalagent.interpreter.session import Session
 from generalagent.messages import Message
 from generalagent.settings import Settings
+
+if TYPE_CHECKING:
+    from generalagent.interpreter.outline import ActionKind, FileEdit, Outline
 
 # "outside" is a way out that the model has asked for, which nothing but a yes allows.
 Confined = Literal["inside", "host", "outside"]
@@ -33,7 +35,7 @@ class Interpreter:
     gives_output: bool = True  # False for a result that is a question or an instruction, which stays in the context
     serves_sub_agents: bool = True  # False if only the main conversation may use it
     held_tags: tuple[str, ...] = ()  # of blocks that are shown by their preview or result, and not as they stream
-    action_kind: ActionKind = "other"  # by which an editor picks an icon
+    action_kind: "ActionKind" = "other"  # by which an editor picks an icon
     _session: Session | None = None
 
     def prompt(self, messages: Sequence[Message]) -> str | None:
@@ -87,12 +89,14 @@ class Interpreter:
         """What `preview` will give once this interpreter's `earlier` actions of the same reply have run."""
         return self.preview(string)
 
-    def outline(self, string: str) -> Outline:
+    def outline(self, string: str) -> "Outline":
         """How an editor lists this action."""
+        from generalagent.interpreter.outline import Outline
+
         text = Block.parse(string).body if string.lstrip().startswith("```") else string
         return Outline(self.action_kind, f"{name_of(self)}: {text}".strip().removesuffix(":"))
 
-    def file_edit(self, string: str, earlier: Sequence[str]) -> FileEdit | None:
+    def file_edit(self, string: str, earlier: Sequence[str]) -> "FileEdit | None":
         """For an editor's view of a diff: the texts that `preview_after` compares, if it does."""
         return None
 

@@ -1,7 +1,7 @@
 """The built-in interpreters and tools: which there are, and all that `Agent` knows of them by name."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from generalagent.blocks.fences import Block
 from generalagent.errors import AgentError
@@ -11,7 +11,6 @@ from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.delegate import DelegateInterpreter
 from generalagent.interpreter.file import FileInterpreter
 from generalagent.interpreter.lineup import Lineup
-from generalagent.interpreter.outline import StepOutline
 from generalagent.interpreter.plan import PlanInterpreter
 from generalagent.interpreter.project import ProjectInterpreter
 from generalagent.interpreter.python import PythonInterpreter
@@ -24,6 +23,9 @@ from generalagent.settings import Settings
 from generalagent.tools import scrape_web
 from generalagent.tools.web import google_search_with
 from generalagent.tools.wikipedia import wikipedia_search_with
+
+if TYPE_CHECKING:
+    from generalagent.interpreter.outline import StepOutline
 
 BLOCK_TO_DROP_PLAN = str(Block("plan", ""))
 
@@ -85,7 +87,7 @@ def python_of(lineup: Lineup) -> PythonInterpreter:
     raise AgentError("This agent has no PythonInterpreter, and so no variables.")
 
 
-def plan_steps_of(lineup: Lineup) -> list[StepOutline]:
+def plan_steps_of(lineup: Lineup) -> list["StepOutline"]:
     return next((each.plan.step_outlines() for each in lineup.all if isinstance(each, PlanInterpreter)), [])
 
 

@@ -2,52 +2,47 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from generalagent import prompts
-from generalagent.blocks.rules import Match, Rule
-from generalagent.blocks.splitting import split
 from generalagent.errors import AgentError
 from generalagent.interpreter.base import Instructions, Interpreter, name_of
 from generalagent.interpreter.code import CodeInterpreter
 from generalagent.messages import Message
 
-
-@dataclass(frozen=True)
-class Matchers:
-    """The scanner's rules, and at the same positions the interpreters that they belong to."""
-
-    interpreters: list[Interpreter]
-    rules: list[Rule]
+if TYPE_CHECKING:
+    from generalagent.interpreter.matchers import Matchers
 
 
 @dataclass(frozen=True)
 class Lineup:
+    """An interpreter may be among both the inputs and the outputs."""
+
     inputs: list[Interpreter]
     outputs: list[Interpreter]
     all: list[Interpreter]  # each once, beginning with the Role that starts the system prompt
 
-    def for_replies(self) -> Matchers:
+    def for_replies(self) -> "Matchers":
         return _matchers((each, each.match_template) for each in self.outputs)
 
-    def for_user_messages(self) -> Matchers:
+    def for_user_messages(self) -> "Matchers":
         return _matchers((each, each.input_template or each.match_template) for each in self.inputs)
 
     def runner_of(self, block: str) -> Interpreter:
         """The interpreter that would run a block if the model wrote it."""
         matchers = self.for_replies()
-        for piece in split(block, matchers.rules):
-            if isinstance(piece, Match):
-                return matchers.interpreters[piece.rule]
+        for match in matchers.matches_in(block):
+            return matchers.interpreters[match.rule]
         raise AgentError("No interpreter runs that block.")
 
     def last_example(self, messages: Sequence[Message]) -> str:
         """The latest plain block of code in a reply."""
-        rules = self.for_replies().rules
+        matchers = self.for_replies()
         for message in reversed(messages):
-            pieces = split(message.content, rules) if message.role == "assistant" else []
-            for piece in reversed(pieces):
-                if isinstance(piece, Match) and piece.marking == "plain":
-                    return piece.text
+            matches = matchers.matches_in(message.content) if message.role == "assistant" else []
+            for match in reversed(matches):
+                if match.marking == "plain":
+                    return match.text
         raise AgentError("The model has given no example of Python or shell to run.")
 
     @property
@@ -93,10 +88,7 @@ class Lineup:
         return [line for each in self.all for line in each.variable_lines()]
 
 
-def _matchers(templates: Iterable[tuple[Interpreter, str | None]]) -> Matchers:
-    matchers = Matchers([], [])
-    for interpreter, template in templates:
-        if template:
-            matchers.interpreters.append(interpreter)
-            matchers.rules.append(Rule(template, interpreter.match, interpreter.marking))
-    return matchers
+def _matchers(templates: Iterable[tuple[Interpreter, str | None]]) -> "Matchers":
+    from generalagent.interpreter.matchers import Matchers
+
+    return Matchers.of(templates)

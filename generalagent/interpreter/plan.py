@@ -9,7 +9,7 @@ from generalagent import prompts
 from generalagent.blocks.fences import Block, template_for, without_blocks
 from generalagent.common.text import clip
 from generalagent.errors import ActionError
-from generalagent.events import Display, Notice
+from generalagent.events.types import Display, Notice
 from generalagent.interpreter import plan_words
 from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.plan_steps import Plan, PlanStep, parse_steps

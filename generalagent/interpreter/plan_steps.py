@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from generalagent.common.text import one_line
 from generalagent.errors import ActionError
-from generalagent.interpreter.outline import StepOutline
+
+if TYPE_CHECKING:
+    from generalagent.interpreter.outline import StepOutline
 
 _LINE = re.compile(
     r"(?P<indent>\s*)"
@@ -39,6 +41,8 @@ class PlanPosition(NamedTuple):
 
 @dataclass
 class Plan:
+    """An agent's plan, and where the work on it stands."""
+
     goal: str = ""
     steps: list[PlanStep] = field(default_factory=list)
     paused: bool = False
@@ -80,8 +84,10 @@ class Plan:
         new = [step for step in steps if not (step.is_done and step.text in done_texts)]
         self.steps = done + new
 
-    def step_outlines(self) -> list[StepOutline]:
+    def step_outlines(self) -> list["StepOutline"]:
         """The steps that are worked on. None of a draft or a paused plan is under way."""
+        from generalagent.interpreter.outline import StepOutline
+
         current = None if self.is_draft or self.paused else self.current
         outlines = []
         for step in self.leaves:

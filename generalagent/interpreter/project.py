@@ -8,7 +8,7 @@ from generalagent import prompts
 from generalagent.common.fileio import read_text_and_doubt
 from generalagent.common.ignore import is_private, repository_top
 from generalagent.errors import AgentError
-from generalagent.events import Notice
+from generalagent.events.types import Notice
 from generalagent.interpreter.base import Interpreter
 from generalagent.messages import Message
 

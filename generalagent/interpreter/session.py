@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 from generalagent.approval.gate import Action, Decision, Gate
 from generalagent.common.masking import Secrets
 from generalagent.errors import AgentError
-from generalagent.events import Notice, Progress
 from generalagent.events.bus import Bus
+from generalagent.events.types import Notice, Progress
 from generalagent.messages import Message
 from generalagent.runtime.jobs import Jobs
 from generalagent.runtime.processes import Family
-from generalagent.runtime.pty import Lender
 from generalagent.settings import Settings
 
 if TYPE_CHECKING:
+    from generalagent.runtime.pty import Lender
     from generalagent.runtime.sandbox.sandbox import Sandbox
 
 T = TypeVar("T")
@@ -97,6 +97,8 @@ class Resources:
 
 @dataclass(frozen=True)
 class TurnFacts:
+    """What interpreters may know of the turn that is under way."""
+
     number: int = 0  # counts the turns of this process
     request: str = ""  # what the user typed to begin it
     follows_interruption: bool = False

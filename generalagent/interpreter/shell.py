@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from generalagent import prompts
 from generalagent.blocks.fences import SHELL_TAGS, Block
@@ -15,11 +15,13 @@ from generalagent.interpreter.code import CodeInterpreter, code_template
 from generalagent.interpreter.one_python import chosen_python, describe_python
 from generalagent.messages import Message
 from generalagent.runtime import inline
-from generalagent.runtime.bash import Bash, BashResult
 from generalagent.runtime.capture import Tail
 from generalagent.runtime.jobs import Job
 from generalagent.runtime.processes import describe_exit
-from generalagent.runtime.pty import Lender
+
+if TYPE_CHECKING:
+    from generalagent.runtime.bash import Bash, BashResult
+    from generalagent.runtime.pty import Lender
 
 _READS_INPUT = re.compile(
     r"(?:^|[;&]|\bthen )\s*(?:cat(?: -)?\s*(?:>[^<\n]*)?|read\b[^<;\n]*)(?:$|[;&|])", re.MULTILINE
@@ -37,10 +39,17 @@ class ShellInterpreter(CodeInterpreter):
     match_template = code_template(tags)
     flags = ("outside", "terminal")
     works_in_folder = True
+    _made: "Bash | None" = None
 
-    @cached_property
-    def _bash(self) -> Bash:
-        return Bash(self.session.family, self.session.secrets, self.session.jobs, partial(chosen_python, self.session))
+    @property
+    def _bash(self) -> "Bash":
+        """Loaded at the first block, or with a saved state."""
+        if self._made is None:
+            from generalagent.runtime.bash import Bash
+
+            session = self.session
+            self._made = Bash(session.family, session.secrets, session.jobs, partial(chosen_python, session))
+        return self._made
 
     def prompt(self, messages: Sequence[Message]) -> str:
         return prompts.plain("shell", opening=self.opening)
@@ -66,14 +75,14 @@ class ShellInterpreter(CodeInterpreter):
         with inline.clock_stopped() if lender else nullcontext():
             return await self._run(string, lender), False
 
-    def _lender_for(self, string: str) -> Lender | None:
+    def _lender_for(self, string: str) -> "Lender | None":
         if not self.needs_user(string):
             return None
         if self.session.lender is None:
             raise ActionError(_NO_TERMINAL)
         return self.session.lender
 
-    async def _run(self, string: str, lender: Lender | None) -> str:
+    async def _run(self, string: str, lender: "Lender | None") -> str:
         code = Block.parse(string).body
         if self._goes_outside(string):
             from generalagent.runtime.sandbox.outside import run_outside
@@ -123,6 +132,8 @@ class ShellInterpreter(CodeInterpreter):
                 self.session.tell(f"Job {job} is suspended. The user can bring it back with !fg.", warning=False)
 
     def status(self) -> str | None:
+        if self._made is None:
+            return None
         names = [name for section in ("variables", "functions") for name in self._bash.state.get(section, ())]
         return f"Shell variables and functions: {listed(names)}" if names else None
 
@@ -131,6 +142,8 @@ class ShellInterpreter(CodeInterpreter):
         return [status] if status else []
 
     def save_state(self) -> Any:
+        if self._made is None:
+            return self.session.anchored({"withheld": []})
         return self.session.anchored({**self._bash.state, "withheld": self._bash.withheld})
 
     def load_state(self, state: Any) -> None:
@@ -142,11 +155,12 @@ class ShellInterpreter(CodeInterpreter):
         self._bash.restore(sections)
 
     def close(self) -> None:
-        self._bash.close()
-        del self._bash
+        if self._made:
+            self._made.close()
+        self._made = None
 
 
-def _how_it_ended(result: BashResult) -> str:
+def _how_it_ended(result: "BashResult") -> str:
     if not result.ended_shell:
         return f"Exit status {result.status}." if result.status else ""
     kept = "" if result.state_kept else " as they were before this block"

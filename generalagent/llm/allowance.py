@@ -17,21 +17,18 @@ from generalagent.llm.report import INSIDE_A_REPLY
 from generalagent.llm.scaling import PictureLimits
 from generalagent.messages import Message
 
-_ABOUT_PICTURES = re.compile(r"image|picture|vision|multi.?modal|mmproj", re.I)
-_ABOUT_ONE_PICTURE = re.compile(
-    r"could not process|(load|decode|process) (the )?image|valid image|unsupported image|too (large|small|big)"
-    r"|exceed|corrupt|dimension|content.?(filter|policy|management)|safety",
-    re.I,
+_ABOUT_PICTURES = r"(?i)image|picture|vision|multi.?modal|mmproj"
+_ABOUT_ONE_PICTURE = (
+    r"(?i)could not process|(load|decode|process) (the )?image|valid image|unsupported image|too (large|small|big)"
+    r"|exceed|corrupt|dimension|content.?(filter|policy|management)|safety"
 )
-_MOST_PICTURES = re.compile(r"(?:at most|up to|maximum of|more than|only(?: supports)?) (\d+|one) image", re.I)
-_ABOUT_REASONING = re.compile(r"thinking|reasoning|signature|encrypted|different conversation|\brs_", re.I)
-_ABOUT_STALE_REASONING = re.compile(r"signature|encrypted|different conversation|thinking.? block", re.I)
-_ABOUT_ROLES = re.compile(r"\broles?\b|alternate|after (a )?tool", re.I)
-_FROM_A_TEMPLATE = re.compile(r"template|jinja|must alternate|must be a-z|should be alphanumeric", re.I)
-_ABOUT_IDS = re.compile(r"(call|use)[_ ]ids?\b|\]\.id\b", re.I)
-_ABOUT_CALLS = re.compile(
-    r"(tool|function).?(call|use|result|response|message)|signature|reasoning_content|template", re.I
-)
+_MOST_PICTURES = r"(?i)(?:at most|up to|maximum of|more than|only(?: supports)?) (\d+|one) image"
+_ABOUT_REASONING = r"(?i)thinking|reasoning|signature|encrypted|different conversation|\brs_"
+_ABOUT_STALE_REASONING = r"(?i)signature|encrypted|different conversation|thinking.? block"
+_ABOUT_ROLES = r"(?i)\broles?\b|alternate|after (a )?tool"
+_FROM_A_TEMPLATE = r"(?i)template|jinja|must alternate|must be a-z|should be alphanumeric"
+_ABOUT_IDS = r"(?i)(call|use)[_ ]ids?\b|\]\.id\b"
+_ABOUT_CALLS = r"(?i)(tool|function).?(call|use|result|response|message)|signature|reasoning_content|template"
 _BETWEEN_RESULTS_AND_USER = Message("assistant", "(I have the results.)")
 
 
@@ -111,8 +108,8 @@ class Refused:
     def _is_invalid(self) -> bool:
         return self.error.status in (400, 422)
 
-    def _mentions(self, words: re.Pattern[str]) -> bool:
-        return words.search(self.error.provider_said) is not None
+    def _mentions(self, words: str) -> bool:
+        return re.search(words, self.error.provider_said) is not None
 
     def _with_less_reasoning(self, base: Allowance) -> list[Allowance]:
         replies = [message for message in self.messages if message.native]
@@ -131,7 +128,7 @@ class Refused:
         if not sent or not self._may_be_about_pictures():
             return []
         tries = []
-        stated = _MOST_PICTURES.search(self.error.provider_said)
+        stated = re.search(_MOST_PICTURES, self.error.provider_said)
         if stated:
             count = int(stated[1]) if stated[1].isdigit() else 1
             tries.append(replace(base, limits=replace(base.limits, count=count)))
@@ -155,11 +152,11 @@ class Refused:
 
 def is_from_a_template(error: ModelError) -> bool:
     """A local server answers 500 if the model's chat template refuses the history."""
-    return error.status == 500 and _FROM_A_TEMPLATE.search(error.provider_said) is not None
+    return error.status == 500 and re.search(_FROM_A_TEMPLATE, error.provider_said) is not None
 
 
 def is_about_reasoning(error: ModelError) -> bool:
-    return _ABOUT_REASONING.search(error.provider_said) is not None
+    return re.search(_ABOUT_REASONING, error.provider_said) is not None
 
 
 def picture_names(messages: Sequence[Message]) -> frozenset[str]:

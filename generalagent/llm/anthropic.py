@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from generalagent.errors import ContextOverflowError, ModelError, SettingsError
-from generalagent.events import Reasoning
+from generalagent.events.types import Reasoning
 from generalagent.llm import layout, pictures
 from generalagent.llm.base import Chunk, Finish, NativeSoFar, Request, native_from
 from generalagent.llm.dialect import Dialect, is_invalid_request

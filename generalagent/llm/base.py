@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from generalagent.errors import SettingsError
-from generalagent.events import Notice, Reasoning
+from generalagent.events.types import Notice, Reasoning
 from generalagent.llm.cache import Cache
 from generalagent.messages import Message, ToolCall, Usage
 

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from generalagent.events import Reasoning
+from generalagent.events.types import Reasoning
 from generalagent.llm import pictures
 from generalagent.llm.base import Chunk, Finish, Request, native_from
 from generalagent.llm.dialect import Dialect

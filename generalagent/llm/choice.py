@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from generalagent.errors import NoModelError, SettingsError
-from generalagent.llm import anthropic, local, ollama_server, openai
-from generalagent.llm.azure import AzureModel
+from generalagent.llm import ollama_server
 from generalagent.llm.base import Model
 from generalagent.llm.cache import Cache
-from generalagent.llm.ollama import OllamaModel
 from generalagent.settings import ENDPOINTS, Settings, config_file
 
 
@@ -55,6 +53,8 @@ def _build(settings: Settings, name: str | None) -> Model:
     hosted = options | {"stall_seconds": settings.stall_seconds}
     match _provider(settings, name):
         case "openai":
+            from generalagent.llm import openai
+
             return openai.OpenAIModel(
                 name or settings.openai_model or openai.DEFAULT_MODEL,
                 api_key=settings.openai_key,
@@ -63,6 +63,8 @@ def _build(settings: Settings, name: str | None) -> Model:
                 **hosted,
             )
         case "azure":
+            from generalagent.llm.azure import AzureModel
+
             deployment = name or settings.azure_deployment
             if not deployment or not settings.azure_endpoint:
                 raise SettingsError("Azure needs AZURE_OPENAI_ENDPOINT, and AZURE_OPENAI_DEPLOYMENT or --model.")
@@ -75,6 +77,8 @@ def _build(settings: Settings, name: str | None) -> Model:
                 **hosted,
             )
         case "anthropic":
+            from generalagent.llm import anthropic
+
             return anthropic.AnthropicModel(
                 name or settings.anthropic_model or anthropic.DEFAULT_MODEL,
                 api_key=settings.anthropic_key,
@@ -82,6 +86,8 @@ def _build(settings: Settings, name: str | None) -> Model:
                 **hosted,
             )
         case "ollama":
+            from generalagent.llm.ollama import OllamaModel
+
             return OllamaModel(
                 name or settings.ollama_model,
                 api_key=settings.ollama_key,
@@ -89,6 +95,8 @@ def _build(settings: Settings, name: str | None) -> Model:
                 **hosted,
             )
         case _:
+            from generalagent.llm import local
+
             return local.LocalModel(name or settings.local_model or local.DEFAULT_MODEL, **options)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from generalagent.errors import ModelError
-from generalagent.events import Notice
+from generalagent.events.types import Notice
 
 # A request means the same without these. Tools and limits are never among them.
 _SAMPLING = (

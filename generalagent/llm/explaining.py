@@ -20,31 +20,29 @@ _OVERFLOW_CODES = ("context_length_exceeded", "exceed_context_size_error", "requ
 _FILTER_CODES = ("content_filter", "content_policy_violation")
 _UNKNOWN_MODEL_CODES = ("model_not_found", "deploymentnotfound", "invalid_model")
 
-_OVERFLOW = re.compile(
-    r"context[_ ](length|size|window|limit)|prompt is too long|maximum context|too many tokens|request_too_large"
+# These stay uncompiled, since most runs meet no error.
+_OVERFLOW = (
+    r"(?i)context[_ ](length|size|window|limit)|prompt is too long|maximum context|too many tokens|request_too_large"
     r"|input token count.{0,40} exceeds|maximum prompt length|exceeded model token limit|input is too long"
-    r"|reduce the length of the messages",
-    re.I,
+    r"|reduce the length of the messages"
 )
-_LIMIT = re.compile(
+_LIMIT = (
     r"(?:n_ctx\W+|(?:context|prompt) (?:length|window) (?:is|of)(?: only)? |tokens > |tokens allowed \(|token limit: "
     r"|\bLimit (?=\d+, Requested))(?P<tokens>\d[\d,]*)"
 )
-_LARGER_THAN_THE_RATE = re.compile(r"request too large", re.I)
-_NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credit)|credit balance|key limit exceeded", re.I)
-_QUOTA = re.compile(r"exceeded your current quota", re.I)
-_BY_THE_MINUTE = re.compile(r"per.?min", re.I)
-_QUOTA_OF_THE_DAY = re.compile(r"PerDay|per-day|limit: 0\b")
-_BAD_KEY = re.compile(r"API.key.(not valid|invalid|expired)|(incorrect|invalid|valid) API.key", re.I)
-_MODERATION = re.compile(r"moderation|flagged|guardrail|content.(filter|policy)", re.I)
-_NO_TOOLS = re.compile(
+_LARGER_THAN_THE_RATE = r"(?i)request too large"
+_NO_CREDIT = r"(?i)insufficient[_ ](quota|balance|credit)|credit balance|key limit exceeded"
+_QUOTA = r"(?i)exceeded your current quota"
+_BY_THE_MINUTE = r"(?i)per.?min"
+_QUOTA_OF_THE_DAY = r"PerDay|per-day|limit: 0\b"
+_BAD_KEY = r"(?i)API.key.(not valid|invalid|expired)|(incorrect|invalid|valid) API.key"
+_MODERATION = r"(?i)moderation|flagged|guardrail|content.(filter|policy)"
+_NO_TOOLS = (
     r"support (tools|tool use|function call)|tools? (use |calling`? )?(is |are )?not supported|tool.choice.* requires"
     r"|tools param requires"
 )
-_UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|not a valid) model|model.* (not exist|not found)", re.I)
-_PASSING = re.compile(
-    r"overloaded|server.error|api_error|rate.limit|time.?d? ?out|unavailable|disconnected|upstream|internal", re.I
-)
+_UNKNOWN_MODEL = r"(?i)model_not_found|(invalid|not a valid) model|model.* (not exist|not found)"
+_PASSING = r"(?i)overloaded|server.error|api_error|rate.limit|time.?d? ?out|unavailable|disconnected|upstream|internal"
 
 
 class SettingNames(NamedTuple):
@@ -162,7 +160,7 @@ class Explainer:
 
     def lacks_tools(self, body: str) -> bool:
         """Say whether the provider's error means that the model has no native function calling."""
-        return _NO_TOOLS.search(body) is not None
+        return re.search(_NO_TOOLS, body) is not None
 
     def refusal(self, why: str) -> ModelError:
         why = why.rstrip(".")
@@ -196,7 +194,7 @@ class Explainer:
 
 
 def _overflow(report: Report, said: str) -> ContextOverflowError:
-    found = _LIMIT.search(report.body)
+    found = re.search(_LIMIT, report.body)
     limit = int(found["tokens"].replace(",", "")) if found else None
     return ContextOverflowError(f"The request is too long. {said}", limit)
 

@@ -6,17 +6,20 @@ import logging
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import AbstractContextManager, aclosing, contextmanager
+from functools import cached_property
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from generalagent.common import network
 from generalagent.common.masking import Secrets
 from generalagent.errors import SettingsError
 from generalagent.llm import ollama_server
-from generalagent.llm.adapting import Adapter
 from generalagent.llm.base import Chunk, Model, Request, in_thread
 from generalagent.llm.explaining import Explainer, SettingNames
 from generalagent.llm.scaling import PictureLimits
+
+if TYPE_CHECKING:
+    from generalagent.llm.adapting import Adapter
 
 _LOG = logging.getLogger("generalagent.llm")
 _SECONDS_FOR_A_WHOLE_REPLY = 600  # since nothing comes until it is finished
@@ -61,8 +64,13 @@ class HostedModel(Model):
         self._stall_seconds = stall_seconds or (self._usual_stall_seconds if stream else _SECONDS_FOR_A_WHOLE_REPLY)
         self._real_context: int | None = None  # what the server says that it takes
         self._clients: dict[asyncio.AbstractEventLoop, _LoopClient] = {}
-        self._adapter = Adapter(model, self._picture_limits)
         self._has_asked_about_vision = False
+
+    @cached_property
+    def _adapter(self) -> "Adapter":
+        from generalagent.llm.adapting import Adapter
+
+        return Adapter(self.name, self._picture_limits)
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         if await self._turns_out_blind(request):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from generalagent.common.text import one_line
 from generalagent.errors import ContextOverflowError, ModelError, NoToolsError, SettingsError
-from generalagent.events import Notice
+from generalagent.events.types import Notice
 from generalagent.llm import chat, pictures
 from generalagent.llm.base import Chunk, Finish, Model, Request, in_thread
 from generalagent.llm.scaling import PictureLimits

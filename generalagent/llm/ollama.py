@@ -8,7 +8,7 @@ from typing import Any
 
 from generalagent.common import network
 from generalagent.errors import SettingsError
-from generalagent.events import Reasoning
+from generalagent.events.types import Reasoning
 from generalagent.llm import chat, ollama_server, pictures
 from generalagent.llm.base import Chunk, Finish, Request, in_thread
 from generalagent.llm.hosted import HostedModel, without_unset

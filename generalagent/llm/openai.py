@@ -19,16 +19,15 @@ from generalagent.settings import Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "gpt-6.2-sol"
-_NAMES_AN_API = re.compile(
-    r"/responses|responses (API|endpoint)|chat.?completions?\b.{0,30}(not |only)|not .{0,40}chat.?completions"
-    r"|not a chat model|operation (does not work|is unsupported)|api.version",
-    re.I,
+_NAMES_AN_API = (
+    r"(?i)/responses|responses (API|endpoint)|chat.?completions?\b.{0,30}(not |only)|not .{0,40}chat.?completions"
+    r"|not a chat model|operation (does not work|is unsupported)|api.version"
 )
-_NAMES_WHAT_IS_MISSING = re.compile(r"model|deployment|no endpoints|\bitem\b", re.I)
-_IS_UNKNOWN = re.compile(r"unsupported|not supported|unrecognized|unknown|extra.(inputs|forbidden)", re.I)
-_LACKS_REASONING = re.compile(r"reasoning_content.*(passed back|missing|required)|missing.*reasoning_content", re.I)
-_LACKS_A_SIGNATURE = re.compile(r"missing.*thought.?signature|thought.?signature.*(missing|required)", re.I)
-_HAS_EMPTY_TEXT = re.compile(r"\b(text|content)\b.*\b(empty|blank|non-whitespace|too short)", re.I)
+_NAMES_WHAT_IS_MISSING = r"(?i)model|deployment|no endpoints|\bitem\b"
+_IS_UNKNOWN = r"(?i)unsupported|not supported|unrecognized|unknown|extra.(inputs|forbidden)"
+_LACKS_REASONING = r"(?i)reasoning_content.*(passed back|missing|required)|missing.*reasoning_content"
+_LACKS_A_SIGNATURE = r"(?i)missing.*thought.?signature|thought.?signature.*(missing|required)"
+_HAS_EMPTY_TEXT = r"(?i)\b(text|content)\b.*\b(empty|blank|non-whitespace|too short)"
 
 
 class OpenAIExplainer(Explainer):
@@ -117,13 +116,13 @@ class OpenAIModel(SseModel):
         said = error.provider_said
         if self.max_tokens and dialect.limit_name == "max_tokens" and "max_completion_tokens" in said:
             return replace(dialect, limit_name="max_completion_tokens")
-        if self.max_tokens and "max_completion_tokens" in said and _IS_UNKNOWN.search(said):
+        if self.max_tokens and "max_completion_tokens" in said and re.search(_IS_UNKNOWN, said):
             return replace(dialect, limit_name="max_tokens")
-        if _LACKS_REASONING.search(said):
+        if re.search(_LACKS_REASONING, said):
             return replace(dialect, wants_reasoning=True)
-        if _LACKS_A_SIGNATURE.search(said):
+        if re.search(_LACKS_A_SIGNATURE, said):
             return replace(dialect, wants_signatures=True)
-        if _HAS_EMPTY_TEXT.search(said):
+        if re.search(_HAS_EMPTY_TEXT, said):
             return replace(dialect, wants_null_content=True)
         return None
 
@@ -145,6 +144,6 @@ def _lacks_this_api(error: ModelError) -> bool:
     """Say whether the endpoint, or the model there, does not have the API that was used."""
     if isinstance(error, NoToolsError) or error.status not in (400, 404, 405, 501):
         return False
-    if "operationnotsupported" in error.codes or _NAMES_AN_API.search(error.provider_said):
+    if "operationnotsupported" in error.codes or re.search(_NAMES_AN_API, error.provider_said):
         return True
-    return error.status != 400 and not _NAMES_WHAT_IS_MISSING.search(error.provider_said)
+    return error.status != 400 and not re.search(_NAMES_WHAT_IS_MISSING, error.provider_said)

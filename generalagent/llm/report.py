@@ -23,15 +23,17 @@ _STATUS_OF_CODE = {
     "too_many_requests": 429,
 }
 _FIELDS_OF_A_COMPLAINT = {"detail", "message", "msg", "code", "status", "success"}
-_WAIT_IN_WORDS = re.compile(r"(?:retry in|try again in|retry after|retryDelay\W+)\s*((?:[\d.]+ ?[a-z]+ ?)+)", re.I)
-_SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|h|m|s)", re.I)
+_WAIT_IN_WORDS = r"(?i)(?:retry in|try again in|retry after|retryDelay\W+)\s*((?:[\d.]+ ?[a-z]+ ?)+)"
+_SPAN = r"(?i)(\d+(?:\.\d+)?) ?(ms|milli|h|m|s)"
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
-_NUMBER = re.compile(r"\d+(\.\d+)?")
+_NUMBER = r"\d+(\.\d+)?"
 _LONGEST_BODY = 20_000  # characters that are searched; a server may echo the whole request
 
 
 @dataclass(frozen=True)
 class Report:
+    """An error as the provider sent it."""
+
     status: int
     codes: frozenset[str]  # in lower case
     message: str
@@ -56,8 +58,8 @@ class Report:
     def has_code(self, *codes: str) -> bool:
         return not self.codes.isdisjoint(codes)
 
-    def says(self, words: re.Pattern[str]) -> bool:
-        return words.search(self.body) is not None
+    def says(self, words: str) -> bool:
+        return re.search(words, self.body) is not None
 
 
 def is_error(event: Any) -> bool:
@@ -105,10 +107,10 @@ def _wait_in_headers(headers: Mapping[str, str]) -> float | None:
     from email.utils import parsedate_to_datetime
 
     milliseconds = headers.get("retry-after-ms", "")
-    if _NUMBER.fullmatch(milliseconds):
+    if re.fullmatch(_NUMBER, milliseconds):
         return float(milliseconds) / 1000
     wait = headers.get("retry-after", "")
-    if _NUMBER.fullmatch(wait):
+    if re.fullmatch(_NUMBER, wait):
         return float(wait)
     with suppress(ValueError):
         return max(parsedate_to_datetime(wait).timestamp() - time.time(), 0)
@@ -117,6 +119,6 @@ def _wait_in_headers(headers: Mapping[str, str]) -> float | None:
 
 def _wait_in_words(text: str) -> float | None:
     """Read a wait such as "Please try again in 1m4.5s"."""
-    found = _WAIT_IN_WORDS.search(text)
-    spans = _SPAN.findall(found[1]) if found else []
+    found = re.search(_WAIT_IN_WORDS, text)
+    spans = re.findall(_SPAN, found[1]) if found else []
     return sum(float(count) * _SECONDS_IN[unit.lower()] for count, unit in spans) if spans else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from generalagent.events import Reasoning
+from generalagent.events.types import Reasoning
 from generalagent.llm import layout, pictures
 from generalagent.llm.base import Chunk, Finish, NativeSoFar, Request, native_from
 from generalagent.llm.explaining import Explainer

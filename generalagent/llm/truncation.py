@@ -7,7 +7,7 @@ from generalagent.llm.base import Model, Request
 from generalagent.messages import Usage
 
 # No tokenizer puts much more into one token than: three digits, three CJK characters, or ten letters of a word.
-_AT_LEAST_A_TOKEN = re.compile(r"\d{1,3}|[\u3040-\u9fff\uac00-\ud7af]{1,3}|[^\W\d_]{1,10}")
+_AT_LEAST_A_TOKEN = r"\d{1,3}|[\u3040-\u9fff\uac00-\ud7af]{1,3}|[^\W\d_]{1,10}"
 _CHARACTERS_IN_A_TOKEN = 4
 _LEAST_SHARE_READ = 0.7
 _LEAST_SHARE_OF_EARLIER = 0.45  # some servers make room by dropping half
@@ -36,7 +36,7 @@ def truncation(model: Model, request: Request, usage: Usage | None) -> Truncatio
     texts = [request.system, *(message.text for message in request.messages)]
     if not _falls_short(limit, sum(map(len, texts)) // _CHARACTERS_IN_A_TOKEN):  # a quick way out for most requests
         return None
-    least = sum(len(_AT_LEAST_A_TOKEN.findall(text)) for text in texts)
+    least = sum(len(re.findall(_AT_LEAST_A_TOKEN, text)) for text in texts)
     if not _falls_short(limit, least):
         return None
     message = f"The request is too long: {model.name} read only {usage.input_tokens:,} of {least:,} or more tokens."

@@ -11,16 +11,9 @@ from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.interpreter.session import Resources, Session
-from generalagent.loop.acting import Actor
-from generalagent.loop.actions import Actions
-from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.confining import Confinement
-from generalagent.loop.context_window import ContextWindow
-from generalagent.loop.going_back import GoingBack
 from generalagent.loop.live_state import LiveState
-from generalagent.loop.loop import Loop
-from generalagent.loop.marks import Marks
 from generalagent.loop.notes import Notes
 from generalagent.loop.session_owner import Embedder, SessionOwner
 from generalagent.settings import Settings
@@ -32,10 +25,20 @@ _claimed: set[int] = set()  # the ids of interpreters; each is kept alive by its
 
 
 @dataclass(frozen=True)
-class Assembled:
-    loop: Loop
-    going_back: GoingBack
+class Parts:
+    """What an agent has from the moment that it opens. `machinery.py` builds the rest from these, at first use."""
+
+    workspace: Workspace
+    session: Session
+    lineup: Lineup
+    tools: NativeTools
+    gate: Gate
+    notes: Notes
+    live: LiveState
+    checkpoint: Checkpoint
     confinement: Confinement
+    max_steps: int
+    watch_files: bool
 
 
 def assemble(
@@ -51,7 +54,7 @@ def assemble(
     gate: Gate,
     max_steps: int,
     watch_files: bool,
-) -> Assembled:
+) -> Parts:
     """Open the workspace in `directory`, and build what works on it. `closing` gets all that must be closed."""
     _claim(lineup, closing)
     resources = Resources(secrets, directory / FOLDER if directory else None)
@@ -76,15 +79,9 @@ def assemble(
     live = LiveState(workspace, session, notes, lineup.all)
     checkpoint = Checkpoint(workspace, session, live, notes)
     closing.callback(checkpoint.close)
-    window = ContextWindow(workspace, resources.bus, lineup)
-    marks = Marks(workspace.log, lineup, settings.uses_mark)
-    asker = Asker(workspace, session, lineup, tools, window, notes, marks, gate)
     needed = [folder for each in lineup.all for folder in each.folders_needed()]
     confinement = Confinement(workspace, session, gate, live, checkpoint, watch_files, needed)
-    actions = Actions(workspace, session, checkpoint, gate, confinement, watch_files)
-    actor = Actor(workspace, session, lineup, tools, window, actions)
-    loop = Loop(workspace, session, lineup, window, asker, actor, actions, checkpoint, max_steps)
-    return Assembled(loop, GoingBack(workspace, session, checkpoint, live, window, notes), confinement)
+    return Parts(workspace, session, lineup, tools, gate, notes, live, checkpoint, confinement, max_steps, watch_files)
 
 
 def _claim(lineup: Lineup, closing: ExitStack) -> None:

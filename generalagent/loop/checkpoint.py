@@ -24,7 +24,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from generalagent.errors import WorkspaceError
-from generalagent.events import FilesChanged, Notice
+from generalagent.events.types import FilesChanged, Notice
 from generalagent.interpreter.session import Session
 from generalagent.loop import recovery
 from generalagent.loop.live_state import LiveState

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from generalagent.approval.gate import Action, Gate
 from generalagent.common.hosts import Host
 from generalagent.errors import NobodyToAskError, SandboxError, WorkspaceError
-from generalagent.events import Notice, Progress
+from generalagent.events.types import Notice, Progress
 from generalagent.interpreter.one_python import changed_places, wanted_python
 from generalagent.interpreter.session import Session
 from generalagent.loop.checkpoint import Checkpoint

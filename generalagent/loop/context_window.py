@@ -1,7 +1,7 @@
 """The context window: the part of the history that the model gets, summarised when it no longer fits."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from generalagent import prompts
 from generalagent.common.text import counted
@@ -13,6 +13,7 @@ from generalagent.llm.base import Model, Request
 from generalagent.llm.catalogue import context_limit, listed_window, price_tier
 from generalagent.llm.tokens import estimate_tokens, message_tokens
 from generalagent.loop import instructions, old_results
+from generalagent.loop.context_use import ContextUse
 from generalagent.loop.delegation import entries_of_sub_agent
 from generalagent.loop.summarising import shortened, shortened_message, summarise
 from generalagent.messages import Message, Usage
@@ -30,16 +31,6 @@ _MOST_CHARACTERS_IN_A_TOKEN = 8
 _LEAST_ROOM = 50
 _LONGEST_SUMMARY = 1500
 _USUAL_ROOM_FOR_A_REPLY = 16_000
-
-
-@dataclass(frozen=True)
-class ContextUse:
-    """About how many tokens the next request would have. `limit` is 0 until it is known."""
-
-    tokens: int
-    limit: int
-    messages: int
-    dearer_above: int | None = None  # the tokens that requests are kept below, since the price rises there
 
 
 class ContextWindow:

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from generalagent import prompts
 from generalagent.errors import ModelError, NobodyToAskError, WorkspaceError
@@ -21,13 +22,13 @@ from generalagent.loop.asking import Asker
 from generalagent.loop.checkpoint import Checkpoint
 from generalagent.loop.context_window import ContextWindow
 from generalagent.loop.invocation import Invocation, Outcome
-from generalagent.loop.pending import Pending, find_pending
+from generalagent.loop.pending import Described, Pending, find_pending
 from generalagent.loop.proposals import Proposals
 from generalagent.loop.recovery import unanswered
 from generalagent.loop.reply import Reply
 from generalagent.loop.turn import Budget, Ending, Turn
 from generalagent.loop.user_message import store_user_message
-from generalagent.messages import Message
+from generalagent.messages import Image, Message
 from generalagent.workspace.workspace import Workspace
 
 _MOST_BROKEN_REPLIES = 3
@@ -48,8 +49,28 @@ class Loop:
     actions: Actions
     checkpoint: Checkpoint
     max_steps: int
-    queued: list[Message] = field(default_factory=list)  # from the user, for the next step
+    queued: list[Message]  # from the user, for the next step
     _was_interrupted: bool = False  # the last turn
+
+    def new_turn(
+        self,
+        text: str,
+        attached: str = "",
+        pictures: tuple[Image, ...] = (),
+        max_cost: float | None = None,
+        output: Any = None,
+    ) -> Turn:
+        """`output` is the type that the caller wants the answer in, if any."""
+        turn = Turn(text, attached, pictures, Budget(max_cost))
+        if output is not None:
+            from generalagent.loop.typed_answer import TypedAnswer
+
+            turn.wanted = TypedAnswer(output)
+            turn.attached = f"{attached}\n\n{turn.wanted.instruction}".lstrip()
+        return turn
+
+    def invocation_of(self, block: str, may_be_example: bool = False) -> Invocation:
+        return Invocation(self.lineup.runner_of(block), block, may_be_example=may_be_example)
 
     async def run(self, turn: Turn, work: Callable[[], Awaitable[Ending]]) -> Result:
         """Run a turn, whose `work` is `answer` or `run_typed_block`, between its first event and its last."""
@@ -85,6 +106,17 @@ class Loop:
         self.window.load(model)
         ending = await store_user_message(turn, self.lineup, self.actions, self.workspace)
         return ending or await self._take_steps(turn, model)
+
+    async def describe_pending(self) -> Described | None:
+        """The first action that waits for approval, as it would be now."""
+        pending = find_pending(self.workspace.log)
+        if pending is None:
+            return None
+        pending = pending.inner or pending
+        self.session.check_cwd()
+        proposals = self.actions.proposals(pending.invocations(self.lineup, self.actor.tools))
+        action = await proposals.describe_first()
+        return Described(pending.id_of(action, self.session.cwd, self.workspace.trusted), action, proposals)
 
     async def resume(self, turn: Turn, model: Model, proposals: Proposals) -> Ending:
         """Take the actions that have waited for approval, and go on from there."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from generalagent.common.text import well_formed
 from generalagent.errors import WorkspaceError
-from generalagent.events import Notice
 from generalagent.events.bus import Bus
+from generalagent.events.types import Notice
 from generalagent.workspace.log import Note, as_message
 from generalagent.workspace.workspace import Workspace
 

@@ -13,10 +13,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from generalagent import events
 from generalagent.errors import BusyError
-from generalagent.events import Event, TurnFailed, TurnFinished
 from generalagent.events.awaiting import is_awaited_by_us
 from generalagent.events.bus import Bus, EventStream, Listener
+from generalagent.events.types import Event
 
 T = TypeVar("T")
 _GRACE = 0.5  # seconds in which a callback that has started a task may still return without waiting for it
@@ -109,7 +110,7 @@ class OneAtATime:
     def _waiting_for_reader(self, event: Event) -> Iterator[None]:
         mark = object()
         _reading.set(mark)
-        if not isinstance(event, TurnFinished | TurnFailed):
+        if not isinstance(event, events.TurnFinished | events.TurnFailed):
             self._with_readers.add(mark)
         try:
             yield

@@ -15,12 +15,22 @@ from generalagent.interpreter.lineup import Lineup
 from generalagent.interpreter.native import NativeTools
 from generalagent.loop import delegation
 from generalagent.loop.invocation import Invocation, reply_if_run
+from generalagent.loop.proposals import Proposals
 from generalagent.loop.turn import Turn
 from generalagent.messages import Message
 from generalagent.workspace.log import Entry, Log
 from generalagent.workspace.workspace import Workspace
 
 _NOT_RUN = "It needed approval, and nobody could be asked. It did not run."
+
+
+@dataclass(frozen=True)
+class Described:
+    """An action that waits, and the proposals that take its answer."""
+
+    id: str  # the same in every process
+    action: Action
+    proposals: Proposals
 
 
 @dataclass(frozen=True)

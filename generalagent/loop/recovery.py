@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from generalagent.common.text import listed
-from generalagent.events import Notice
+from generalagent.events.types import Notice
 from generalagent.interpreter.session import Session
 from generalagent.messages import Message
 from generalagent.workspace.log import Entry, Log

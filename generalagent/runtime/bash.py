@@ -25,7 +25,6 @@ from generalagent.runtime.bash_state import (
     FIRST_TO_DECLARE_ALL,
     Dump,
     ShellState,
-    TableEntry,
     changes_since,
     read_dump,
     script_to_restore,
@@ -34,7 +33,7 @@ from generalagent.runtime.bash_state import (
 )
 from generalagent.runtime.bash_typed import Typed
 from generalagent.runtime.exposure import programs_path
-from generalagent.runtime.jobs import Job, Jobs
+from generalagent.runtime.jobs import Job, Jobs, TableEntry
 from generalagent.runtime.pipes import BACKLOG, Channel, ChildGoneError, OutputPipe
 from generalagent.runtime.processes import Family
 from generalagent.runtime.pty import Lender, Pty

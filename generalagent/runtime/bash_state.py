@@ -8,7 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from generalagent.runtime.jobs import TableEntry
 
 # Sections ("variables", "functions", ...) of names, each with the command that brings it back.
 ShellState = dict[str, dict[str, str]]
@@ -82,14 +84,6 @@ __ga_dump() {{
 }}
 builtin readonly -f __ga_dump
 """
-
-
-class TableEntry(NamedTuple):
-    """A job as bash lists it. If it began under job control, `pid` is the id of its process group too."""
-
-    pid: int
-    command: str
-    state: Literal["running", "suspended"]
 
 
 @dataclass(frozen=True)

@@ -13,16 +13,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from secrets import token_hex
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from generalagent.common.text import one_line
 from generalagent.errors import AgentError
-from generalagent.runtime.bash_state import TableEntry
 from generalagent.runtime.processes import Family
 from generalagent.runtime.spool import Spool
 
 if TYPE_CHECKING:
     import psutil
+
 
 _GRACE = 1.0  # seconds in which a job may stop by itself
 _MOST_ENDED = 20  # that are still listed
@@ -31,8 +31,18 @@ _LONGEST_COMMAND = 100
 StatusOf = Callable[[int], Awaitable[int | None]]
 
 
+class TableEntry(NamedTuple):
+    """A job as bash lists it. If it began under job control, `pid` is the id of its process group too."""
+
+    pid: int
+    command: str
+    state: Literal["running", "suspended"]
+
+
 @dataclass(frozen=True)
 class Job:
+    """A background job, as it was when last looked at."""
+
     number: int
     command: str
     pid: int  # as the shell knows it
@@ -50,6 +60,8 @@ class Job:
 
 @dataclass
 class _Followed:
+    """A job, with the means to learn its output and its end."""
+
     job: Job
     output: Spool  # shared by the jobs that one block started
     status_of: StatusOf

@@ -16,6 +16,8 @@ _SECONDS_FOR_GIT = 5
 
 @dataclass(frozen=True)
 class Python:
+    """A Python that can run blocks, and why it was chosen."""
+
     command: tuple[str, ...]  # it may begin with a wrapper, such as `uv run`
     source: Source
     instead_of: tuple[Path, ...] = ()  # the places of a Python that was changed in a sandbox, and is not trusted

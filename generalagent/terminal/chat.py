@@ -11,7 +11,6 @@ from pathlib import Path
 from generalagent.errors import AgentError
 from generalagent.frontend.commands_typed import SHELL_COMMAND, SLASH_WORD
 from generalagent.frontend.paths import short
-from generalagent.terminal.commands import COMMANDS, run_command, summaries
 from generalagent.terminal.completing import Completions
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
@@ -32,7 +31,7 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
 
     is_saved = conversation.agent.directory is not None
     mask = conversation.agent.mask if is_saved else None
-    menu = Menu(summaries())
+    menu = Menu(_built_in_commands)
     completions = Completions(menu.summaries, lambda: conversation.agent.cwd, lambda: conversation.agent.project)
     editor = Editor(completions, mask)
     conversation.editor = editor
@@ -50,6 +49,12 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
             conversation.page.paragraph(f"Error: {error}", "red")
         conversation.show_notices()
     _say_how_to_resume(conversation)
+
+
+def _built_in_commands() -> dict[str, str]:
+    from generalagent.terminal.commands import summaries
+
+    return summaries()
 
 
 async def _read(conversation: Conversation, editor: Editor, once_shown: Callable[[], None]) -> str:
@@ -72,6 +77,8 @@ async def _read(conversation: Conversation, editor: Editor, once_shown: Callable
 
 async def _handle(conversation: Conversation, text: str) -> None:
     if _is_slash_command(conversation, text):
+        from generalagent.terminal.commands import run_command
+
         await run_command(conversation, text)
     elif SHELL_COMMAND.match(text):
         await _run_in_shell(conversation, text)
@@ -84,7 +91,7 @@ def _is_slash_command(conversation: Conversation, text: str) -> bool:
     word = SLASH_WORD.match(text)
     if word is None:
         return False
-    if word.group() in COMMANDS:
+    if word.group() in _built_in_commands():
         return True
     return word.group() == text and not os.path.exists(text) and not conversation.agent.skill_called_by(text)
 

@@ -20,7 +20,9 @@ _OPEN_QUOTE = re.compile(r'@"(?P<path>[^"]*)\Z')
 
 
 class Completions(Completer):
-    def __init__(self, commands: Mapping[str, str], cwd: Callable[[], Path], project: Callable[[], Path]) -> None:
+    def __init__(
+        self, commands: Callable[[], Mapping[str, str]], cwd: Callable[[], Path], project: Callable[[], Path]
+    ) -> None:
         self._commands = commands
         self._cwd = cwd
         self._project = project
@@ -46,7 +48,7 @@ class Completions(Completer):
             yield completion
 
     def _command_names(self, start: str) -> Iterator[Completion]:
-        for name, summary in self._commands.items():
+        for name, summary in self._commands().items():
             if name.startswith(start):
                 yield Completion(name, -len(start), display_meta=summary)
 

@@ -8,19 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from generalagent import events
 from generalagent.agent import Agent
 from generalagent.common.text import listed, one_line
-from generalagent.events import Event, ModelFinished, Result
 from generalagent.events.bus import Listener
+from generalagent.events.types import Event, Result
 from generalagent.frontend.answers import dollars
-from generalagent.frontend.attachments import attached_to
 from generalagent.llm import Model
 from generalagent.messages import Usage
 from generalagent.settings import Settings
-from generalagent.terminal.attending import Attendant
 from generalagent.terminal.greeting import greet
 from generalagent.terminal.page import Page
-from generalagent.terminal.screen import Screen, show_remark
+from generalagent.terminal.remarks import show_remark
 from generalagent.workspace import places
 
 if TYPE_CHECKING:
@@ -95,6 +94,7 @@ class Conversation:
             self.page.line("Saving state before leaving…", "dim")
 
     async def send(self, text: str, piped: str = "") -> Result:
+        from generalagent.frontend.attachments import attached_to
         from generalagent.terminal.gallery import draw_all
 
         attached = attached_to(text, piped, self.agent.cwd, partial(self.page.line, style="dim"))
@@ -108,13 +108,15 @@ class Conversation:
         steers: bool = True,
     ) -> T:
         """Do `work` and show its events. Ctrl-C calls `interrupt`, which is the agent's own by default."""
+        from generalagent.terminal.attending import Attendant
         from generalagent.terminal.gallery import Gallery
+        from generalagent.terminal.screen import Screen
 
         screen = Screen(self.page, self.agent.held_tags())
         gallery = Gallery(self.agent, self.page)
 
         def listener(event: Event) -> None:
-            if isinstance(event, ModelFinished):
+            if isinstance(event, events.ModelFinished):
                 self.usage += event.usage
             attendant.show(event)
             gallery(event)

@@ -9,10 +9,10 @@ from prompt_toolkit.application import run_in_terminal
 from generalagent.agent import Job
 from generalagent.common.text import one_line
 from generalagent.errors import AgentError
-from generalagent.events import Event
+from generalagent.events.types import Event
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.paging import page_text
-from generalagent.terminal.screen import show_remark
+from generalagent.terminal.remarks import show_remark
 
 _BETWEEN_LOOKS = 0.2  # seconds
 _ARGUMENT = re.compile(r"(?P<stop>(?:stop|kill) +)?(?:show +)?%?(?P<number>\d{1,9})|(?:stop|kill) +all")

@@ -7,18 +7,23 @@ import termios
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from typing import NamedTuple, TextIO
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import COLOR_SYSTEMS, Console, RenderableType
+from rich.color import ColorSystem
 from rich.style import Style
 
 from generalagent.common.text import printable
 
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
 _USUAL_SIZE = os.terminal_size((80, 24))
 _USUAL_CELL = (8, 16)  # pixels
 _NARROWEST = 10
+_DUMB_TERMINALS = ("dumb", "unknown")
+_OVERRIDES = {"TTY_COMPATIBLE", "FORCE_COLOR"}  # variables that tell rich whether it has a terminal
 _SAVE_CURSOR = "\x1b7"
 _RESTORE_CURSOR = "\x1b8"
 _ONE_DOWN = "\x1bD"  # it scrolls if it must, and keeps the column
@@ -43,8 +48,6 @@ class Page:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._console = Console(file=stream, highlight=False, markup=False, emoji=False)
-        self._colours = COLOR_SYSTEMS.get(self._console.color_system or "")
         self._style = cache(self._parse)
         self._buffer: list[str] = []
         self._newlines = 2  # at the end of what has been written
@@ -53,7 +56,23 @@ class Page:
         self._rows_shown: list[Row] = []
         self._size_shown = _USUAL_SIZE
         self._footer_is_below = False  # it begins under the cursor's row, and not on it
-        self.is_live = stream.isatty() and not self._console.is_dumb_terminal
+        # With an ordinary terminal and a style with no colour, there is nothing to ask rich's console.
+        is_dumb = os.environ.get("TERM", "").lower() in _DUMB_TERMINALS
+        self._is_ordinary = stream.isatty() and not is_dumb and _OVERRIDES.isdisjoint(os.environ)
+        self.is_live = self._is_ordinary or (stream.isatty() and not self._console.is_dumb_terminal)
+
+    @cached_property
+    def _console(self) -> "Console":
+        """It is slow to load, and the first prompt can do without."""
+        from rich.console import Console
+
+        return Console(file=self._stream, highlight=False, markup=False, emoji=False)
+
+    @cached_property
+    def _colours(self) -> ColorSystem | None:
+        from rich.console import COLOR_SYSTEMS
+
+        return COLOR_SYSTEMS.get(self._console.color_system or "")
 
     @property
     def width(self) -> int:
@@ -83,10 +102,12 @@ class Page:
 
     def _parse(self, style: str | Style) -> Style:
         parsed = Style.parse(style) if isinstance(style, str) else style
-        return parsed.without_color if self._console.no_color else parsed
+        return parsed.without_color if _has_colour(parsed) and self._console.no_color else parsed
 
     def _styled(self, text: str, style: str | Style) -> str:
-        return self._style(style).render(text, color_system=self._colours)
+        parsed = self._style(style)
+        colours = ColorSystem.STANDARD if self._is_ordinary and not _has_colour(parsed) else self._colours
+        return parsed.render(text, color_system=colours)
 
     def write(self, text: str, style: str | Style = "") -> None:
         """Buffer a text that is safe for a terminal already."""
@@ -115,7 +136,7 @@ class Page:
         wrapper = textwrap.TextWrapper(self.width - 1, break_long_words=False, break_on_hyphens=False)
         self.line("\n".join(wrapper.fill(line) for line in text.split("\n")), style)
 
-    def draw(self, renderable: RenderableType) -> None:
+    def draw(self, renderable: "RenderableType") -> None:
         with self._console.capture() as drawn:
             self._console.print(renderable, width=self.width)
         self.end_line()
@@ -195,3 +216,7 @@ class Page:
             return self._styled(text.rstrip(), row.style)
         under_caret = self._styled(text[row.caret : row.caret + 1], "reverse")
         return text[: row.caret] + under_caret + text[row.caret + 1 :].rstrip()
+
+
+def _has_colour(style: Style) -> bool:
+    return style.color is not None or style.bgcolor is not None

@@ -6,26 +6,18 @@ from collections.abc import Collection
 
 from generalagent import events
 from generalagent.common.text import counted, one_line, printable, visible
-from generalagent.events.plain_text import WHY_STOPPED, remark
+from generalagent.events.plain_text import WHY_STOPPED
 from generalagent.runtime.capture import RESULT_LIMIT
 from generalagent.terminal.code import Highlighter
 from generalagent.terminal.folding import LiveTail, show_folded
 from generalagent.terminal.page import Page, Row
 from generalagent.terminal.prose import RULE_WIDTH, Prose
+from generalagent.terminal.remarks import show_remark
 from generalagent.terminal.spinner import Spinner
 
 _ENDINGS = {"interrupted": "Interrupted.", **WHY_STOPPED}
 _LIST_MARGIN = " \t-*+0123456789.)"
 _TAG = re.compile(r"\w+")
-
-
-def show_remark(event: events.Event, page: Page) -> None:
-    """Show what the agent itself has to say about an event, if anything."""
-    line = remark(event)
-    is_warning = isinstance(event, events.Notice) and event.warning
-    is_alarming = is_warning or isinstance(event, events.Retrying)
-    if line:
-        page.paragraph(line, "yellow" if is_alarming else "dim")
 
 
 class Screen:

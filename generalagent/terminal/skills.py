@@ -1,6 +1,6 @@
 """Skills on the terminal: as commands, and in `/help` and `/skills`."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from generalagent.agent import Agent
 from generalagent.common.text import one_line, visible
@@ -16,7 +16,11 @@ _WIDTH_IN_A_MENU = 60
 
 def skill_summaries(agent: Agent, built_in: Container[str]) -> dict[str, str]:
     """For completion, by command."""
-    return {skill.command(built_in): one_line(skill.description, _WIDTH_IN_A_MENU) for skill in _commands(agent)}
+    return _summaries_of(_commands(agent), built_in)
+
+
+def _summaries_of(skills: Sequence[Skill], built_in: Container[str]) -> dict[str, str]:
+    return {skill.command(built_in): one_line(skill.description, _WIDTH_IN_A_MENU) for skill in skills}
 
 
 def list_skill_commands(chat: Conversation, built_in: Container[str]) -> None:
@@ -46,19 +50,21 @@ async def offer_if_called(chat: Conversation, text: str) -> None:
 
 
 class Menu:
-    """The commands that Tab completes. `summaries` stays one object, so that the editor sees each change."""
+    """The commands that Tab completes. `built_in` gives their summaries, and is not called until they are needed."""
 
-    def __init__(self, built_in: Mapping[str, str]) -> None:
-        self.summaries = dict(built_in)
+    def __init__(self, built_in: Callable[[], Mapping[str, str]]) -> None:
         self._built_in = built_in
+        self._skills: dict[str, str] = {}
         self._clashes: set[str] = set()  # that the user has been told of
 
+    def summaries(self) -> dict[str, str]:
+        return {**self._built_in(), **self._skills}
+
     def refresh(self, chat: Conversation) -> None:
-        skills = skill_summaries(chat.agent, self._built_in)
-        self.summaries.clear()
-        self.summaries.update({**self._built_in, **skills})
+        skills = _commands(chat.agent)
+        self._skills = _summaries_of(skills, self._built_in()) if skills else {}
         chat.show_notices()
-        for command in skills:
+        for command in self._skills:
             if command.startswith(PREFIX) and command not in self._clashes:
                 self._clashes.add(command)
                 usual = command.replace(PREFIX, "/", 1)

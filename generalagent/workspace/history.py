@@ -19,6 +19,8 @@ ExportFormat = Literal["markdown", "json", "notebook"]
 
 @dataclass(frozen=True)
 class PastTurn:
+    """A turn as the log has it."""
+
     number: int  # as `log --json` gives it
     messages: tuple[Message, ...]
 

@@ -29,6 +29,8 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """A message, and its place in the log."""
+
     id: int
     parent: int | None
     turn: int  # the id of the user's message that began the turn

@@ -15,6 +15,8 @@ Kind = Literal["root", "state", "changes", "taken"]
 
 @dataclass(frozen=True)
 class Stored:
+    """A record as the database has it."""
+
     kind: str
     body: str
     signature: str

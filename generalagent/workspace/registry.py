@@ -25,6 +25,8 @@ _MOST_MISSING = 100  # entries kept of workspaces that are not there: their proj
 
 @dataclass(frozen=True)
 class Known:
+    """A workspace on the user's list."""
+
     directory: Path
     folder: Path  # where it was begun
     chat: bool

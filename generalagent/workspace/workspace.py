@@ -24,6 +24,8 @@ from generalagent.workspace.states import Packed, StateParts, merged
 
 @dataclass(frozen=True)
 class State:
+    """What was live at one point of the conversation."""
+
     cwd: str = "."  # relative to the root, if inside it
     parts: dict[str, Packed] = field(default_factory=dict)
     held: int | None = None  # someone else's state, kept until it is trusted

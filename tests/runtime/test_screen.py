@@ -6,7 +6,7 @@ import pyte
 import pytest
 
 from generalagent.common.masking import MASK, Secrets
-from generalagent.events.types import Output
+from generalagent.events import Output
 from generalagent.runtime.capture import Capture
 from generalagent.runtime.screen import Screen
 from tests.support import KEY, act, python, shell

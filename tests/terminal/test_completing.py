@@ -28,7 +28,7 @@ def files(project):
 
 
 def completed(text, project, cwd=""):
-    completer = Completions({}, lambda: project / cwd, lambda: project)
+    completer = Completions(dict, lambda: project / cwd, lambda: project)
     found = completer.get_completions(Document(text), CompleteEvent())
     return [text[: len(text) + each.start_position] + each.text for each in found]
 
@@ -81,7 +81,7 @@ def test_the_loop_goes_on_during_a_search(project, monkeypatch):
 
     async def complete():
         asyncio.get_running_loop().call_soon(loop_ran.set)
-        completer = Completions({}, lambda: project, lambda: project)
+        completer = Completions(dict, lambda: project, lambda: project)
         return [each.text async for each in completer.get_completions_async(Document("@x"), CompleteEvent())]
 
     assert asyncio.run(complete()) == ["found"]

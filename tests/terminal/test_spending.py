@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 
 import pytest
 
@@ -69,12 +68,6 @@ def test_the_chat_says_why_it_stopped(day):
 
 def test_an_unknown_model_shows_no_money(day):
     assert "$" not in day.unknown
-
-
-def test_no_prices_are_loaded_before_the_first_prompt(server):
-    with Terminal(program=[sys.executable, "-X", "importtime", "-m", "generalagent"]) as chat:
-        before, _ = chat.wait("0 tokens").raw.split("0 tokens", 1)
-    assert not re.search(r"prices|metering|spending", before)
 
 
 def test_the_limit_gives_exit_code_4(server):

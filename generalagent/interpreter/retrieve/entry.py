@@ -6,6 +6,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Entry:
+    """A source on an agent's list."""
+
     name: str  # a URL, or a path or a glob, relative to the starting folder if it lies inside it
     encoding: str | None = None
     by_model: bool = False  # it then stands only for files that the model may read unasked

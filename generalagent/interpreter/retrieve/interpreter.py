@@ -7,7 +7,7 @@ from generalagent import prompts
 from generalagent.blocks.fences import Block, template_for, without_blocks
 from generalagent.common.text import listed
 from generalagent.errors import ActionError
-from generalagent.events import Display
+from generalagent.events.types import Display
 from generalagent.interpreter.base import Interpreter
 from generalagent.interpreter.retrieve.entry import Entry
 from generalagent.interpreter.session import Session

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from generalagent.common.text import listed
 from generalagent.errors import AgentError
-from generalagent.events import Notice
+from generalagent.events.types import Notice
 from generalagent.interpreter.base import Instructions, Interpreter
 from generalagent.interpreter.skills import listing, loaded
 from generalagent.interpreter.skills.catalogue import Catalogue

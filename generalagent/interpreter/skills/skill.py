@@ -10,6 +10,8 @@ PREFIX = "/skill:"  # with it, a skill can be sent even if a built-in command ha
 
 @dataclass(frozen=True)
 class Skill:
+    """What a SKILL.md says."""
+
     name: str
     description: str  # on one line, and safe to print
     path: Path  # of its SKILL.md, in a folder that has no link in its path

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass
 
 @dataclass(frozen=True)
 class Allowances:
+    """What the user has let a sandbox reach."""
+
     hosts: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()  # writable; absolute
     variables: tuple[str, ...] = ()  # secrets in the environment that are passed in

@@ -30,6 +30,8 @@ class Storage:
 
 @dataclass(frozen=True)
 class Change:
+    """One path, before and after."""
+
     path: Path
     before: Ref
     after: Ref
