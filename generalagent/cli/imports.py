@@ -17,6 +17,8 @@ _OPENAI_TYPES = ("openai.types", "openai.types.responses", "openai.types.shared"
 _FOR_TURNS = (
     "generalagent.loop.machinery",
     "generalagent.llm.adapting",
+    "generalagent.llm.chat",
+    "generalagent.llm.responses",
     "generalagent.interpreter.matchers",
     "generalagent.interpreter.file.operations",
     "generalagent.runtime.bash",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AgentOptions:
     """Those that `acp` has too."""
 
@@ -31,7 +31,7 @@ class AgentOptions:
     mcp: tuple[Path, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunOptions(AgentOptions):
     """With those that only a chat or a one-shot has."""
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from generalagent.interpreter.matchers import Matchers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Lineup:
     """An interpreter may be among both the inputs and the outputs."""
 

@@ -11,7 +11,7 @@ from generalagent.errors import ActionError
 if TYPE_CHECKING:
     from generalagent.interpreter.outline import StepOutline
 
-_LINE = re.compile(
+_LINE = (
     r"(?P<indent>\s*)"
     r"(?:(?:[-*+•]|\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+)\s+)?"  # a bullet or a number
     r"(?:\[(?P<mark>[ xX>])\]\s*)?"
@@ -126,7 +126,7 @@ def parse_steps(body: str) -> list[PlanStep]:
     steps: list[PlanStep] = []
     outer_indents: list[int] = []
     for line in body.expandtabs(4).splitlines():
-        found = _LINE.fullmatch(line.rstrip())
+        found = re.fullmatch(_LINE, line.rstrip())
         if not found or not found["text"]:
             continue
         indent = len(found["indent"])

@@ -14,24 +14,23 @@ _YES = (
 _START = r"(?:start|run|go ahead with|carry out) the plan"
 _NO = r"n|no|nope|stop|不|不要|いいえ|아니요|não|non|nein|нет|nie|hayır"
 _DROP = r"(?:drop|cancel|forget|scrap|abort)(?: it| that| the plan)?|never ?mind"
-_GO_ON = re.compile(
-    r"\W*((ok|yes|please|now)\W+)*(continue|resume|go on|carry on|keep going|proceed|go$)"
-    r"(\W+(with|the|your|plan|please|now|where|you|we|left|off|from))*\W*",
-    re.IGNORECASE,
+_GO_ON = (
+    r"(?i)\W*((ok|yes|please|now)\W+)*(continue|resume|go on|carry on|keep going|proceed|go$)"
+    r"(\W+(with|the|your|plan|please|now|where|you|we|left|off|from))*\W*"
 )
-_REQUEST = re.compile(r"\s*/plan\s+(?P<goal>\S.*)", re.DOTALL)
+_REQUEST = r"(?s)\s*/plan\s+(?P<goal>\S.*)"
 _LONGEST_ANSWER = 60  # characters of a yes or a no
 _DECORATION = "*_`#.! \t"
 
 
 def goal_in(text: str) -> str | None:
     """The goal, if the message is `/plan GOAL`."""
-    found = _REQUEST.fullmatch(text)
+    found = re.fullmatch(_REQUEST, text)
     return found["goal"].strip() if found else None
 
 
 def says_go_on(text: str) -> bool:
-    return goal_in(text) == START or bool(_GO_ON.fullmatch(text))
+    return goal_in(text) == START or bool(re.fullmatch(_GO_ON, text))
 
 
 def says_start(text: str, was_asked: bool) -> bool:

@@ -54,7 +54,7 @@ class Owner(Protocol):
         """The provider's embeddings."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class NoOwner:
     """For an interpreter that is used with no agent."""
 
@@ -82,7 +82,7 @@ class NoOwner:
         raise AgentError("Embeddings need an agent's model. Unset EMBEDDING_MODEL to search without them.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Resources:
     """What an agent has before its workspace is open."""
 

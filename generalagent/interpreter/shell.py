@@ -23,10 +23,8 @@ if TYPE_CHECKING:
     from generalagent.runtime.bash import Bash, BashResult
     from generalagent.runtime.pty import Lender
 
-_READS_INPUT = re.compile(
-    r"(?:^|[;&]|\bthen )\s*(?:cat(?: -)?\s*(?:>[^<\n]*)?|read\b[^<;\n]*)(?:$|[;&|])", re.MULTILINE
-)
-_WANTED_INPUT = re.compile(r"/dev/tty|\btty\b|terminal (is required|prompts)|EOFError|password|\[y/n\]", re.IGNORECASE)
+_READS_INPUT = r"(?m)(?:^|[;&]|\bthen )\s*(?:cat(?: -)?\s*(?:>[^<\n]*)?|read\b[^<;\n]*)(?:$|[;&|])"
+_WANTED_INPUT = r"(?i)/dev/tty|\btty\b|terminal (is required|prompts)|EOFError|password|\[y/n\]"
 _NO_INPUT = "Blocks have no terminal and no input. Pass input by a flag, a pipe or a file, or ask the user."
 _HAND_OVER = "To have the user type, write `terminal` after `run`."
 _NO_TERMINAL = "There is no terminal to hand this to, so it did not run. Do without input, or ask the user to run it."
@@ -100,8 +98,8 @@ class ShellInterpreter(CodeInterpreter):
             self.session.move_to(bash.cwd or self.session.cwd)
             self._report_new_losses(withheld, typed)
         self._report_jobs(result.started, is_users=lender is not None)
-        failed_for_want_of_input = result.status and (_WANTED_INPUT.search(tail.text) or "/dev/tty" in code)
-        wanted_input = _READS_INPUT.search(code) or failed_for_want_of_input or result.wanted_terminal
+        failed_for_want_of_input = result.status and (re.search(_WANTED_INPUT, tail.text) or "/dev/tty" in code)
+        wanted_input = re.search(_READS_INPUT, code) or failed_for_want_of_input or result.wanted_terminal
         advice = ""
         if wanted_input and not lender:
             advice = f"{_NO_INPUT} {_HAND_OVER}" if self.session.lender else _NO_INPUT

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from generalagent.errors import ModelError, NoToolsError, SettingsError
-from generalagent.llm import chat, pictures, responses
 from generalagent.llm.base import Request
 from generalagent.llm.dialect import Dialect, is_invalid_request
 from generalagent.llm.explaining import Explainer
@@ -91,6 +90,8 @@ class OpenAIModel(SseModel):
         return _uses_responses(request, self._dialect)
 
     def _post(self, request: Request, dialect: Dialect) -> Post:
+        from generalagent.llm import chat, pictures, responses
+
         if _uses_responses(request, dialect):
             body = responses.body(request, self.streaming, self.name) | self._options("max_output_tokens")
             if "reasoning_effort" in body.keys() - dialect.left_out:

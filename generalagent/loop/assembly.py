@@ -24,7 +24,7 @@ from generalagent.workspace.workspace import Workspace
 _claimed: set[int] = set()  # the ids of interpreters; each is kept alive by its agent's `closing`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Parts:
     """What an agent has from the moment that it opens. `machinery.py` builds the rest from these, at first use."""
 

@@ -14,7 +14,7 @@ from generalagent.workspace.workspace import Workspace
 Embedder = Callable[[Sequence[str], str], Awaitable[list[list[float]]]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SessionOwner:
     """The `Owner` of `interpreter/session.py`, where each member is described."""
 

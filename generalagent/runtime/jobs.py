@@ -58,7 +58,7 @@ class Job:
         return f"{self.number} ({self.command})"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Followed:
     """A job, with the means to learn its output and its end."""
 

@@ -20,6 +20,7 @@ HEAVY = [
     "generalagent.interpreter.outline",
     "generalagent.llm.allowance",
     "generalagent.llm.anthropic",
+    "generalagent.llm.chat",
     "generalagent.llm.local",
     "generalagent.llm.ollama",
     "generalagent.llm.prices",

@@ -15,9 +15,9 @@ from generalagent.interpreter.skills.skill import Skill
 from generalagent.messages import Message
 
 _LONGEST = 1_000_000  # characters that the arguments may add
-_PLACEHOLDER = re.compile(r"\$ARGUMENTS\[(?P<index>\d{1,4})\]|\$ARGUMENTS(?![A-Za-z0-9_])|\$\{CLAUDE_SKILL_DIR\}")
-_WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
-_HEADING = re.compile(r"\[The skill (?P<name>\S+), whose files are in [^\n]*\]\n")
+_PLACEHOLDER = r"\$ARGUMENTS\[(?P<index>\d{1,4})\]|\$ARGUMENTS(?![A-Za-z0-9_])|\$\{CLAUDE_SKILL_DIR\}"
+_WORD = r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)"""
+_HEADING = r"\[The skill (?P<name>\S+), whose files are in [^\n]*\]\n"
 
 
 def as_sent(skill: Skill, arguments: str) -> str:
@@ -33,12 +33,12 @@ def as_read(page: str, path: Path, session: Session) -> str:
 
 def instructions_in(message: Message) -> Instructions | None:
     if message.kind == "result" and message.name == "file":
-        heading = _HEADING.match(message.content)
+        heading = re.match(_HEADING, message.content)
         if heading and "read" in Block.parse(message.action).words[:2]:  # a listing begins with any file's name
             first_line, _, _ = message.content[heading.end() :].partition("\t")
             return Instructions(f"{heading['name']} from line {first_line}", message.content)
     if message.kind == "message" and message.content.lstrip().startswith("/"):
-        heading = _HEADING.match(message.attached)
+        heading = re.match(_HEADING, message.attached)
         if heading:
             block = _first_block(message.attached[heading.end() :])
             return Instructions(heading["name"], heading[0] + block)
@@ -68,9 +68,9 @@ def _filled(skill: Skill, arguments: str) -> str:
         return arguments if placeholder[0] == "$ARGUMENTS" else str(skill.folder)
 
     words = _words(arguments) if "$ARGUMENTS[" in skill.text else []
-    return _PLACEHOLDER.sub(value, skill.text)
+    return re.sub(_PLACEHOLDER, value, skill.text)
 
 
 def _words(arguments: str) -> list[str]:
     """Quotes group words. One inside a word, as in "don't", is only a character."""
-    return [double or single or bare for double, single, bare in _WORD.findall(arguments)]
+    return [double or single or bare for double, single, bare in re.findall(_WORD, arguments)]

@@ -17,7 +17,7 @@ from generalagent.workspace.records import Kind, Records
 MOST_ENTRIES = 250_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Storage:
     """Where an agent's files go, and how much room undo gets."""
 
