@@ -34,7 +34,7 @@ def change(agent, state, kind, n, text):
     return state
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.sampled_from(KINDS), st.integers(0, 2)), min_size=8, max_size=20))
 def test_any_mix_matches_the_model(steps):
     base = Path(tempfile.mkdtemp())

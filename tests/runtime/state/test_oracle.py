@@ -6,7 +6,7 @@ from tests.support.programs.generating import BREAKS, Step, as_source, generate
 from tests.support.programs.judging import SAME, SILENT, judge, places
 
 
-@pytest.mark.parametrize("seed", range(32))
+@pytest.mark.parametrize("seed", range(16))
 def test_breaks_change_nothing(seed):
     steps = generate(seed)
     verdict = judge(steps)

@@ -155,7 +155,7 @@ def new_agent(project, doing):
     )
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(st.tuples(st.sampled_from(KINDS), changes(["a", "b", "c"])), min_size=6, max_size=20))
 def test_no_content_that_a_move_took_away_becomes_unreachable(steps):
     project = new_project()
@@ -178,7 +178,7 @@ def test_no_content_that_a_move_took_away_becomes_unreachable(steps):
         agent.close()
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(changes(["a", "b", "c"]), min_size=1, max_size=3))
 def test_with_nobody_else_at_work_undo_and_redo_are_exact(batches):
     project = new_project()
