@@ -1,7 +1,7 @@
 """Puts any history into the shape that every provider takes. What is stored stays as it is.
 
 A history may come from another provider, an old workspace or the user's program. In what is sent, the user speaks
-first, no message is blank, no two calls share an id, and each call's result comes right after it.
+first, no message is blank or holds a NUL, no two calls share an id, and each call's result comes right after it.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ def mended(messages: Sequence[Message], needs_plain_ids: bool = False, as_text: 
     """`as_text` holds the ids, as sent, of calls that are to go as ordinary text, with their results."""
     history: list[Message] = []
     ids = _CallIds(needs_plain_ids)
-    for reply, following in _exchanges(messages):
+    for reply, following in _exchanges([_without_nul(message) for message in messages]):
         if reply and reply.calls:
             results = [_take_result(call.id, call.name, following) for call in reply.calls]
             exchange = ids.assigned(reply, results)
@@ -56,6 +56,13 @@ def _take_result(call_id: str, name: str, following: list[Message]) -> Message:
 
 def _is_blank(message: Message) -> bool:
     return not message.images and (not message.text or message.text.isspace())
+
+
+def _without_nul(message: Message) -> Message:
+    if "\0" not in message.text:
+        return message
+    texts = {name: getattr(message, name).replace("\0", "␀") for name in ("content", "attached", "surroundings")}
+    return replace(message, **texts)
 
 
 def _filled(message: Message) -> Message:

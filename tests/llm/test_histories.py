@@ -65,6 +65,12 @@ def test_every_odd_history_is_taken(server, service):
     assert asyncio.run(refused()) == []
 
 
+def test_a_nul_is_sent_as_its_symbol(server):
+    server.default = "ok"
+    chunks_of(model_at(server, "openai"), Request("", [Message("user", "a\0b", attached="c\0d")]))
+    assert server.requests[0]["messages"][-1]["content"] == "a␀b\n\nc␀d"
+
+
 @pytest.mark.parametrize("service", SERVICES)
 def test_calls_of_another_provider_stay_calls(server, service):
     server.default = "ok"
