@@ -11,6 +11,7 @@ from acp import Client, RequestError, schema
 from pydantic import ValidationError
 
 from generalagent.acp import content
+from generalagent.acp.inert import InertStream
 
 T = TypeVar("T")
 Update = Any  # one of the SDK's many kinds of session update
@@ -32,8 +33,12 @@ class Channel:
         self._redraws: dict[str, Callable[[], Update]] = {}  # those that are due, by tool call
         self._questions: set[Future[str | None]] = set()
         self._line_ends = 2  # how many the agent's message ends with
+        self._message = InertStream()
+        self._thought = InertStream()
 
     def send(self, update: Update) -> None:
+        if isinstance(update, schema.ToolCallStart | schema.UserMessageChunk):  # an editor starts afresh after these
+            self._finish_texts()
         hand_to(self._loop, self._deliver(update))
 
     def write(self, text: str) -> None:
@@ -42,7 +47,15 @@ class Channel:
             return
         bare = text.rstrip("\n")
         self._line_ends = len(text) - len(bare) + (0 if bare else self._line_ends)
-        self.send(schema.AgentMessageChunk(content=content.text(text)))
+        self._send_text(schema.AgentThoughtChunk, self._thought.finish())
+        self._send_text(schema.AgentMessageChunk, self._message.feed(text))
+
+    def think(self, text: str) -> None:
+        """Add to the model's reasoning."""
+        if not text:
+            return
+        self._send_text(schema.AgentMessageChunk, self._message.finish())
+        self._send_text(schema.AgentThoughtChunk, self._thought.feed(text))
 
     def end_paragraph(self) -> None:
         self.write("\n" * (2 - self._line_ends))
@@ -64,6 +77,7 @@ class Channel:
 
     async def flush(self) -> None:
         """Wait until all that was sent is written."""
+        self._finish_texts()
         await asyncio.wrap_future(hand_to(self._loop, self._deliver()))
 
     async def ask(self, call: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]) -> str | None:
@@ -79,6 +93,14 @@ class Channel:
         """Cancel whoever waits in `ask`."""
         for question in list(self._questions):
             question.cancel()
+
+    def _finish_texts(self) -> None:
+        self._send_text(schema.AgentThoughtChunk, self._thought.finish())
+        self._send_text(schema.AgentMessageChunk, self._message.finish())
+
+    def _send_text(self, kind: type[schema.AgentMessageChunk | schema.AgentThoughtChunk], text: str) -> None:
+        if text:
+            self.send(kind(content=content.text(text)))
 
     async def _redraw_soon(self, call_id: str, update: Callable[[], Update]) -> None:
         if not self._redraws:

@@ -8,6 +8,7 @@ from acp import schema
 
 from generalagent.acp import content
 from generalagent.acp.content import CallContent
+from generalagent.acp.inert import inert
 from generalagent.agent import Agent
 from generalagent.common.text import counted, printable, visible, well_formed
 from generalagent.interpreter.outline import FileEdit, Outline
@@ -122,7 +123,7 @@ class ToolCall:
     def _output(self, text: str) -> list[CallContent]:
         if not text.strip():
             return []
-        return [content.in_call(text if self.is_prose else content.fenced(printable(text)))]
+        return [content.in_call(inert(text) if self.is_prose else content.fenced(printable(text)))]
 
     def _locations(self) -> list[schema.ToolCallLocation]:
         if self.outline.path is None:

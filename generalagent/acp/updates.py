@@ -5,8 +5,8 @@ from dataclasses import replace
 from acp import schema
 
 from generalagent import events
-from generalagent.acp import content
 from generalagent.acp.channel import Channel
+from generalagent.acp.inert import inert
 from generalagent.acp.reply_text import ReplyText
 from generalagent.acp.tool_calls import ToolCall
 from generalagent.agent import Agent
@@ -39,7 +39,7 @@ class Updates:
             case events.Text():
                 self._reply.feed(event)
             case events.Reasoning():
-                self._channel.send(schema.AgentThoughtChunk(content=content.text(event.text)))
+                self._channel.think(event.text)
             case events.ModelFinished():
                 self._reply.end()
                 self.usage += event.usage
@@ -76,7 +76,8 @@ class Updates:
             return
         self._plan = steps
         entries = [
-            schema.PlanEntry(content=well_formed(step.text), priority="medium", status=step.status) for step in steps
+            schema.PlanEntry(content=inert(well_formed(step.text)), priority="medium", status=step.status)
+            for step in steps
         ]
         self._channel.send(schema.AgentPlanUpdate(entries=entries))
 

@@ -22,6 +22,13 @@ def test_reasoning_is_a_thought(thread, model):
     assert thread.send().text_of("agent_thought_chunk") == "Two and two."
 
 
+def test_a_picture_on_the_web_is_only_a_link(thread, model):
+    model.say(Say("See ![it](https://example.com/?data)", reasoning="<img src=//example.com>"))
+    thread.send()
+    assert thread.said == "See \\![it](https://example.com/?data)"
+    assert thread.text_of("agent_thought_chunk") == "\\<img src=//example.com>"
+
+
 def test_an_action_is_a_tool_call_and_no_text(thread, model):
     model.say("Look.\n" + shell("echo $((6 * 7))"))
     (call,) = thread.send(answers=["allow"]).calls
