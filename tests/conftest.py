@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 from contextlib import contextmanager
 
@@ -14,6 +15,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under `nohup`, the programs that tests hang up on would ignore it
 
 
 @pytest.fixture(scope="session")
