@@ -17,9 +17,11 @@ _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
-def client_options(url: str) -> dict[str, Any]:
+def client_options(url: str, is_direct: bool = False) -> dict[str, Any]:
     """Give the keywords for a client of httpx or httpx2 that will talk to `url`."""
-    return {"trust_env": False, "proxy": proxy_for(url), "verify": authorities()}
+    is_plain = urlsplit(url).scheme == "http"
+    context = _LateAuthorities(ssl.PROTOCOL_TLS_CLIENT) if is_plain else authorities()
+    return {"trust_env": False, "proxy": None if is_direct else proxy_for(url), "verify": context}
 
 
 def proxy_for(url: str) -> str | None:
@@ -63,12 +65,26 @@ def authorities() -> ssl.SSLContext:
     variable = "SSL_CERT_FILE"
     try:
         context = httpx2.create_ssl_context()
+        loaded = {"", os.environ.get(variable)}  # all three often name one file, which is slow to read
         for variable in _BUNDLE_VARIABLES:
             path = os.path.expanduser(os.environ.get(variable, ""))
+            if path in loaded:
+                continue
+            loaded.add(path)
             if os.path.isdir(path):
                 context.load_verify_locations(capath=path)
-            elif path:
+            else:
                 context.load_verify_locations(cafile=path)
     except OSError as error:
         raise SettingsError(f"Cannot read the certificates that {variable} names: {cause(error)}.") from error
     return context
+
+
+class _LateAuthorities(ssl.SSLContext):
+    """For a plain endpoint, which needs them only if it redirects to a secure one."""
+
+    def wrap_bio(self, *arguments: Any, **keywords: Any) -> ssl.SSLObject:
+        return authorities().wrap_bio(*arguments, **keywords)
+
+    def wrap_socket(self, *arguments: Any, **keywords: Any) -> ssl.SSLSocket:
+        return authorities().wrap_socket(*arguments, **keywords)

@@ -1,6 +1,5 @@
 """Small questions to an Ollama server, which need no SDK: what it has, and how much context a model really gets."""
 
-import ssl
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -81,9 +80,7 @@ def _ask(url: str, seconds: float, body: dict[str, Any] | None = None) -> dict[s
 
     address = urlsplit(url)
     is_direct = address.scheme == "http" and address.hostname in ("127.0.0.1", "localhost", "::1")
-    # Loading the authorities takes a while, and a direct request needs none.
-    direct = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
-    options: dict[str, Any] = direct if is_direct else network.client_options(url)
+    options = network.client_options(url, is_direct)
     try:
         with httpx2.Client(timeout=seconds, **options) as client:
             found = client.request("POST" if body else "GET", url, json=body).raise_for_status().json()

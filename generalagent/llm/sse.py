@@ -119,7 +119,7 @@ class SseModel(HostedModel):
     def _chunks_in(self, events: list[str], reader: ReplyReader) -> Iterator[Chunk]:
         chunks: list[Chunk] = []
         try:
-            for event in map(_parsed, events):
+            for event in _parsed(events):
                 chunks += self._read(event, reader)
         except Exception:
             yield from joined_if_many(chunks)  # an action among them ends the reply before the fault
@@ -152,9 +152,16 @@ class SseModel(HostedModel):
             raise self._explainer.reported(response.status_code, body, response.headers) from error
 
 
-def _parsed(event: str) -> Any:
-    value = json.loads(event)
-    return _well_formed(value) if "\\ud" in event or "\\uD" in event else value
+def _parsed(events: list[str]) -> Iterator[Any]:
+    """The SDKs' own parser is three times as fast as `json`, but refuses half a character."""
+    from pydantic_core import from_json
+
+    for event in events:
+        try:
+            value = from_json(event)
+        except ValueError:
+            value = _well_formed(json.loads(event))
+        yield value
 
 
 def _well_formed(value: Any) -> Any:

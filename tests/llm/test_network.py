@@ -18,7 +18,7 @@ from generalagent.messages import Message
 from generalagent.tools import scrape_web
 from generalagent.tools.mcp import McpServers
 from tests.llm.providers import PROVIDERS, chunks_of
-from tests.support.server import ModelServer
+from tests.support.server import ModelServer, Refusal
 
 HELLO = Request("", [Message("user", "go")])
 
@@ -130,6 +130,18 @@ def test_questions_to_ollama_trust_it_too(tls_server, certificate, monkeypatch):
 def test_an_unknown_authority_is_refused_with_the_setting_to_change(tls_server, provider):
     with pytest.raises(ModelError, match=r"not trusted.*REQUESTS_CA_BUNDLE"):
         chunks_of(PROVIDERS[provider](tls_server), HELLO)
+
+
+def test_a_plain_endpoint_that_redirects_to_a_secure_one_is_trusted(server, tls_server, certificate, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    server.say(Refusal(307, "", {"Location": f"{tls_server.url}/chat/completions"}))
+    assert "ok" in chunks_of(PROVIDERS["chat"](server), HELLO)
+
+
+def test_a_redirect_to_an_unknown_authority_is_refused(server, tls_server):
+    server.say(Refusal(307, "", {"Location": f"{tls_server.url}/chat/completions"}))
+    with pytest.raises(ModelError, match="not trusted"):
+        chunks_of(PROVIDERS["chat"](server), HELLO)
 
 
 def test_a_missing_bundle_is_named(tls_server, monkeypatch):
