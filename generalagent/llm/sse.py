@@ -174,7 +174,9 @@ def _batches_in(response: Any) -> AsyncGenerator[list[str], None]:
     media_type = response.headers.get("content-type", "")
     if "json" in media_type:
         return _as_one_event(response)
-    batches = event_batches(response.aiter_bytes())
+    # Passing each piece through httpx's decoders costs a tenth of the time of a long, fast reply.
+    is_compressed = "content-encoding" in response.headers
+    batches = event_batches(response.aiter_bytes() if is_compressed else aiter(response.stream))
     return _unless_a_page(batches) if "html" in media_type else batches
 
 

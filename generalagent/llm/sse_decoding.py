@@ -32,11 +32,7 @@ class SseDecoder:
         self._unfinished.append(rest)
         events = []
         for line in lines:
-            if line.startswith("data:"):
-                self._data.append(line.removeprefix("data:"))
-            elif line.startswith("event:"):
-                self._name = line.removeprefix("event:").strip()
-            elif not line:
+            if not line:
                 event = "\n".join(self._data).strip()
                 if event.startswith("[DONE]"):
                     self.is_done = True
@@ -47,6 +43,10 @@ class SseDecoder:
                     events.append(event)
                 self._name = ""
                 self._data.clear()
+            elif line.startswith("data:"):
+                self._data.append(line.removeprefix("data:"))
+            elif line.startswith("event:"):
+                self._name = line.removeprefix("event:").strip()
         return events
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import itertools
 import ssl
 from contextlib import aclosing
@@ -99,9 +100,15 @@ def test_a_fault_after_done_is_none():
 @pytest.mark.parametrize("fault", [ssl.SSLError(), anyio.EndOfStream()])
 def test_a_fault_of_tls_in_mid_stream_is_a_passing_one(server, monkeypatch, fault):
     server.default = "Fine."
-    monkeypatch.setattr("httpx2.Response.aiter_bytes", lambda response: at_once([], fault))
+    monkeypatch.setattr("generalagent.llm.sse_decoding.read_ahead", lambda body: at_once([], fault))
     with pytest.raises(TransientError):
         read(OpenAIModel("m").stream(Request("", [])), [])
+
+
+def test_a_compressed_stream_is_read(site):
+    event = b'data: {"choices": [{"delta": {"content": "Fine."}, "finish_reason": "stop"}]}\n\n'
+    site.pages["/chat/completions"] = (200, "text/event-stream", gzip.compress(event), ("Content-Encoding", "gzip"))
+    assert "Fine." in read(OpenAIModel("m", base_url=site.url).stream(Request("", [])), [])
 
 
 @pytest.mark.parametrize("data", [b"Overloaded", b'"Overloaded"', b'{"error": "Overloaded"}'])

@@ -9,7 +9,6 @@ import os
 import signal
 import sqlite3
 import sys
-import traceback
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +47,8 @@ class Keeper:
         except ValueError as error:
             return {"damage": str(error)}
         except Exception:
+            import traceback
+
             return {"refusal": f"Undo's helper process failed.\n{traceback.format_exc()}"}
 
     def close(self) -> None:
