@@ -11,7 +11,9 @@ from markdown_it.token import Token
 
 _PARSER = MarkdownIt("commonmark").enable("table")
 _HARMLESS_START = re.compile(r"(?:[^\\!<]|\\.|!(?=[^\[])|<(?=[^A-Za-z/!?]))*+", re.DOTALL)
-_ESCAPE_OR_OPENING = re.compile(r"\\.|(!(?=\[)|<(?!br>|https?://)(?=[A-Za-z/!?]))", re.DOTALL)
+_ESCAPE_OR_OPENING = re.compile(r"\\.|(!(?=\[)|<(?!https?://)(?=[A-Za-z/!?]))", re.DOTALL)
+_LINE_BREAK = "<br>"
+_MARGIN_OF_A_BLOCK = " \t>-*+0123456789.)"
 _MARGIN_OF_A_TAG = re.compile(r"[\r\n][ \t>]*(?=<)")
 _LABEL = "\U0010fffd"  # a private character, which stands on both sides of an opening's place
 
@@ -70,16 +72,28 @@ def _escaped(text: str, before: str) -> str:
         return f"{_LABEL}{found.start()}{_LABEL}" if found[1] else found[0]
 
     def escaped(found: re.Match[str]) -> str:
-        return f"\\{found[0]}" if found[1] and found.start() not in in_code else found[0]
+        is_live = found[1] and found.start() not in in_code
+        is_harmless = _is_break_within_a_line(whole, len(before) + found.start())
+        return f"\\{found[0]}" if is_live and not is_harmless else found[0]
 
+    whole = before + text
     with_labels = _ESCAPE_OR_OPENING.sub(labelled, text.replace(_LABEL, "x"))
     if _LABEL not in with_labels:
         return text
     tokens = _PARSER.parse(before.replace(_LABEL, "x") + with_labels)
     # A tag that begins a line ends the paragraph, even between backticks.
-    first_on_a_line = {found.end() - len(before) for found in _MARGIN_OF_A_TAG.finditer(before + text)}
+    first_on_a_line = {found.end() - len(before) for found in _MARGIN_OF_A_TAG.finditer(whole)}
     in_code = _places_in(tokens, "fence", "code_block") | (_places_in(tokens, "code_inline") - first_on_a_line)
     return _ESCAPE_OR_OPENING.sub(escaped, text)
+
+
+def _is_break_within_a_line(markdown: str, place: int) -> bool:
+    """At the start of a line, `<br>` would open a block of HTML, in which a backslash escapes nothing."""
+    if not markdown.startswith(_LINE_BREAK, place):
+        return False
+    while place and markdown[place - 1] in _MARGIN_OF_A_BLOCK:
+        place -= 1
+    return place > 0 and markdown[place - 1] not in "\r\n"
 
 
 def _places_in(tokens: list[Token], *kinds: str) -> set[int]:

@@ -8,6 +8,7 @@ from generalagent.acp.inert import InertStream, inert
 PIECES = [
     *["![a](//h/p)", "![a]", "[a]: //h/p", "<img src=//h/p>", "<div>", "<!--", "-->", "[a](", ")", "!", "[", "<"],
     *["`", "``", "```", "~~~", "\\", "\n", "\n\n", "\r", " ", "    ", "- ", "> ", "|", "\n|-|-|\n", "word"],
+    *["<br>", "<br>\n"],
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 
@@ -24,6 +25,7 @@ def streamed(text, size):
         "Use `vec![1]` and `<img src=x>`.",
         "```html\n<img src=x>\n\n![a](b)\n\n<p>\n```\n\nSo!",
         "1 < 2, one<br>two, <https://example.com>, [a link](https://example.com)",
+        "| a | b |\n|-|-|\n| 1<br>2 | 3 <br><br> 4 |",
         "\\<b> is escaped already",
     ],
 )
@@ -41,6 +43,8 @@ def test_plain_text_does_not_wait():
 
 @settings(max_examples=300)
 @given(texts, st.integers(1, 9))
+@example("<br>\n<img src=//h/p>", 1)
+@example("> 1. <br>\n>    \\<img src=//h/p>", 1)
 @example("`![a](//h/p)\n<div>`", 1)
 def test_nothing_is_fetched_however_the_text_is_cut(text, size):
     for sent in (streamed(text, size), inert(text)):
