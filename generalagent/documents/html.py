@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bs4 import BeautifulSoup
 
 _NOT_FOR_READING = "script, style, noscript, template, nav, title, [hidden]:not([hidden=until-found])"
+_STRUCK = re.compile("line-through", re.IGNORECASE)
 
 
 def read(data: bytes, url: str, charset: str | None, encoding: str | None) -> Document:
@@ -36,6 +37,7 @@ def html_to_markdown(html: str, url: str = "") -> str:
     for tag in soup.select(_NOT_FOR_READING):
         tag.extract()
     _make_links_absolute(soup, url)
+    _mark_struck_blocks(soup)
     text = _convert(soup)
     opening = text[: len(title) + 200]
     text = re.sub(r"\n\s*\n", "\n\n", text.replace("\u00ad", "")).strip()
@@ -50,6 +52,16 @@ def _make_links_absolute(soup: "BeautifulSoup", url: str) -> None:
         tag[attribute] = _absolute(str(tag[attribute]), url)
 
 
+def _mark_struck_blocks(soup: "BeautifulSoup") -> None:
+    """A style may strike out a whole paragraph, cell or row. The converter sees to spans."""
+    for tag in soup.find_all(style=_STRUCK):
+        if tag.name in ("span", "del", "s", "strike"):
+            continue
+        for words in list(tag.strings):
+            if words.strip() and words.parent and words.parent.name != "del":
+                words.wrap(soup.new_tag("del"))
+
+
 def _absolute(link: str, base: str) -> str:
     try:
         return urljoin(base, link)
@@ -60,7 +72,7 @@ def _absolute(link: str, base: str) -> str:
 def _convert(soup: "BeautifulSoup") -> str:
     from generalagent.documents.markdown import Converter
 
-    mains = soup.find_all("main")
+    mains = [main for main in soup.find_all("main") if any(main.stripped_strings)]  # a script may fill it later
     try:
         text: str = Converter().convert_soup(mains[0] if len(mains) == 1 else soup)
     except RecursionError:  # unclosed tags, nested thousands deep

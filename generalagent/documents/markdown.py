@@ -63,6 +63,11 @@ class Converter(MarkdownConverter):
         label = f"{written(number, _LIST_FORMS.get(str(el.parent.get('type')), 'decimal'))}. "
         return label + textwrap.indent(text.strip(), " " * len(label)).lstrip() + "\n"
 
+    def convert_hN(self, n: int, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """In a cell, markdownify would join a heading to the text beside it."""
+        heading = super().convert_hN(n, el, text, parent_tags)  # type: ignore[misc]
+        return f" {heading} " if "_inline" in parent_tags else str(heading)
+
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """markdownify would drop the spaces at the edges of an anchor that is no link."""
         return super().convert_a(el, text, parent_tags) if el.get("href") and text.strip() else text  # type: ignore[misc]

@@ -50,6 +50,8 @@ def extras_of(archive: ZipFile, left_out: Counter[str]) -> dict[str, Extras]:
         return {}
     for name in filter(re.compile(r"xl/drawings/\w+\.xml").fullmatch, names):
         left_out["text box"] += len(parsed(archive, name).findall(".//{*}txBody"))
+    for name in filter(re.compile(r"xl/worksheets/_rels/.+\.rels").fullmatch, names):
+        left_out["link target"] += sum(each.get("Type", "").endswith("/hyperlink") for each in parsed(archive, name))
     return dict(_of_excel(archive))
 
 

@@ -111,9 +111,11 @@ def _shown(value: Any) -> str:
 
 
 def _duration(span: datetime.timedelta) -> str:
-    minutes, seconds = divmod(round(abs(span.total_seconds())), 60)
+    whole_seconds, milliseconds = divmod(round(abs(span.total_seconds()) * 1000), 1000)
+    minutes, seconds = divmod(whole_seconds, 60)
+    fraction = f".{milliseconds:03}".rstrip("0") if milliseconds else ""
     sign = "-" if span.total_seconds() < 0 else ""
-    return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}{fraction}"
 
 
 def _on_formulas(extras: dict[str, Extras]) -> list[str]:

@@ -78,8 +78,10 @@ def header_index(rows: Sequence[Sequence[str]]) -> int | None:
         has_empty_corner = bool(cells) and not rows[index][0].strip()
         if 2 * (len(cells) + has_empty_corner) <= usual or not cells:
             continue
-        below = next((cells for cells in filled[index + 1 :] if cells), [])
-        is_above_fuller_names = len(cells) + has_empty_corner < len(below) and not re.search(r"\d", "".join(below))
+        width = len(cells) + has_empty_corner
+        narrowest = usual if width < usual else 1  # several lines of details may come before the names
+        below = next((cells for cells in filled[index + 1 :] if len(cells) >= narrowest), [])
+        is_above_fuller_names = width < len(below) and not re.search(r"\d", "".join(below))
         if is_above_fuller_names:
             continue
         is_data = all(_NUMBER.fullmatch(cell) for cell in cells) and not has_empty_corner

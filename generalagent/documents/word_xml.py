@@ -38,9 +38,12 @@ def prepare(root: Any, numbering: Numbering, styles: word_runs.Styles, left_out:
     for run in list(root.iter(word + "r")):
         word_runs.prepare(run, word, styles, left_out)
         _replace_parts(run, word)
+    for bookmark in list(root.iter(word + "bookmarkStart")):  # with one among its rows, mammoth merges no cells
+        bookmark.getparent().remove(bookmark)
     for row in root.iter(word + "tr"):
         _indent(row, word)
     for paragraph in root.iter(word + "p"):
+        _keep_last_mark(paragraph)
         is_deleted = paragraph.find("{*}pPr/{*}rPr/{*}del") is not None
         label = "" if is_deleted else numbering.label(paragraph)
         if label:
@@ -83,6 +86,16 @@ def _replace_parts(run: Any, word: str) -> None:
             choices = part.findall(".//{*}listEntry")
             chosen = int(attribute(part.find(".//{*}result"), "val", "0"))
             run.append(_run(run, word, "".join(attribute(each, "val") for each in choices[chosen : chosen + 1])))
+
+
+def _keep_last_mark(paragraph: Any) -> None:
+    """A paragraph whose mark is deleted joins the next. With none beside it, mammoth would lose or misplace it."""
+    deletion = paragraph.find("{*}pPr/{*}rPr/{*}del")
+    if deletion is None or paragraph.find(".//{*}t") is None:
+        return
+    following = next(paragraph.itersiblings("{*}p", "{*}tbl"), None)
+    if following is None or name_of(following) == "tbl":
+        deletion.getparent().remove(deletion)
 
 
 def _indent(row: Any, word: str) -> None:

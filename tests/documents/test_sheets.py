@@ -23,6 +23,7 @@ def rows(fill):
         (True, "", "TRUE"),
         (datetime.date(2024, 2, 1), "dd/mm/yy", "2024-02-01"),
         (1.5, "[h]:mm", "36:00:00"),
+        (83.45 / 86400, "[mm]:ss.00", "0:01:23.45"),
         ("a|b\nc", "", "a\\|b c"),
     ],
 )
@@ -133,3 +134,8 @@ def test_a_cell_that_is_struck_out_is_marked():
     assert rows(lambda book, sheet: sheet.write("A1", 500, book.add_format({"font_strikeout": True}))) == [
         "| ~~500~~ |"
     ]
+
+
+def test_a_link_whose_target_is_not_shown_is_named():
+    data = workbook(lambda book, sheet: sheet.write_url("A1", "https://example.org/terms", string="here"))
+    assert notes(data, ".xlsx") == "Not read: 1 link target."

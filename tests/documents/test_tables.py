@@ -26,6 +26,7 @@ from generalagent.documents import from_bytes, html_to_markdown
         ("Harvest,,\n,,\n", "name,price,tax", "plum,3,1"),
         ("Harvest, by fruit\n", "name,price,tax", "plum,3,1"),
         ("Exported,2024-01-02,\n", "name,price,tax", "plum,3,1"),
+        ("Account,Savings\nPeriod,May 2024\n", "name,price,tax", "plum,3,1"),
         ("# made by hand, in May\n", "name,price", "plum,3"),
         ("", "", "1,2"),
     ],
@@ -89,3 +90,12 @@ def test_many_tables_that_grow_too_long_together_are_refused(monkeypatch):
     monkeypatch.setattr("generalagent.documents.markdown.LONGEST_TABLES", 999)
     with pytest.raises(ValueError, match="over 999 characters"):
         html_to_markdown("<table><tr><td colspan=100>a</table>" * 3)
+
+
+def test_a_row_that_a_style_strikes_out_is_marked():
+    page = '<table><tr style="text-decoration: line-through"><td>plum</td><td>10</td></tr></table>'
+    assert html_to_markdown(page) == "| ~~plum~~ | ~~10~~ |"
+
+
+def test_an_empty_main_does_not_hide_the_page():
+    assert html_to_markdown("<main> </main><p>Closed on Sunday</p>") == "Closed on Sunday"

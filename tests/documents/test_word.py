@@ -186,3 +186,21 @@ def test_a_symbol_that_is_not_known_is_named():
 def test_a_header_is_read_as_the_body_is():
     header = paragraph(run("10"), run("6", '<w:vertAlign w:val="superscript"/>'), run(" unseen", "<w:vanish/>"))
     assert text(word(paragraph(run("x")), header1=header), ".docx").endswith("[page header: 10⁶]")
+
+
+def test_headings_in_one_cell_stay_apart():
+    style = '<w:pPr><w:pStyle w:val="Heading3"/></w:pPr>'
+    both = paragraph(style, run("Flat 1")) + paragraph(style, run("2 rooms"))
+    assert text(word(table(f"<w:tc>{both}</w:tc>")), ".docx") == "| Flat 1 2 rooms |"
+
+
+def test_a_bookmark_among_the_cells_does_not_undo_a_merge():
+    top = cell("North", '<w:vMerge w:val="restart"/>') + cell("1")
+    bottom = cell("", "<w:vMerge/>") + '<w:bookmarkStart w:id="1" w:name="OLE_LINK1"/>' + cell("2")
+    assert "| North | 2 |" in text(word(table(top, bottom)), ".docx")
+
+
+@pytest.mark.parametrize(("after", "shown"), [("", "Prices"), (table(cell("plum")), "Prices\n\n| plum |")])
+def test_a_paragraph_whose_mark_is_deleted_stays_if_it_has_none_to_join(after, shown):
+    body = paragraph("<w:pPr><w:rPr><w:del/></w:rPr></w:pPr>", run("Prices")) + after
+    assert text(word(body), ".docx") == shown
