@@ -18,6 +18,7 @@ _FILLER = re.compile(
     r"|appreciated?|works|worked|morning|evening|night|beaucoup|bien|vielen|schön|sehr|muchas|mille|muito|большое)\b"
     r"|非常|[你您了啦啊]|ございま(?:す|した)|どうも"
 )
+_QUESTION = re.compile(r"(?i)^\W*(?:what|which|who|when|where|why|how|is|are)\b|\bthe \w+\?")
 _REFERS_BACK = re.compile(
     r"(?i)\b(?:it|its|they|them|their|those|these|he|she|him|his|her|ça|cela|eso|davon|dafür|его|её|их)\b"
     r"|\b(?:that|this)(?: one\b|\W*$)|^\W*and\b|(?<!其)[它他她]|[这那][个道份]|それ|その|그것|그거"
@@ -27,6 +28,8 @@ _REPORT = re.compile(r"(?m)(?:Indexed [\d,]+ documents?\b|^Skipped |^Note on ).*
 
 def is_courtesy(text: str) -> bool:
     """Whether it says no more than "thanks", "hello" or the like."""
+    if _QUESTION.search(text):  # in "How much is the fine?", such a word is the subject
+        return False
     rest, courtesies = _COURTESY.subn(" ", text)
     return courtesies > 0 and not re.search(r"[^\W_]", " ".join(terms.words(_FILLER.sub(" ", rest))))
 

@@ -75,6 +75,13 @@ def test_a_question_after_a_courtesy_gets_passages(cook):
     assert sources(cook, "Thanks! And the yeast?") == ["bread.md"]
 
 
+@pytest.mark.parametrize("question", ["how much is the fine", "Thanks. And the fine?"])
+def test_a_question_about_a_word_of_courtesy_gets_passages(agent, project, question):
+    (project / "rules.md").write_text("A late book has a fine of 2 euros.")
+    read(agent, "rules.md")
+    assert sources(agent, question) == ["rules.md"]
+
+
 def test_a_search_with_nothing_indexed_says_so(agent):
     assert act(agent, "```retrieve\nplums\n```").startswith("No documents are indexed")
 
