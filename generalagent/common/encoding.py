@@ -68,8 +68,11 @@ def decode(data: bytes, stated: str | None = None, declared: str | None = None) 
     likely = [] if _SHIFT in data else ["utf-8", *_meant_by(declared)]
     if likely and data.isascii():  # such as the config file, for which start-up should import nothing
         return Decoded(data.decode(), "utf-8")
+    import logging
+
     from bs4 import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # its warning names no file; our notes say what was lost
     found = UnicodeDammit(data, user_encodings=likely, exclude_encodings=_rare_encodings())
     encoding = codec_named(found.original_encoding or "")
     return _decoded_as(encoding, data, is_guess=encoding not in ("utf-8", *likely))

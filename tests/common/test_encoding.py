@@ -61,3 +61,8 @@ def test_the_guess_for_an_env_file_is_named(project, caplog):
     (project / "a.env").write_bytes(f"CITY={CHINESE}".encode("gbk"))
     read_env_file(project / "a.env")
     assert "a.env: It is not valid UTF-8" in caplog.text
+
+
+def test_the_detector_logs_no_warning_of_its_own(caplog):
+    decode("Привет мир, это текст. ".encode() * 50 + b"\xd0")
+    assert caplog.records == []
