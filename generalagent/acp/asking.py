@@ -7,6 +7,7 @@ from acp import schema
 
 from generalagent.acp import content
 from generalagent.acp.channel import Channel
+from generalagent.acp.inert import inert_title
 from generalagent.acp.tool_calls import ToolCall
 from generalagent.approval.gate import Action, Decision
 from generalagent.common.text import one_line
@@ -46,7 +47,7 @@ class EditorApprover:
 async def choose(channel: Channel, question: str, facts: str, options: Sequence[schema.PermissionOption]) -> str | None:
     """The protocol asks only about tool calls, so a question that is about none gets a call of its own."""
     call_id = token_hex(6)
-    title = one_line(question, _LONGEST_TITLE)
+    title = inert_title(one_line(question, _LONGEST_TITLE))
     shown = [content.in_call(content.fenced(facts))]
     channel.send(schema.ToolCallStart(tool_call_id=call_id, title=title, kind="other", status="pending", content=shown))
     chosen = None

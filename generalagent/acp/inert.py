@@ -12,6 +12,7 @@ from markdown_it.token import Token
 _PARSER = MarkdownIt("commonmark").enable("table")
 _HARMLESS_START = re.compile(r"(?:[^\\!<]|\\.|!(?=[^\[])|<(?=[^A-Za-z/!?]))*+", re.DOTALL)
 _ESCAPE_OR_OPENING = re.compile(r"\\.|(!(?=\[)|<(?!https?://)(?=[A-Za-z/!?]))", re.DOTALL)
+_OPENING_IN_A_TITLE = re.compile(r"!(?=\[)|<(?=[A-Za-z][^>]*>)")
 _LINE_BREAK = "<br>"
 _MARGIN_OF_A_BLOCK = " \t>-*+0123456789.)"
 _MARGIN_OF_A_TAG = re.compile(r"[\r\n][ \t>]*(?=<)")
@@ -20,6 +21,11 @@ _LABEL = "\U0010fffd"  # a private character, which stands on both sides of an o
 
 def inert(markdown: str) -> str:
     return _escaped(markdown, before="")
+
+
+def inert_title(title: str) -> str:
+    """Some editors read a title as Markdown and others as plain text, so each opening gets an invisible joiner."""
+    return _OPENING_IN_A_TITLE.sub("\\g<0>\N{WORD JOINER}", title)
 
 
 class InertStream:

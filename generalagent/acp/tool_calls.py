@@ -8,7 +8,7 @@ from acp import schema
 
 from generalagent.acp import content
 from generalagent.acp.content import CallContent
-from generalagent.acp.inert import inert
+from generalagent.acp.inert import inert, inert_title
 from generalagent.agent import Agent
 from generalagent.common.text import counted, printable, visible, well_formed
 from generalagent.interpreter.outline import FileEdit, Outline
@@ -118,7 +118,7 @@ class ToolCall:
         )
 
     def _by_whom(self, title: str) -> str:
-        return f"Sub-agent: {title}" if self.is_delegated else title
+        return inert_title(f"Sub-agent: {title}" if self.is_delegated else title)
 
     def _output(self, text: str) -> list[CallContent]:
         if not text.strip():

@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from generalagent.acp.inert import InertStream, inert
+from generalagent.acp.tool_calls import ToolCall
+from generalagent.interpreter.outline import Outline
 
 PIECES = [
     *["![a](//h/p)", "![a]", "[a]: //h/p", "<img src=//h/p>", "<div>", "<!--", "-->", "[a](", ")", "!", "[", "<"],
@@ -51,3 +53,10 @@ def test_nothing_is_fetched_however_the_text_is_cut(text, size):
         page = MarkdownIt("commonmark").enable("table").render(sent)
         assert "<img" not in page
         assert sent.replace("\\", "") == text.replace("\\", "")
+
+
+@pytest.mark.parametrize("picture", ["![a](//h/p)", "<img src=//h/p>"])
+def test_a_title_fetches_nothing_and_reads_the_same(picture):
+    title = ToolCall("1", "delegate", "", Outline(kind="think", title=picture)).announcement().title
+    assert "<img" not in MarkdownIt("commonmark").render(title)
+    assert title.replace("\N{WORD JOINER}", "") == picture
