@@ -59,7 +59,7 @@ class Matcher:
     def lines(self, text: str) -> list[tuple[int, str]]:
         """The lines that match, each with its number."""
         if "\r" in text:
-            text = text.replace("\r\n", "\n")
+            text = text.replace("\r\n" if "\n" in text else "\r", "\n")
         if not text or (self._can_rule_out and not self.search(text)):
             return []
         lines = text.removesuffix("\n").split("\n")

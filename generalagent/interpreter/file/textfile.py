@@ -23,11 +23,12 @@ class PartlyWrittenError(ActionError):
 
 @dataclass(frozen=True)
 class TextFile:
-    text: str = ""  # with the file's own line ends
+    text: str = ""  # with the file's own line ends, unless they are all a bare CR
     encoding: str = "utf-8"
     mark: bytes = b""  # the BOM
     data: bytes | None = None  # None if there is no file yet
     notes: tuple[str, ...] = ()  # on a guessed encoding, and on bytes that mean nothing
+    ends_lines_with_cr: bool = False  # as Excel's "CSV (Macintosh)" does; `text` then has newlines
 
     @classmethod
     def absent(cls, encoding: str | None) -> "TextFile":
@@ -50,7 +51,9 @@ class TextFile:
         is_recalled = bool(stated_earlier) and not stated and not _is_unicode(data)
         decoded = decode(data, stated_earlier if is_recalled else stated)
         notes = [f"It was read as {decoded.encoding}, as stated earlier."] if is_recalled else []
-        return cls(decoded.text, decoded.encoding, decoded.mark, data, (*notes, *decoded.notes))
+        ends_lines_with_cr = "\r" in decoded.text and "\n" not in decoded.text
+        text = decoded.text.replace("\r", "\n") if ends_lines_with_cr else decoded.text
+        return cls(text, decoded.encoding, decoded.mark, data, (*notes, *decoded.notes), ends_lines_with_cr)
 
     @property
     def exists(self) -> bool:
@@ -65,10 +68,13 @@ class TextFile:
         """The bytes of this file with `text` as its content."""
         try:
             old = (self.data or b"").removeprefix(self.mark)
-            return self.mark + reencoded(old, self.text, text, self.encoding)
+            return self.mark + reencoded(old, self._as_stored(self.text), self._as_stored(text), self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise ActionError(f"The file is in {self.encoding}, which cannot hold {character!r}.") from None
+
+    def _as_stored(self, text: str) -> str:
+        return text.replace("\n", "\r") if self.ends_lines_with_cr else text
 
 
 def _is_unicode(data: bytes) -> bool:

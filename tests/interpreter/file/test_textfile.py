@@ -7,7 +7,7 @@ from tests.support.file_blocks import edit
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 class TestAFileInAnyEncoding:
     @pytest.fixture
     def text(self, project, encoding, newline):
@@ -18,6 +18,9 @@ class TestAFileInAnyEncoding:
     def test_is_read_as_text(self, agent, text):
         shown = act(agent, "```file read a.txt\n```")
         assert shown.startswith("1\tLe café est très bon.\n2\told line\n3\tÇa coûte 5 €")
+
+    def test_is_searched_line_by_line(self, agent, text):
+        assert "2:" in act(agent, "```file search\n^old line$\n```")
 
     def test_keeps_every_byte_outside_an_edit(self, agent, project, text, encoding, newline):
         act(agent, edit("old line", "première\nsecond"))
