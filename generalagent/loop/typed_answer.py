@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from generalagent import prompts
 from generalagent.errors import OutputError
@@ -40,14 +41,27 @@ class TypedAnswer:
 
     def value_of(self, answer: str) -> Any:
         """Raises MismatchError, or OutputError when the model has had its last try."""
+        text = self._with_every_digit(self._json_in(answer))
         try:
-            return self._adapter.validate_json(self._with_every_digit(self._json_in(answer)))
+            value = self._adapter.validate_json(text)
         except ValidationError as error:
-            faults = _faults_in(error)
+            faults = _described(error.errors())
+        else:
+            faults = _described(self._changes_of_meaning(text))
+            if not faults:
+                return value
         self._tries_left -= 1
         if not self._tries_left:
             raise OutputError(f"In {_TRIES} tries, the model gave no answer of the type asked for. {faults}", answer)
         raise MismatchError(prompts.plain("typed_mismatch", faults=faults, instruction=self.instruction))
+
+    def _changes_of_meaning(self, text: str) -> list[ErrorDetails]:
+        """pydantic may read "3" as 3, but should not read `true` as 1, or 0 as a day in 1970."""
+        try:
+            self._adapter.validate_json(text, strict=True)
+        except ValidationError as error:
+            return [each for each in error.errors() if _is_of_another_kind(each)]
+        return []
 
     def _with_every_digit(self, text: str) -> str:
         """pydantic reads a JSON number through a float, but a string exactly."""
@@ -87,6 +101,12 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _faults_in(error: ValidationError) -> str:
-    faults = error.errors()[:_MOST_FAULTS]
+def _is_of_another_kind(fault: ErrorDetails) -> bool:
+    if isinstance(fault["input"], bool):
+        return fault["type"] in ("int_type", "float_type")
+    return isinstance(fault["input"], int | float) and fault["type"] in ("date_type", "datetime_type", "time_type")
+
+
+def _described(errors: list[ErrorDetails]) -> str:
+    faults = errors[:_MOST_FAULTS]
     return " ".join(f"{'.'.join(map(str, each['loc'])) or 'The answer'}: {each['msg']}." for each in faults)

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import Literal
 
@@ -36,6 +37,7 @@ def ask(kind, *replies, **options):
         (City, f"It is {OSLO}.", City("Oslo", 7)),
         (list[int], "[1, 2]", [1, 2]),
         (int, "42", 42),
+        (int, '"42"', 42),
         (bool, "false", False),
         (str, "Plain [words].", "Plain [words]."),
         (str, '"Quoted"', "Quoted"),
@@ -64,6 +66,14 @@ def test_a_mismatch_is_named_to_the_model():
 @pytest.mark.parametrize("reply", ["[1] or [2]", "```json\n[1]\n```\nor\n```json\n[2]\n```"])
 def test_of_two_values_neither_is_taken(reply):
     assert ask(list[int], reply, "[3]")[0].value == [3]
+
+
+@pytest.mark.parametrize(
+    ("kind", "wrong", "right", "value"),
+    [(list[int], "[true]", "[7]", [7]), (list[date], "[0]", '["2024-02-01"]', [date(2024, 2, 1)])],
+)
+def test_a_value_of_another_kind_is_not_converted(kind, wrong, right, value):
+    assert ask(kind, wrong, right)[0].value == value
 
 
 def test_three_mismatches_are_an_error_with_the_last_answer():
