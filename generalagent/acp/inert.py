@@ -113,7 +113,7 @@ def _places_in(tokens: list[Token], *kinds: str) -> set[int]:
 
 def _last_block(markdown: str) -> str:
     """Nothing earlier bears on what follows. Of fenced code, the first line and the last say whether it is open."""
-    blocks = [token for token in _PARSER.parse(markdown) if token.level == 0 and token.map]
+    blocks = [token for token in _PARSER.parse(markdown) if token.map and _is_outermost(token)]
     if not (blocks and blocks[-1].map):
         return markdown
     start, end = blocks[-1].map
@@ -121,3 +121,8 @@ def _last_block(markdown: str) -> str:
     if blocks[-1].type == "fence" and end - start > 2:
         return "\n".join([lines[start], *lines[end - 1 :]])
     return "\n".join(lines[start:])
+
+
+def _is_outermost(token: Token) -> bool:
+    """An item of a list counts, or a long list would be parsed again for each."""
+    return token.level == (1 if token.type == "list_item_open" else 0)
