@@ -57,8 +57,9 @@ class Converter(MarkdownConverter):
         """markdownify ignores an item's own number, and counts the earlier items anew for each."""
         if el.parent is None or el.parent.name != "ol":
             return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
-        last = self._last_numbers.get(id(el.parent), _number(el.parent, "start") - 1)
-        number = _number(el, "value", last + 1)
+        step = -1 if el.parent.has_attr("reversed") else 1
+        last = self._last_numbers.get(id(el.parent))
+        number = _number(el, "value", _first_number(el.parent) if last is None else last + step)
         self._last_numbers[id(el.parent)] = number
         label = f"{written(number, _LIST_FORMS.get(str(el.parent.get('type')), 'decimal'))}. "
         return label + textwrap.indent(text.strip(), " " * len(label)).lstrip() + "\n"
@@ -127,6 +128,11 @@ class Converter(MarkdownConverter):
 
     def convert_option(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f" [x] {text} " if el.has_attr("selected") else f" [ ] {text} "
+
+
+def _first_number(numbered_list: Tag) -> int:
+    is_reversed = numbered_list.has_attr("reversed")
+    return _number(numbered_list, "start", len(numbered_list.find_all("li", recursive=False)) if is_reversed else 1)
 
 
 def _number(tag: Tag, name: str, default: int = 1) -> int:

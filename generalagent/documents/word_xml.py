@@ -41,6 +41,7 @@ def prepare(root: Any, numbering: Numbering, styles: word_runs.Styles, left_out:
     for bookmark in list(root.iter(word + "bookmarkStart")):  # with one among its rows, mammoth merges no cells
         bookmark.getparent().remove(bookmark)
     for row in root.iter(word + "tr"):
+        _merge_across(row, word)
         _indent(row, word)
     for paragraph in root.iter(word + "p"):
         _keep_last_mark(paragraph)
@@ -96,6 +97,23 @@ def _keep_last_mark(paragraph: Any) -> None:
     following = next(paragraph.itersiblings("{*}p", "{*}tbl"), None)
     if following is None or name_of(following) == "tbl":
         deletion.getparent().remove(deletion)
+
+
+def _merge_across(row: Any, word: str) -> None:
+    """Older programs mark each cell of a merge, where mammoth knows only a cell's span."""
+    first = None  # the properties of the cell that begins the merge
+    for cell in row.findall("{*}tc"):
+        mark = cell.find("{*}tcPr/{*}hMerge")
+        if mark is None or attribute(mark, "val") == "restart":
+            first = None if mark is None else mark.getparent()
+        elif first is not None and cell.find(".//{*}t") is None:
+            span = first.find("{*}gridSpan")
+            if span is None:
+                span = first.makeelement(word + "gridSpan")
+                first.append(span)
+            added = int(attribute(cell.find("{*}tcPr/{*}gridSpan"), "val", "1"))
+            span.set(word + "val", str(int(attribute(span, "val", "1")) + added))
+            row.remove(cell)
 
 
 def _indent(row: Any, word: str) -> None:

@@ -73,6 +73,7 @@ def test_spans_that_cover_too_many_cells_are_refused(monkeypatch):
     [
         ("10<sup>-6</sup> x<sub>ij</sub> 1<sup>st</sup>", "10⁻⁶ x_(ij) 1st"),
         ("<ol start=3><li>a<li value=7>b<li>c</ol>", "3. a\n7. b\n8. c"),
+        ("<ol reversed><li>a<li>b</ol>", "2. a\n1. b"),
         ("<strike>£9</strike> £5", "~~£9~~ £5"),
         ("<img alt='A plum' src='data:image/png;base64,QUJD'>", "[picture: A plum]"),
         ("<input type=checkbox checked>pets", "[x] pets"),

@@ -109,6 +109,10 @@ class TestATable:
     def test_repeats_a_cell_that_is_merged_across(self):
         assert self.rows(cell("Q1", '<w:gridSpan w:val="2"/>'), cell("a") + cell("b"))[0] == "| Q1 | Q1 |"
 
+    def test_repeats_a_cell_that_is_merged_across_in_the_old_way(self):
+        merged = cell("Q1", '<w:hMerge w:val="restart"/>') + "<w:tc><w:tcPr><w:hMerge/></w:tcPr><w:p/></w:tc>"
+        assert self.rows(merged + cell("Q2"), cell("a") + cell("b") + cell("c"))[0] == "| Q1 | Q1 | Q2 |"
+
     def test_keeps_the_columns_of_a_row_that_begins_late(self):
         late = '<w:trPr><w:gridBefore w:val="1"/></w:trPr>' + cell("c")
         assert self.rows(cell("a") + cell("b"), late)[1] == "|  | c |"
