@@ -1,5 +1,6 @@
 """The OpenAI SDK's types are put off for the providers that use it, and for no other."""
 
+import subprocess
 import sys
 
 import pytest
@@ -11,6 +12,7 @@ from tests.support.terminal import Terminal
 
 # A tool runs in the command's own process, so it can say what that has loaded.
 PROBE = """
+import subprocess
 import sys
 
 def sdk_types():
@@ -85,3 +87,9 @@ def test_an_extension_can_still_use_them(server, project):
     (project / "mine.py").write_text(source)
     server.say(python("kind()"), "Done.")
     assert "ResponseModel" in command("-y", "--tools", "mine.py", "go").stderr
+
+
+def test_run_as_a_module_it_imports_nothing_from_the_current_folder(project):
+    (project / "click.py").write_text("raise SystemExit('stood in')")
+    done = subprocess.run([sys.executable, "-m", "generalagent", "--version"], capture_output=True, text=True)
+    assert done.stdout.startswith("generalagent")
