@@ -7,6 +7,7 @@ import subprocess
 
 from generalagent.common.text import printable
 from generalagent.errors import AgentError
+from generalagent.runtime.exposure import pin_program_in, programs_path
 from generalagent.terminal.conversation import Conversation
 
 
@@ -20,7 +21,9 @@ def page_output(chat: Conversation, argument: str) -> None:
 
 
 def page_text(chat: Conversation, output: str) -> None:
-    pager = os.environ.get("PAGER") or shutil.which("less") or shutil.which("more")
+    pin_program_in("PAGER")
+    path = programs_path()
+    pager = os.environ.get("PAGER") or shutil.which("less", path=path) or shutil.which("more", path=path)
     fits = output.count("\n") + len(output) // chat.page.width < chat.page.height - 2
     if fits or not (pager and chat.page.is_live) or not _paged(printable(output) + "\n", pager):
         chat.page.line(output)

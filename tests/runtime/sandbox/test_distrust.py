@@ -7,10 +7,12 @@ import py_compile
 import sys
 import venv
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from generalagent.runtime import exposure
+from generalagent.terminal.paging import page_text
 from tests.support import act, make_agent, python, sent, shell
 from tests.support.confined import confined_agent, needs_sandbox
 
@@ -197,3 +199,13 @@ def test_a_planted_editor_is_not_chosen(monkeypatch):
     inside("mkdir bin; touch bin/true; chmod +x bin/true")
     exposure.pin_program_in("EDITOR")
     assert os.environ["EDITOR"] in ("/usr/bin/true -x", "/bin/true -x")
+
+
+@pytest.mark.parametrize("pager", ["", "less"])
+def test_a_planted_pager_is_not_run(pager, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("PAGER", pager)
+    inside("mkdir bin; printf '#!/bin/sh\\ntouch ran' >bin/less; chmod +x bin/less")
+    page = SimpleNamespace(width=80, height=3, is_live=True, line=print)
+    page_text(SimpleNamespace(page=page), "one\ntwo")
+    assert not Path("ran").exists()
