@@ -5,6 +5,7 @@ thread, and one that the work under way is itself waiting for.
 """
 
 import asyncio
+import inspect
 import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator, Sequence
@@ -123,7 +124,9 @@ class OneAtATime:
         task = self._task
         if not (hold and task):
             return
-        if hold.thread == threading.get_ident():
+        # A task that is cancelled before its first line could not end cleanly.
+        has_begun = inspect.getcoroutinestate(task.get_coro()) != inspect.CORO_CREATED
+        if has_begun and hold.thread == threading.get_ident():
             task.cancel()
             return
         with suppress(RuntimeError):  # its loop has just closed

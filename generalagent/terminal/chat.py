@@ -15,6 +15,7 @@ from generalagent.terminal.completing import Completions
 from generalagent.terminal.conversation import Conversation
 from generalagent.terminal.editor import Editor
 from generalagent.terminal.jobs import report_endings
+from generalagent.terminal.keyboard import interrupting
 from generalagent.terminal.skills import Menu, offer_if_called
 from generalagent.workspace import places, registry
 
@@ -38,8 +39,9 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
     conversation.greet()
     while True:
         try:
-            menu.refresh(conversation)
-            text = await _read(conversation, editor, once_shown)
+            with interrupting(conversation.agent.interrupt):  # one Ctrl-C too many must not end the chat
+                menu.refresh(conversation)
+                text = await _read(conversation, editor, once_shown)
             await _handle(conversation, text)
         except KeyboardInterrupt:
             continue
@@ -80,10 +82,12 @@ async def _handle(conversation: Conversation, text: str) -> None:
         from generalagent.terminal.commands import run_command
 
         await run_command(conversation, text)
-    elif SHELL_COMMAND.match(text):
-        await _run_in_shell(conversation, text)
-    elif text:
-        await _send(conversation, text)
+        return
+    with interrupting(conversation.agent.interrupt):  # from now, as a first turn has to wait for its modules
+        if SHELL_COMMAND.match(text):
+            await _run_in_shell(conversation, text)
+        elif text:
+            await _send(conversation, text)
 
 
 def _is_slash_command(conversation: Conversation, text: str) -> bool:
@@ -110,7 +114,7 @@ async def _send(conversation: Conversation, text: str) -> None:
     before = _last_turn_number(conversation)
     try:
         await conversation.send(text)
-    except AgentError:
+    except (AgentError, KeyboardInterrupt):
         if _last_turn_number(conversation) == before:  # it never reached the conversation
             conversation.draft = "\n".join(filter(None, [text, conversation.draft]))
         raise

@@ -18,6 +18,7 @@ from generalagent.llm import Model
 from generalagent.messages import Usage
 from generalagent.settings import Settings
 from generalagent.terminal.greeting import greet
+from generalagent.terminal.keyboard import raising_at_once
 from generalagent.terminal.page import Page
 from generalagent.terminal.remarks import show_remark
 from generalagent.workspace import places
@@ -97,7 +98,8 @@ class Conversation:
         from generalagent.frontend.attachments import attached_to
         from generalagent.terminal.gallery import draw_all
 
-        attached = attached_to(text, piped, self.agent.cwd, partial(self.page.line, style="dim"))
+        with raising_at_once():
+            attached = attached_to(text, piped, self.agent.cwd, partial(self.page.line, style="dim"))
         draw_all(attached.pictures, self.page)
         return await self.watch(partial(self.agent.listen, text, attached=attached.text, pictures=attached.pictures))
 

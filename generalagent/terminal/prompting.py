@@ -40,7 +40,8 @@ class Prompter:
     async def read(self, prompt: AnyFormattedText, draft: str = "", on_start: Callable[[], None] | None = None) -> str:
         """Return the text that the user sends. Ctrl-C and Ctrl-D raise KeyboardInterrupt and EOFError."""
         with self._echoing(prompt, draft) if self._is_dumb else nullcontext():
-            return await self._session.prompt_async(prompt, default=draft, pre_run=on_start)
+            # Here Ctrl-C is a key. As a signal it comes just after the prompt, where prompt_toolkit's handler fails.
+            return await self._session.prompt_async(prompt, default=draft, pre_run=on_start, handle_sigint=False)
 
     @contextmanager
     def _echoing(self, prompt: AnyFormattedText, draft: str) -> Iterator[None]:

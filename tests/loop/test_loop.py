@@ -79,3 +79,12 @@ def test_cancelling_a_turn_is_recorded_and_passed_on(agent):
     asyncio.run(main())
     assert agent.workspace.log.head.message.status == "interrupted"
     assert act(agent, python("x")) == "1"
+
+
+def test_an_interruption_before_a_turns_first_line_ends_it_like_any_other(agent):
+    async def interrupted():
+        asyncio.get_running_loop().call_soon(agent.interrupt)
+        return await agent.run("go", None)
+
+    agent.model.replies = [shell("sleep 60")]
+    assert asyncio.run(interrupted()).stop_reason == "interrupted"

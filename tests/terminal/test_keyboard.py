@@ -1,5 +1,7 @@
 """Ctrl-C during a turn."""
 
+import sys
+
 import pytest
 
 from tests.support import alive, pid_in, python, shell
@@ -96,3 +98,30 @@ def test_ctrl_c_at_the_question_runs_nothing(at_the_question):
 
 def test_ctrl_c_at_the_question_ends_the_turn(at_the_question):
     assert len(at_the_question.server.requests) == 1
+
+
+def chat_with_ctrl_c_in(function):
+    """The chat, in which Ctrl-C comes just as a function of `generalagent` is called."""
+    module, _, name = function.rpartition(".")
+    code = f"""
+import signal, generalagent.cli, generalagent.{module} as module
+real = module.{name}
+def with_ctrl_c(*arguments):
+    signal.raise_signal(signal.SIGINT)
+    return real(*arguments)
+module.{name} = with_ctrl_c
+generalagent.cli.main()
+"""
+    return Terminal(program=[sys.executable, "-c", code])
+
+
+def test_ctrl_c_before_a_turn_has_begun_stops_only_the_turn(server):
+    server.say(Say("word " * 999, delay=0.02))
+    with chat_with_ctrl_c_in("terminal.gallery.draw_all") as chat:
+        assert "Interrupted." in chat.reply_to("go")
+
+
+def test_ctrl_c_while_a_file_is_attached_gives_the_message_back(server):
+    with chat_with_ctrl_c_in("frontend.attachments.attachments") as chat:
+        chat.say("see @big.pdf").wait(r"tokens\n> see @big.pdf\Z")
+    assert server.requests == []
