@@ -104,8 +104,7 @@ class Scanner:
         self._undecided.clear()
         self._awaits_line_end = False
         if self._block:
-            self._read_block_line(self._block, text)
-            return
+            text = self._read_in_block(self._block, text)
         while text:
             read = self._read_reasoning if self._end_of_reasoning else self._read_prose
             text = read(text, ends_line)
@@ -216,6 +215,15 @@ class Scanner:
         info = opening["info"].strip()
         self._block = OpenBlock(len(opening["margin"]), opening["fence"], info)
         self._parts.block_opened(opening[0], info)
+
+    def _read_in_block(self, block: OpenBlock, line: str) -> str:
+        """A draft's closing fence may have the end of the reasoning on its line. Return the line from there on."""
+        tag = THINK.search(line)
+        if tag and tag["slash"] and not block.closing and block.is_closed_by(line[: tag.start()]):
+            self._close(block, line[: tag.start()])
+            return line[tag.start() :]
+        self._read_block_line(block, line)
+        return ""
 
     def _read_block_line(self, block: OpenBlock, line: str) -> None:
         if block.closing:

@@ -92,7 +92,7 @@ def test_the_actions_before_an_unfinished_block_stay():
 
 
 @pytest.mark.parametrize("draft", [shell("draft"), "```shell\ndraft\n```", "```file write a\ndraft\n```"])
-@pytest.mark.parametrize("end", ["\n</think>\n", "\nOutput: 1\nNo, that is wrong.</think>"])
+@pytest.mark.parametrize("end", ["\n</think>\n", "</think>\n", "</think>", "\nOutput: 1\nNo, that is wrong.</think>"])
 def test_only_what_follows_a_lone_end_of_reasoning_counts(draft, end):
     scanned = scan(f"Let me try:\n{draft}{end}{shell('real')}")
     assert scanned.bodies == ["real"]
