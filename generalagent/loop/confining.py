@@ -67,7 +67,8 @@ class Confinement:
             self._gate.distrusts_auto_run = True
             self._session.family.end_all()
             self._live.restore(files_changed=True)
-            self._session.tell("The sandbox is on. Saved variables came along; background jobs did not.", warning=False)
+            carried = " Saved variables came along; background jobs did not." if self._workspace.log.head else ""
+            self._session.tell(f"The sandbox is on.{carried}", warning=False)
 
     def allow(self, allowances: Allowances) -> None:
         """Put these in the place of the sandbox's allowances, and have the workspace remember them."""

@@ -119,3 +119,8 @@ def test_the_command_runs_blocks_unasked_and_confined(server, project, flags, en
     assert command(*flags, "go", env=env).returncode == 0
     assert (project / "ran").exists()
     assert not (Path.home() / "x").exists()
+
+
+def test_a_new_conversation_is_not_told_of_variables_that_came_along(agent):
+    asyncio.run(agent.enter_sandbox())
+    assert [notice.text for notice in agent.take_notices()] == ["The sandbox is on."]
