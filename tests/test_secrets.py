@@ -247,3 +247,9 @@ class TestUnacceptedEndpoint:
 
     def test_naming_the_file_accepts_it(self):
         assert choose_model(Settings.load(env_file=Path(".env"))).base_url.startswith("http://127.0.0.1")
+
+
+def test_the_env_file_of_a_subfolder_is_masked_in_a_commands_output(agent):
+    Path("backend").mkdir()
+    Path("backend/.env").write_text("MAIL_PASS=Zq81jjd7s\n")
+    assert "Zq81jjd7s" not in act(agent, shell("cat backend/.env"))

@@ -75,6 +75,7 @@ class Loop:
     async def run(self, turn: Turn, work: Callable[[], Awaitable[Ending]]) -> Result:
         """Run a turn, whose `work` is `answer` or `run_typed_block`, between its first event and its last."""
         bus = self.session.bus
+        self.session.secrets.watch_below(self.session.root)
         self.session.secrets.refresh(self.session.cwd)
         request = self.session.secrets.mask(turn.text)
         before = self.session.turn

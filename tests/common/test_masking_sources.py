@@ -9,6 +9,8 @@ WITH_PARAMETER = [
     f"jdbc:postgresql://db/shop?user=ada&password={PASSWORD}&ssl=true",
     f"mysql://db/shop?password={PASSWORD}",
     f"Server=db;User Id=ada;Password={PASSWORD};",
+    f"Driver=ODBC;Uid=ada;Pwd={PASSWORD};",
+    f"AccountName=shop;AccountKey={PASSWORD}==;EndpointSuffix=core.windows.net",
 ]
 
 
@@ -64,3 +66,20 @@ def test_it_is_masked_letter_by_letter_too(text):
 )
 def test_code_that_names_a_password_is_left_alone(text):
     assert Secrets().mask(text) == text
+
+
+def test_a_change_of_folder_on_one_line_is_left_alone():
+    assert Secrets().mask("cd;PWD=/srv/app2") == "cd;PWD=/srv/app2"
+
+
+@pytest.mark.parametrize(("below", "is_found"), [("apps/web", True), ("node_modules/left", False), ("a/b/c/d", False)])
+def test_env_files_are_looked_for_in_the_projects_own_subfolders(project, below, is_found):
+    (project / below).mkdir(parents=True)
+    (project / below / ".env").touch()
+    assert (project / below in env_files.folders_with_env_files(project)) == is_found
+
+
+def test_a_password_is_masked_as_bash_exports_it():
+    secrets = Secrets()
+    secrets.learn([("DB_PASSWORD", "Zx81$kqp")])
+    assert "kqp" not in secrets.mask(r'declare -x DB_PASSWORD="Zx81\$kqp"')

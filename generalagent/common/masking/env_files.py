@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from generalagent.common import access
@@ -14,6 +15,12 @@ from generalagent.common.encoding import decode
 _SAMPLES = ("example", "sample", "template", "dist")  # their values are no secrets, and recur in manuals
 _TICK = 2.5  # seconds, within which a folder can change again and keep its time
 _LARGEST = 1_000_000  # bytes
+# Limits on the search below a folder, which each turn waits for.
+_DEEPEST = 3
+_MOST_FOLDERS = 200
+_MOST_ENTRIES = 5_000
+_MOST_OF_ONE_FOLDER = 300
+_NOT_THE_PROJECTS = ("node_modules", "__pycache__", "venv")
 
 
 class EnvFiles:
@@ -48,6 +55,31 @@ class EnvFiles:
         content = access.read_bytes(Path(path))
         self._stamps[path] = stamp
         return variables_in(decode(content).text)
+
+
+def folders_with_env_files(root: Path) -> list[Path]:
+    """Such as `backend/` and `apps/web/`. The search is short, and takes the nearest first."""
+    if Path(os.path.expanduser("~")).is_relative_to(root):  # that is no project
+        return []
+    found = []
+    waiting = [(root, 0)]
+    looked_at = 0
+    for folder, depth in islice(waiting, _MOST_FOLDERS):
+        if looked_at > _MOST_ENTRIES:
+            break
+        with suppress(OSError), os.scandir(folder) as listing:
+            entries = list(islice(listing, _MOST_OF_ONE_FOLDER))
+            looked_at += len(entries)
+            if any(_is_named_so(entry.name) for entry in entries):
+                found.append(folder)
+            if depth < _DEEPEST:
+                waiting += [(folder / entry.name, depth + 1) for entry in entries if _is_searched(entry)]
+    return found
+
+
+def _is_searched(entry: os.DirEntry[str]) -> bool:
+    is_passed_over = entry.name.startswith(".") or entry.name in _NOT_THE_PROJECTS
+    return entry.is_dir(follow_symlinks=False) and not is_passed_over
 
 
 def is_env_file(path: Path) -> bool:

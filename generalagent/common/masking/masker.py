@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from generalagent.common.masking import private_keys, shapes
-from generalagent.common.masking.env_files import EnvFiles
+from generalagent.common.masking.env_files import EnvFiles, folders_with_env_files
 from generalagent.common.masking.masks import MASK, mask_of, merged, replaced
 from generalagent.common.masking.shapes import Span
 from generalagent.common.masking.variables import Naming, is_credential, is_distinctive, naming
@@ -51,6 +51,11 @@ class Secrets:
         if folder not in self._folders:
             self._folders.append(folder)
             self._is_fresh = False
+
+    def watch_below(self, root: Path) -> None:
+        """Watch those of its subfolders that have `.env` files now."""
+        for folder in folders_with_env_files(root):
+            self.watch(folder)
 
     def refresh(self, *also_in: Path) -> None:
         """Look for new secrets in the environment, and in the `.env` files of the watched folders and of these."""
@@ -181,10 +186,11 @@ def _secrets_of(name: str, value: str) -> frozenset[str]:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, and as JSON, `repr` and a URL have it."""
+    """As it is, and as JSON, `repr`, bash's `export -p` and a URL have it."""
     from urllib.parse import quote
 
-    return {secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="", errors="replace")}
+    in_bash = re.sub(r'["$`\\]', r"\\\g<0>", secret)
+    return {secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], in_bash, quote(secret, safe="", errors="replace")}
 
 
 def _named_values(name: str, value: Any) -> Iterator[tuple[str, str]]:

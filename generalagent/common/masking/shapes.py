@@ -43,7 +43,8 @@ _URL_PASSWORD = rf"""://[^\s/:"'`<>\\\[]{{0,200}}+:({_IN_LOGIN}{{1,2000}})@(?=[\
 _NAME_ENDS = ("TOKEN=", "SECRET=", "PASSWORD=", "API_KEY=", "SECRET_KEY=", "ACCESS_KEY=")
 _IN_VALUE = r"[A-Za-z0-9_+/=.~!@#%^*-]"
 _ASSIGNED = rf"""["']?({_IN_VALUE}{{12,}}+)"""
-_AS_PARAMETER = rf"assword=(?<=[?&;][Pp]assword=)({_IN_VALUE}{{6,}}+)"  # of a URL or a connection string
+# The names under which a URL or a connection string has a password.
+_PARAMETERS = ["password=", "Password=", "pwd=", "Pwd=", "PWD=", "AccountKey=", "SharedAccessKey="]
 # What stands before a secret in AWS's and npm's files, and in an HTTP header.
 _LABELS = ["aws_secret_access_key = ", "aws_secret_access_key=", "aws_session_token = ", "_authToken=", "Bearer "]
 _LONGEST_LABEL = max(map(len, _LABELS))
@@ -123,10 +124,13 @@ def _labelled_values(text: str) -> Iterator[Span]:
 
 
 def _password_parameters(text: str) -> Iterator[Span]:
-    for found in re.finditer(_AS_PARAMETER, text):
-        is_code = text.startswith(("(", "["), found.end()) or re.fullmatch(r"[A-Za-z_.]+", found[1])
-        if not is_code and is_distinctive(found[1], Naming.PASSWORD):
-            yield found.span(1)
+    for name in _PARAMETERS:
+        if name[-2] not in text or name not in text:
+            continue
+        for found in re.finditer(rf"{name}(?<=[?&;]{name})({_IN_VALUE}{{6,}}+)", text):
+            is_code = text.startswith(("(", "["), found.end()) or re.fullmatch(r"[A-Za-z_.]+", found[1])
+            if not is_code and is_distinctive(found[1], Naming.PASSWORD):
+                yield found.span(1)
 
 
 def undecided_from(text: str) -> int:
@@ -153,5 +157,5 @@ def _unfinished() -> re.Pattern[str]:
     token = rf"{word_start}(?:(?:{starts})[A-Za-z0-9_./-]*+|{_beginnings(list(_TOKENS))})"
     login = rf"://{_IN_LOGIN}*+|:/?"
     assignment = rf"""(?:{"|".join(_NAME_ENDS)})["']?{_IN_VALUE}*+|{_beginnings(list(_NAME_ENDS))}"""
-    parameter = rf"(?<=[?&;])(?:[Pp]assword={_IN_VALUE}*+|{_beginnings(['password=', 'Password='])})"
+    parameter = rf"(?<=[?&;])(?:(?:{'|'.join(_PARAMETERS)}){_IN_VALUE}*+|{_beginnings(_PARAMETERS)})"
     return re.compile(rf"(?:{token}|{login}|{assignment}|{parameter})\Z")
