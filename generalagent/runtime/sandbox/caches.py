@@ -21,6 +21,7 @@ _FOLDERS = {
     "GOMODCACHE": "go-modules",
     "GOCACHE": "go-build",
     "GRADLE_USER_HOME": "gradle",
+    "MPLCONFIGDIR": "matplotlib",  # it passes over a folder that it cannot write, with a warning
 }
 
 

@@ -59,3 +59,7 @@ def test_links_in_them_do_not_keep_a_colleague_from_opening_the_workspace(tmp_pa
     agent = make_agent(tmp_path / "copy")
     agent.close()
     assert not agent.is_trusted
+
+
+def test_matplotlib_finds_a_folder_that_it_can_write(confined):
+    assert run_inside(confined, 'mkdir -p "$MPLCONFIGDIR"').status == "done"
