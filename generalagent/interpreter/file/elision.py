@@ -27,6 +27,7 @@ _REMARK = re.compile(
 )
 _CODE = re.compile(r"=|\w\(")
 _SENTENCE = re.compile(r"(?=\S+ \S+ \S|.*[^\x00-\x7f])[^=(){}\[\]<>\"|_]+$")
+_ENCLOSED_WORDS = re.compile(r'(?:"""|<)[^<>="]+ [^<>="/]+(?:"""|>)$')  # also a docstring or a tag, but not at the end
 
 
 class _Line(NamedTuple):
@@ -140,7 +141,8 @@ def _remark_that_guts(gap: _Gap, old: list[_Line], new: list[_Line]) -> str | No
 def _unmarked_stand_in(gap: _Gap) -> str | None:
     """A sentence in place of many lines, or next to nothing in place of very many, unless it is all code."""
     last = gap.added[-1].text
-    if gap.lost >= _LOST_TO_SENTENCE and len(gap.added) <= 3 and _SENTENCE.match(last):
+    is_sentence = _SENTENCE.match(last) or (gap.ends_text and _ENCLOSED_WORDS.match(last))
+    if gap.lost >= _LOST_TO_SENTENCE and len(gap.added) <= 3 and is_sentence:
         return last
     if gap.lost >= _LOST_TO_ANYTHING and len(gap.added) * 10 <= gap.lost:
         return next((line.text for line in gap.added if _REMARK.match(line.text) or not _CODE.search(line.text)), None)

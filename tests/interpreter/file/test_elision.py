@@ -45,8 +45,10 @@ def test_a_remark_in_place_of_the_middle_is_refused(agent, remark):
         [*LINES[:20], "KEEP", *LINES[55:]],
         [*LINES[:30], "# ... as above ...", "added = 1", *LINES[34:]],
         [*LINES[:50], "# as before", "", *OTHERS[:8]],
+        [*LINES[:60], "<rest of file>"],
+        [*LINES[:60], '"""Rest unchanged."""'],
     ],
-    ids=["the rest", "no remark", "a sentence", "any shape", "an ellipsis", "before new code"],
+    ids=["the rest", "no remark", "a sentence", "any shape", "an ellipsis", "before new code", "a tag", "a docstring"],
 )
 def test_a_write_that_abbreviates_is_refused(agent, path, lines):
     act(agent, write(lines))
