@@ -125,8 +125,9 @@ class OneAtATime:
         if not (hold and task):
             return
         # A task that is cancelled before its first line could not end cleanly.
-        has_begun = inspect.getcoroutinestate(task.get_coro()) != inspect.CORO_CREATED
-        if has_begun and hold.thread == threading.get_ident():
+        work = task.get_coro()
+        is_yet_to_begin = inspect.iscoroutine(work) and inspect.getcoroutinestate(work) == inspect.CORO_CREATED
+        if not is_yet_to_begin and hold.thread == threading.get_ident():
             task.cancel()
             return
         with suppress(RuntimeError):  # its loop has just closed
