@@ -5,6 +5,7 @@ thread, and one that the work under way is itself waiting for.
 """
 
 import asyncio
+import inspect
 import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator, Sequence
@@ -123,7 +124,10 @@ class OneAtATime:
         task = self._task
         if not (hold and task):
             return
-        if hold.thread == threading.get_ident():
+        # A task that is cancelled before its first line could not end cleanly.
+        work = task.get_coro()
+        is_yet_to_begin = inspect.iscoroutine(work) and inspect.getcoroutinestate(work) == inspect.CORO_CREATED
+        if not is_yet_to_begin and hold.thread == threading.get_ident():
             task.cancel()
             return
         with suppress(RuntimeError):  # its loop has just closed
