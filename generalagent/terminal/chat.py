@@ -39,10 +39,11 @@ async def chat(conversation: Conversation, warm_up: Callable[[], None]) -> None:
     conversation.greet()
     while True:
         try:
-            with interrupting(conversation.agent.interrupt):  # one Ctrl-C too many must not end the chat
+            # Ctrl-C must not end the chat, be it one too many, or during `/undo`, or before a turn has begun.
+            with interrupting(conversation.agent.interrupt):
                 menu.refresh(conversation)
                 text = await _read(conversation, editor, once_shown)
-            await _handle(conversation, text)
+                await _handle(conversation, text)
         except KeyboardInterrupt:
             continue
         except EOFError:
@@ -82,12 +83,10 @@ async def _handle(conversation: Conversation, text: str) -> None:
         from generalagent.terminal.commands import run_command
 
         await run_command(conversation, text)
-        return
-    with interrupting(conversation.agent.interrupt):  # from now, as a first turn has to wait for its modules
-        if SHELL_COMMAND.match(text):
-            await _run_in_shell(conversation, text)
-        elif text:
-            await _send(conversation, text)
+    elif SHELL_COMMAND.match(text):
+        await _run_in_shell(conversation, text)
+    elif text:
+        await _send(conversation, text)
 
 
 def _is_slash_command(conversation: Conversation, text: str) -> bool:

@@ -125,3 +125,11 @@ def test_ctrl_c_while_a_file_is_attached_gives_the_message_back(server):
     with chat_with_ctrl_c_in("frontend.attachments.attachments") as chat:
         chat.say("see @big.pdf").wait(r"tokens\n> see @big.pdf\Z")
     assert server.requests == []
+
+
+def test_ctrl_c_during_an_undo_lets_it_finish_and_the_chat_go_on(server):
+    server.default = "Fine."
+    with chat_with_ctrl_c_in("terminal.undoing.undo_turns") as chat:
+        chat.reply_to("go")
+        assert "Undone: go" in chat.reply_to("/undo")
+        assert "Fine." in chat.reply_to("again")
