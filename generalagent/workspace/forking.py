@@ -28,7 +28,7 @@ def fork(workspace: Workspace, directory: Path) -> None:
             if workspace.directory is None:  # its records were signed with a passing key
                 records.adopt_all()
             if workspace.home:
-                home.store(copy, records, workspace.home)
+                home.store(copy, records, workspace.home, jobs=None)  # those run on in the original
     except BaseException:
         shutil.rmtree(directory / FOLDER, ignore_errors=True)
         raise

@@ -9,7 +9,7 @@ from generalagent.workspace.database import Database
 from generalagent.workspace.files.identity import identity_of
 from generalagent.workspace.records import Records
 
-_CHOICES = ("python", "sandbox")  # what the record holds besides the place. No undo takes these back
+_CHOICES = ("python", "sandbox", "jobs")  # what the record holds besides the place. No undo takes these back
 GONE = "The project's folder {folder} is gone, so nothing was changed. If it was moved, try again from inside it."
 
 

@@ -84,6 +84,14 @@ def test_a_resume_speaks_of_lost_jobs_once(agent, reopen):
     assert sent(agent).count("not restarted") == 1
 
 
+def test_a_resume_speaks_of_a_job_from_an_earlier_turn(agent, reopen):
+    act(agent, shell("sleep 100 &"))
+    turn(agent, "Fine.")
+    agent = reopen(agent)
+    turn(agent, "Fine.")
+    assert "not restarted: sleep 100" in sent(agent)
+
+
 def test_a_resume_says_nothing_of_a_job_that_had_ended(agent, reopen):
     act(agent, shell("sleep 100 &"), shell("kill %1; wait"))
     agent = reopen(agent)
