@@ -16,7 +16,7 @@ from generalagent.blocks.rules import Match, Rule
 from generalagent.blocks.scanner import Fault
 from generalagent.events import Notice, Part, Reasoning, Text
 
-Problem = Fault | Literal["call_as_text", "unknown_language"]
+Problem = Fault | Literal["call_as_text", "unknown_language", "fence_within_a_line"]
 Shown = Text | Reasoning | Notice
 # A reply that has ended is read on in silence for so many characters, in case all of it turns out to be reasoning.
 _LOOKAHEAD = 16_000
@@ -89,8 +89,11 @@ class Reading:
                 self._emit(held)
         has_answered = not (self.actions or self.problem)
         can_act = self._conventions.rules or self._conventions.has_tools
-        if has_answered and can_act and imitation.has_call_as_text("".join(self._shown_prose)):
+        prose = "".join(self._shown_prose) if has_answered and can_act else ""
+        if imitation.has_call_as_text(prose):
             self.problem = "call_as_text"
+        elif self._conventions.rules and _opens_an_action_within_a_line(prose):
+            self.problem = "fence_within_a_line"
 
     # The scanner's parts
 
@@ -233,3 +236,9 @@ class Reading:
             if part == "prose":
                 self._shown_prose.append(text)
             self._emit(Text(text, part))
+
+
+def _opens_an_action_within_a_line(prose: str) -> bool:
+    """As in "Let me look.```shell run", which opens no block."""
+    lines = (line for line in prose.split("\n")[:-1] if line.count("```") == 1)
+    return any(has_mark(line.rpartition("`")[2].strip()) for line in lines)

@@ -35,6 +35,7 @@ _MOST_BROKEN_REPLIES = 3
 _FAULTS = {
     "call_as_text": "The model wrote a tool call as text",
     "unknown_language": "No interpreter takes the block's language",
+    "fence_within_a_line": "The block did not begin on a line of its own",
 }
 
 
@@ -274,6 +275,8 @@ def _fault_of(reply: Reply) -> str:
         return "writing tool calls as text, which its server does not recognise"
     if reply.problem == "unknown_language":
         return "writing blocks in a language that no interpreter takes"
+    if reply.problem == "fence_within_a_line":
+        return "opening its blocks in the middle of a line"
     how = "at its output limit (GENERALAGENT_MAX_TOKENS)" if reply.was_cut_off else "without closing it clearly"
     return f"ending its reply inside a block, {how}"
 

@@ -128,6 +128,15 @@ def test_a_call_written_as_text_is_a_problem(reply):
     assert scan(reply).problem == "call_as_text"
 
 
+def test_a_marked_fence_within_a_line_is_a_problem():
+    assert scan("Let me look.```shell run\nls\n```").problem == "fence_within_a_line"
+
+
+@pytest.mark.parametrize("reply", ["Write ` ```shell run ` to act.\n", "Open it with ```shell run and a line end.\n"])
+def test_a_fence_that_is_only_spoken_of_is_none(reply):
+    assert scan(reply).problem is None
+
+
 @pytest.mark.parametrize("reply", ["Qwen writes `<tool_call>` first.", "```xml\n<tool_call>{}</tool_call>\n```"])
 def test_a_call_that_is_only_quoted_is_none(reply):
     assert scan(reply).problem is None
