@@ -21,7 +21,7 @@ BRANCHES = "refs/heads/"
 TAGS = "refs/tags/"
 OBJECT_ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
 _LONGEST_LOG = 1000
-_LEFTOVERS = {"ORIG_HEAD", "AUTO_MERGE", "REBASE_HEAD"}  # these outlast the operation that wrote them
+LEFTOVERS = {"ORIG_HEAD", "AUTO_MERGE", "REBASE_HEAD"}  # these outlast the operation that wrote them
 BRANCH_SETTING = re.compile(r"branch\.(.+)\.(remote|merge|pushremote|rebase|description)")
 
 
@@ -77,7 +77,7 @@ def decode(repository: Repository, snapshot: Snapshot) -> GitState:
         stash = _stash_from(files.get(f"logs/{STASH}", b"")) if STASH in refs else []
     prefixes = tuple(f"{root}/" for root in SHARED_REFS)
     refs = {name: value for name, value in refs.items() if name.startswith(prefixes)}
-    if operation.keys() <= _LEFTOVERS:
+    if operation.keys() <= LEFTOVERS:
         operation = {}
     return GitState(
         refs, _head_from(head, refs), stash, operation, _settings_from(repository, files.get("config", b""))

@@ -10,7 +10,7 @@ from generalagent.workspace.files.git import locks, phrases
 from generalagent.workspace.files.git.planning import clashes
 from generalagent.workspace.files.git.program import Repository, joined
 from generalagent.workspace.files.git.snapshot import OPERATION_FILES, OPERATION_REFS, STASH, GitError, is_under
-from generalagent.workspace.files.git.state import BRANCHES, GitState
+from generalagent.workspace.files.git.state import BRANCHES, LEFTOVERS, GitState
 
 
 class GitWriter:
@@ -58,6 +58,8 @@ class GitWriter:
         if old == new:
             return
         names = _changed(old, new)
+        if not old:  # what a finished one has left would count as a part of the one that comes back
+            names += sorted(LEFTOVERS - new.keys())
         refs = [name for name in names if self._repository.has_reftable and is_under(name, OPERATION_REFS)]
         self._transaction(
             [f"update {name}\0{new[name].strip()}\0" if name in new else f"delete {name}\0" for name in refs]

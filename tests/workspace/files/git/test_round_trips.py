@@ -137,6 +137,15 @@ def test_two_turns_come_back_after_the_harshest_gc(repo):
     assert repo.sh("git show :f HEAD:e HEAD~:d") == "staged\ne\nd"
 
 
+def test_an_operation_that_came_back_can_be_undone_in_its_turn(repo):
+    repo.turn("! git cherry-pick side~1")
+    first = repo.changes
+    repo.turn("save a both; git reset -q")  # which leaves an ORIG_HEAD
+    repo.move()
+    repo.changes = first
+    assert repo.move().kept == []
+
+
 def test_the_reflog_tells_of_the_undo(repo):
     repo.turn("save d")
     repo.undo()
