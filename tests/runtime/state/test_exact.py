@@ -254,6 +254,11 @@ LIBRARIES = {
         "import mimetypes; from html.entities import name2codepoint as names; names['x'] = 1",
         "__import__('html.entities').entities.name2codepoint is names and names['x'] == 1",
     ),
+    "argument parser": ("import argparse; parser = argparse.ArgumentParser()", "not vars(parser.parse_args([]))"),
+    "tags of a soup": (
+        "import bs4; soup = bs4.BeautifulSoup('<p><a>x</a>y</p>', 'lxml'); links = soup.find_all('a')",
+        "links[0].decompose() or soup.text == 'y'",
+    ),
     "import with no name": ("import xml.dom.minidom; del xml", "'xml.dom.minidom' in __import__('sys').modules"),
     "place on the path": (
         "import sys; sys.path.append('/z'); sys.path.insert(0, '/a')",

@@ -71,6 +71,11 @@ def test_a_frame_keeps_its_other_cells(agent, reopen):
     assert act(reopen(agent), python("print(frame)")).split("\n")[1].split() == ["0", "1"]
 
 
+def test_a_picture_is_not_lost_with_what_draws_on_it(agent, reopen):
+    act(agent, python("from PIL import Image, ImageDraw\nim = Image.new('L', (1, 1), 9); pen = ImageDraw.Draw(im)"))
+    assert act(reopen(agent), python("im.getpixel((0, 0))")) == "9"
+
+
 def test_a_key_costs_only_its_own_place(monkeypatch, tmp_path, project, reopen):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     (project / "notes").write_text(KEY)

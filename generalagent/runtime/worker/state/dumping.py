@@ -7,7 +7,7 @@ import dataclasses
 import warnings
 from typing import Any, Iterator, NamedTuple
 
-from . import chunks, places, stand_ins, trial
+from . import chunks, instances, places, stand_ins, trial
 from .calls import Call, reason_of
 from .chunks import ChunkStore, ChunkWriter, DiskError, HoldsKeyError
 from .graph import Group
@@ -59,7 +59,7 @@ class Dumper:
         """None if it has to be done again, with more left out."""
         pickler.write_values(self._values)
         faults = {**pickler.differences, **pickler.gaps}
-        routes = list(places.routes_to(faults, self._values, self._group)) if faults else []
+        routes = self._routes_to(faults) if faults else []
         if self._refuse_spoilt(routes, pickler.gaps):
             return None
         lost = [name for name, value in self._values.items() if id(value) in pickler.gaps]
@@ -69,6 +69,30 @@ class Dumper:
         pickler.dump(self._values)
         unseen = [kind for key, (kind, _) in pickler.classes.items() if key not in self._group.objects]
         return Dumped(writer.finish(), lost, losses, unseen)
+
+    def _routes_to(self, faults: dict[int, Gap]) -> list[places.ObjectRoute]:
+        """Not through an object whose own pickling does without the fault, as a picture's does without its pen's."""
+        whole: set[int] = set()
+        tried: set[int] = set()
+        while True:
+            routes = list(places.routes_to(faults, self._values, self._group, closed=whole))
+            holders = {id(holder): holder for holder in map(places.spoilt_on, routes) if holder is not None}
+            found = {key for key in holders.keys() - tried if self._pickles_itself_whole(holders[key])}
+            if not found:
+                return routes
+            tried.update(holders)
+            whole |= found
+
+    def _pickles_itself_whole(self, value: Any) -> bool:
+        layout = instances.layout_of(type(value))
+        if layout is None or not layout.has_hooks:
+            return False
+        pickler = new_pickler(chunks.MemoryWriter(), self._group, self._plan)
+        try:
+            pickler.write_values({"": value})
+        except RecursionError:
+            return False
+        return not (pickler.gaps or pickler.differences)
 
     def _refuse_spoilt(self, routes: list[places.ObjectRoute], gaps: dict[int, Gap]) -> bool:
         before = len(self._plan.refused)

@@ -176,6 +176,8 @@ class Group:
                 frontier += _hidden_dicts(fresh.values())
                 frontier += _hidden_values(fresh.values())
         self.packages.update(map(imported.package_of, self.kinds))
+        if "argparse" in self.packages:
+            self._note_suppress()
         if types.FrameType in self.kinds:
             self.packages.add(ANY_VARIABLE)
 
@@ -217,6 +219,12 @@ class Group:
             nan = getattr(sys.modules.get(module), "nan", None)
             if id(nan) in imported.home_of and nan is not None and id(nan) in map(id, frontier):
                 self.addressed[id(nan)] = nan
+
+    def _note_suppress(self) -> None:
+        """Every parser holds the string `argparse.SUPPRESS`, and knows it by its identity."""
+        suppress = getattr(sys.modules.get("argparse"), "SUPPRESS", None)
+        if suppress is not None and id(suppress) in imported.home_of:
+            self.addressed[id(suppress)] = suppress
 
     def has_users_hash(self) -> bool:
         """Whether loading these values may run a `__hash__` that a block or one of the project's modules defined."""

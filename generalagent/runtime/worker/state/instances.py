@@ -17,7 +17,8 @@ _CONTAINER_BASES = (collections.OrderedDict, collections.defaultdict, collection
 _BASES = (*VALUE_BASES, *_CONTAINER_BASES, types.SimpleNamespace)
 PLAIN_DATA = (*_BASES, type(None))
 _HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__")
-_HOOKS_THAT_ADD_NOTHING = ("collections", "dataclasses", "enum")  # by their modules
+# By their modules. A BeautifulSoup's would parse it anew, and leave the tags that variables hold in another tree.
+_HOOKS_THAT_ADD_NOTHING = ("collections", "dataclasses", "enum", "bs4")
 _COMPILED_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType, types.BuiltinFunctionType)
 _HEAP_TYPE = 1 << 9
 _COMPILED_FLAGS = 1 << 7 | 1 << 8  # it cannot be instantiated, or its class cannot be changed

@@ -21,6 +21,7 @@ from . import (
     imported,
     instances,
     own_pickling,
+    soups,
     stand_ins,
     standard,
     tensors,
@@ -208,6 +209,8 @@ class Pickler(pickle.Pickler):
         if expressions.is_compound(value):
             self.doubtful.append(value)
             return expressions.reduce_compound(value)
+        if soups.is_lxml_builder(value):
+            return soups.reduce_builder(value)
         leftover = finished.reduce_finished(value)
         if leftover:
             return leftover

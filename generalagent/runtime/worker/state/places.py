@@ -23,8 +23,10 @@ class ObjectRoute(NamedTuple):
     objects: list[Any]  # from the variable's value to the object that was looked for
 
 
-def routes_to(targets: Collection[int], roots: dict[str, Any], group: Group) -> Iterator[ObjectRoute]:
-    """A shortest route to each holder of each target."""
+def routes_to(
+    targets: Collection[int], roots: dict[str, Any], group: Group, closed: Collection[int] = ()
+) -> Iterator[ObjectRoute]:
+    """A shortest route to each holder of each target, through none of the objects in `closed`."""
     parents: dict[int, Any] = {}
     root_names: dict[int, str] = {}
     queue: collections.deque[Any] = collections.deque()
@@ -36,6 +38,8 @@ def routes_to(targets: Collection[int], roots: dict[str, Any], group: Group) -> 
             queue.append(value)
     while queue:
         holder = queue.popleft()
+        if id(holder) in closed:
+            continue
         for part in graph.parts_of(holder):
             key = id(part)
             if key in targets:
