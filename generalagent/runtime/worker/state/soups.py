@@ -1,4 +1,4 @@
-"""Saves the builder that a BeautifulSoup holds. One for lxml has a compiled parser, which it makes anew for each use."""
+"""Saves the builder in a BeautifulSoup. One for lxml has a compiled parser, which it makes anew for each use."""
 
 from __future__ import annotations
 
