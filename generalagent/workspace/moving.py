@@ -6,14 +6,16 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from generalagent.errors import WorkspaceError
 from generalagent.settings import data_folder
-from generalagent.workspace import home
+from generalagent.workspace import home, made_repositories
 from generalagent.workspace.files.changes import outside_reach
 from generalagent.workspace.files.git_store import Edit, Record, is_folder
 from generalagent.workspace.files.reasons import CHOSEN, SHARED
 from generalagent.workspace.log import Entry, Note
+from generalagent.workspace.made_repositories import MadeRepository, name_as_one
 from generalagent.workspace.moving_git import move_git
 from generalagent.workspace.workspace import Workspace
 
@@ -60,6 +62,7 @@ class Applied:
     removed: list[str]
     kept: dict[str, str]
     rescued: str | None = None
+    repositories: list[MadeRepository] = field(default_factory=list)  # that went or came back whole
 
 
 class Mover:
@@ -107,7 +110,11 @@ class Mover:
         edits = self._edits(back, forth)
         self._check_project(edits, [*back, *forth])
         with self._workspace.database.reading():
-            applied = self._move_files(edits, back, forth, start, keep)
+            repositories = self._repositories_on(route, back)
+            applied = self._move_files(edits, repositories, back, forth, start, keep)
+            if applied.repositories:
+                back = made_repositories.records_without(self._workspace, route.back, applied.repositories)
+                forth = made_repositories.records_without(self._workspace, route.forth, applied.repositories)
             if any(record.get("git") for record in [*back, *forth]):
                 self._log.add_note(_CUT_SHORT, loose=True)
             git = move_git(self._workspace, back, forth)
@@ -120,8 +127,8 @@ class Mover:
         entries = [*route.back, *route.forth]
         return Moved(
             text=start.message.content,
-            files=[*map(name, applied.done)],
-            removed=[*map(name, applied.removed)],
+            files=self._names(applied.done),
+            removed=self._names(applied.removed),
             kept=list(reasons),
             outside=outside_reach([*back, *forth]),
             acted=any(entry.message.status not in (None, "declined", "skipped") for entry in entries),
@@ -136,6 +143,14 @@ class Mover:
 
     def _name(self, path: str) -> str:
         return self._changes.name(Path(path))
+
+    def _names(self, paths: list[str]) -> list[str]:
+        return list(dict.fromkeys(name_as_one(self._name(path)) for path in paths))
+
+    def _repositories_on(self, route: Route, back: list[Record]) -> list[MadeRepository]:
+        is_lossy = any(map(self._lost_in, back))
+        going = [] if is_lossy else made_repositories.to_take_away(self._workspace, route.back)
+        return [*going, *made_repositories.to_bring_back(self._workspace, route.forth)]
 
     def _records_of(self, entries: list[Entry]) -> list[Record]:
         numbers = [entry.changes for entry in entries if entry.changes]
@@ -161,19 +176,25 @@ class Mover:
                 raise WorkspaceError(home.GONE.format(folder=base))
 
     def _move_files(
-        self, edits: list[Edit], back: list[Record], forth: list[Record], start: Entry, keep: Collection[str]
+        self,
+        edits: list[Edit],
+        repositories: list[MadeRepository],
+        back: list[Record],
+        forth: list[Record],
+        start: Entry,
+        keep: Collection[str],
     ) -> Applied:
         records = [*back, *forth]
         kept = dict.fromkeys(map(str, self._changes.paths_under("shared", records)), SHARED)
         kept |= dict.fromkeys(self._chosen(keep, edits), CHOSEN)
-        if not edits:
+        if not (edits or repositories):
             return Applied([], [], {})
         keeper = self._changes.keeper
-        is_lossy = any(map(self._lost_in, back))
-        plan = keeper.ask("plan", edits=edits, keep=kept, is_lossy=is_lossy, ending=self._ending)
+        plan, repositories = self._plan(edits, repositories, kept, is_lossy=any(map(self._lost_in, back)))
         rescue = None
         if back:
-            self._workspace.store_taken(plan["taken"], by="undo", text=start.message.content)
+            going = {path: ref for each in repositories if not each.comes_back for path, ref in each.versions.items()}
+            self._workspace.store_taken(plan["taken"] | going, by="undo", text=start.message.content)
             if self._workspace.directory is None and plan["removed"]:
                 rescue = _new_rescue_folder()
         links = {
@@ -188,7 +209,19 @@ class Mover:
             links=links,
             rescue={path: os.path.join(rescue, self._name(path).lstrip("/")) for path in plan["removed"] if rescue},
         )
-        return Applied(**outcome, rescued=rescue)
+        return Applied(**outcome, rescued=rescue, repositories=repositories)
+
+    def _plan(
+        self, edits: list[Edit], repositories: list[MadeRepository], kept: dict[str, str], is_lossy: bool
+    ) -> tuple[dict[str, Any], list[MadeRepository]]:
+        """The keeper's plan, and those of the repositories that it moves whole."""
+        while True:
+            whole = [*edits, *(edit for repository in repositories for edit in repository.edits)]
+            plan = self._changes.keeper.ask("plan", edits=whole, keep=kept, is_lossy=is_lossy, ending=self._ending)
+            free = [each for each in repositories if not any(map(each.is_barred_by, plan["kept"]))]
+            if len(free) == len(repositories):
+                return plan, repositories
+            repositories = free
 
     def _lost_in(self, record: Record) -> list[str]:
         """What an action removed, of which there is no copy. Format 1 did not tell that from other changes."""

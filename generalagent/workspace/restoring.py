@@ -11,6 +11,7 @@ from generalagent.workspace import home
 from generalagent.workspace.files import databases
 from generalagent.workspace.files.git_store import Ref, has_content, is_folder
 from generalagent.workspace.files.stamps import is_within
+from generalagent.workspace.made_repositories import name_as_one
 from generalagent.workspace.workspace import Workspace
 
 
@@ -56,8 +57,8 @@ def versions_of(workspace: Workspace, path: Path) -> list[Version]:
 
 def taken_away(workspace: Workspace) -> list[str]:
     """The names of the files that can be restored, latest first."""
-    files = (file for version in _all_versions(workspace) if version.was_taken_away for file in version.files)
-    return list(dict.fromkeys(map(workspace.changes.name, files)))
+    files = (file for each in _all_versions(workspace) if each.was_taken_away for file in _with_content(each.files))
+    return list(dict.fromkeys(map(name_as_one, map(workspace.changes.name, files))))
 
 
 def restore(workspace: Workspace, path: Path, number: int | None = None) -> Restored:
@@ -78,7 +79,7 @@ def restore(workspace: Workspace, path: Path, number: int | None = None) -> Rest
 
     return Restored(
         origin=version.origin,
-        files=[name(file) for file in outcome["done"] if file in versions],
+        files=list(dict.fromkeys(name_as_one(name(file)) for file in outcome["done"] if file in versions)),
         overwritten=[name(file) for file in outcome["done"] if file in plan["taken"]],
         reasons={name(file): why for file, why in outcome["kept"].items()},
     )

@@ -58,7 +58,8 @@ class Keeper:
     def _moves(self) -> "KeeperMoves":
         from generalagent.workspace.files.keeper_moves import KeeperMoves
 
-        return KeeperMoves(self._scope.root, Path(self._scope.workspace), self._store, self._neighbours)
+        scope = self._scope
+        return KeeperMoves(scope.root, Path(scope.workspace), self._store, self._neighbours, scope.budget)
 
 
 def _exit_if_orphaned(parent: int) -> None:

@@ -1,6 +1,7 @@
 """The keeper's part in an undo, a redo or a restore."""
 
 import os
+import shutil
 import stat
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from generalagent.common.credentials import is_in_credential_store
 from generalagent.errors import WorkspaceError
 from generalagent.workspace.files import databases, writing
 from generalagent.workspace.files.copying import take_copy
+from generalagent.workspace.files.git import unused
 from generalagent.workspace.files.git.moving import move
 from generalagent.workspace.files.git_store import NO_CONTENT, Edit, GitStore, Ref, StoredVersion, ref_from
 from generalagent.workspace.files.neighbours import Neighbours
@@ -22,22 +24,24 @@ from generalagent.workspace.files.stamps import ABSENT, Disk
 class KeeperMoves:
     """The host asks for a `plan`, records what that takes away, and only then has it carried out."""
 
-    def __init__(self, root: str, workspace: Path, store: GitStore, neighbours: Neighbours) -> None:
+    def __init__(self, root: str, workspace: Path, store: GitStore, neighbours: Neighbours, budget: int) -> None:
         self._root = root
         self._workspace = workspace
         self._store = store
         self._neighbours = neighbours
+        self._budget = budget
         self._plan: MovePlan | None = None
 
     def plan(self, edits: list[list[Any]], keep: dict[str, str], is_lossy: bool, ending: list[int]) -> dict[str, Any]:
-        """Says which versions `carry_out` will take away, and which files it will remove."""
+        """Says which versions `carry_out` will take away, which files it will remove, and which it will keep."""
         self._plan = None
         plan = MovePlan(self._store)
         plan.make([Edit.of(edit) for edit in edits], keep, is_lossy, ending)
         taken = plan.taken()
         writing.flush(self._store.paths_of(version.id for version in taken.values() if version))
         self._plan = plan
-        return {"taken": taken, "removed": [path for path in taken if plan.wanted[path] is None]}
+        removed = [path for path in taken if plan.wanted[path] is None]
+        return {"taken": taken, "removed": removed, "kept": list(plan.kept)}
 
     def edits_to_restore(self, versions: dict[str, list[Any]], keys: list[str]) -> list[Edit]:
         """Store these files as they are now, and give the edits that would make them the given versions."""
@@ -46,6 +50,21 @@ class KeeperMoves:
         targets |= {path: ref_from(version) for path, version in versions.items()}
         encoded = [key.encode() for key in keys]
         return [Edit(path, self._store_as_it_is(path, encoded), target) for path, target in targets.items()]
+
+    def store_unused_repository(
+        self, folder: str, actions: list[list[float]], put_back: dict[str, str], keys: list[str]
+    ) -> dict[str, Ref] | None:
+        """The versions of all in a git folder. None if someone else has worked in it, or no copy can be kept."""
+        encoded = [key.encode() for key in keys]
+        try:
+            listing = unused.listing_of(folder)
+            room = min(self._budget, shutil.disk_usage(self._workspace).free // 2)
+            fits = sum(stamp.size for stamp in listing.values()) <= room
+            if fits and unused.is_unused(folder, listing, actions, put_back):
+                return {path: self._store_as_it_is(path, encoded) for path in listing}
+        except (OSError, WorkspaceError):
+            return None
+        return None
 
     def carry_out(self, in_place: list[str], links: dict[str, str], rescue: dict[str, str]) -> dict[str, Any]:
         """`rescue` says where files are copied to before they are removed."""
