@@ -253,7 +253,7 @@ class Bash:
             with suppress(OSError):
                 path.unlink()  # removed, not truncated: on ext4 that would force a flush
         (self._folder / "block").write_text(code, encoding="utf-8")
-        before = bash_commands.preparation(self._new_pipe, None if cwd == self.cwd else cwd)
+        before = bash_commands.preparation(self._new_pipe, cwd, is_there=cwd == self.cwd)
         self._new_pipe = None
         if terminal:
             command = bash_commands.run_attended(before, self._folder / "block", terminal.name, self.state)

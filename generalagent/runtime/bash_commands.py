@@ -33,9 +33,13 @@ _ATTENDED = (
 )
 
 
-def preparation(new_pipe: Path | None, new_folder: Path | None) -> str:
+def preparation(new_pipe: Path | None, folder: Path, is_there: bool) -> str:
+    """A bash that is there may be in a deleted folder of that name, if an undo or a program has made it anew."""
     opening = f"\\exec 2>{shlex.quote(str(new_pipe))}; " if new_pipe else ""
-    moving = f"\\builtin cd -- {shlex.quote(str(new_folder))} >&2; " if new_folder else ""
+    quoted = shlex.quote(str(folder))
+    moving = f"\\builtin cd -- {quoted} >&2; "
+    if is_there:
+        moving = f"[[ . -ef {quoted} ]] || {{ __ga_last=$OLDPWD; {moving}OLDPWD=$__ga_last; }}; "
     return opening + moving
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from generalagent.runtime.bash_state import Dump
 from tests.support import act, shell
+from tests.support.undoing import undo
 
 SHELL = {
     "last folder": ("mkdir a b; cd a; cd ../b", "cd - >/dev/null; echo ${PWD##*/}", "a"),
@@ -40,3 +41,10 @@ def test_values_as_bash_3_writes_them_are_read():
     state = Dump.parse("\0".join(["/", "", "", "", variables, "", "", "end"])).state
     script = "\n".join([*state["variables"].values(), 'printf %s "$E" "${list[1]}"'])
     assert subprocess.check_output(["bash", "-c", script], text=True) == "a\nb\\y\nz"
+
+
+def test_the_shell_is_in_a_folder_that_undo_made_again(agent):
+    act(agent, shell("mkdir a d; echo back > d/f; cd a; cd ../d"))
+    act(agent, shell("rm -r ../d"))
+    undo(agent)
+    assert act(agent, shell("cat f; echo ${OLDPWD##*/}")) == "back\na"
