@@ -143,6 +143,8 @@ class Comparison:
         copy = self._copy_now(path, new) if new != ABSENT and not new.is_open_folder else None
         after = None if new == ABSENT else StoredVersion(new.mode, copy.id if copy else NO_CONTENT)
         if before == after and not even_if_same:
+            if old.is_file and new.inode != old.inode and new.links > 1:
+                self.outside.add(path)  # it has become a hard link of its duplicate
             return
         if before and path not in self._protected and not old.is_folder:
             old_copy = self._mirror.copy_of(path)

@@ -43,6 +43,11 @@ class TestHardLinks:
         undo(agent)
         assert sh("cat a b") == "one\ntwo"
 
+    def test_a_duplicate_that_the_turn_replaced_with_a_link_is_named(self, agent):
+        sh("echo same > a; echo same > b")
+        act(agent, shell("ln -f a b"))
+        assert undo(agent).outside == ["b"]
+
     def test_a_backup_that_was_linked_since_is_left_alone(self, agent):
         sh("echo old > a")
         act(agent, shell("echo new > a"))
