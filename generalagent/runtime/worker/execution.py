@@ -8,8 +8,10 @@ import contextlib
 import getpass
 import hashlib
 import inspect
+import io
 import linecache
 import os
+import stat
 import sys
 import traceback
 from types import CodeType
@@ -20,6 +22,7 @@ from .display import display
 
 _HERE = os.path.dirname(__file__)
 BLOCK_FILE = "<block"  # how the name of a block's source begins
+_BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _loop: Any = None
 
 
@@ -54,6 +57,15 @@ def run_block(codes: list[CodeType], namespace: dict[str, Any]) -> None:
             value = wait_for(value)
     if value is not None:
         display(value)
+
+
+def flush_files(namespace: dict[str, Any]) -> None:
+    """What a block wrote to a file that it left open would otherwise be lost with the process."""
+    for value in list(namespace.values()):
+        if issubclass(type(value), _BUFFERED_FILES):
+            with contextlib.suppress(OSError, ValueError):
+                if value.writable() and stat.S_ISREG(os.fstat(value.fileno()).st_mode):  # a full pipe would block
+                    value.flush()
 
 
 def wait_for(coroutine: Any) -> Any:

@@ -99,8 +99,12 @@ class Worker:
         self._namespace.before_block(codes)
         self._link.serving = True
         self._sender.begin_block()
-        with display.figures.showing():
-            execution.run_block(codes, self._variables)
+        try:
+            with display.figures.showing():
+                execution.run_block(codes, self._variables)
+        finally:
+            if os.getpid() == self._link.pid:
+                execution.flush_files(self._variables)
         return {}
 
     def offer(self, names: list[str], values: str) -> dict[str, Any]:

@@ -76,6 +76,12 @@ def test_a_picture_is_not_lost_with_what_draws_on_it(agent, reopen):
     assert act(reopen(agent), python("im.getpixel((0, 0))")) == "9"
 
 
+def test_what_was_written_to_an_open_file_is_not_lost_with_it(agent, project):
+    act(agent, python("report = open('report', 'w'); report.write('total')"))
+    agent.close()
+    assert (project / "report").read_text() == "total"
+
+
 def test_a_key_costs_only_its_own_place(monkeypatch, tmp_path, project, reopen):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     (project / "notes").write_text(KEY)
