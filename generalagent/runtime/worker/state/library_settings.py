@@ -11,7 +11,7 @@ import types
 import warnings
 from typing import Any, Callable, Dict, NamedTuple
 
-from . import classes, collector, finished, imported
+from . import classes, collector, finished, imported, registries
 
 PREFIX = "the settings of "  # begins the name under which they are saved
 BLOCKS_OWN = ("__annotations__", "__doc__")  # Python sets these among the variables, for `x: int` and a docstring
@@ -248,6 +248,20 @@ _SETTINGS = {
     "pandas": Setting("pandas", _read_pandas, _write_pandas),
     "matplotlib": Setting("matplotlib", _read_rc, lambda matplotlib, values: matplotlib.rcParams.update(values)),
     "pyplot": Setting("matplotlib.pyplot", _read_figures, _write_figures, always=True),
+    "colormaps": Setting(
+        "matplotlib", registries.read_colormaps, registries.write_colormaps, True, ("register", "register_cmap")
+    ),
+    "pandas accessors": Setting(
+        "pandas", registries.read_accessors, registries.write_accessors, True, registries.ACCESSOR_CALLS
+    ),
+    "tqdm": Setting("tqdm", registries.read_progress_methods, registries.write_progress_methods, always=True),
+    "yaml": Setting("yaml", registries.read_yaml, registries.write_yaml, True, registries.YAML_CALLS),
+    "XML namespaces": Setting(
+        "xml.etree.ElementTree", lambda tree: dict(tree._namespace_map), registries.write_namespaces
+    ),
+    "mimetypes": Setting(
+        "mimetypes", lambda mimetypes: dict(mimetypes.types_map), registries.write_media_types, named_by=("add_type",)
+    ),
     "torch.random": _by_accessors("torch", "get_rng_state", "set_rng_state", always=True),
     "torch.dtype": _by_accessors("torch", "get_default_dtype", "set_default_dtype"),
     "torch.grad": _by_accessors("torch", "is_grad_enabled", "set_grad_enabled"),

@@ -14,7 +14,7 @@ from json import dumps
 from typing import Any, Iterator
 
 from ..execution import has_background_work
-from . import arrays, code, collector, graph, imported, instances, loading, saved_groups, staleness, touch
+from . import arrays, code, collector, graph, imported, instances, loading, registries, saved_groups, staleness, touch
 from .calls import reason_of
 from .chunks import ChunkStore, HoldsKeyError, LostChunkError
 from .dumping import Dumper
@@ -158,7 +158,7 @@ class Namespace:
             "variables": {name: entry for name, entry in entries.items() if is_variable(name)},
             "others": {name: entry for name, entry in entries.items() if not is_variable(name)},
             "groups": {group.key: group.stored for group in kept.values()},
-            "lost": {**lost, **self._modules.projects.losses(), **_running_threads()},
+            "lost": {**lost, **self._modules.projects.losses(), **registries.losses(), **_running_threads()},
             **surroundings,
         }
 
