@@ -167,6 +167,7 @@ STANDARD = {
 }
 ARRAYS = {
     "owner": (NP + "a = np.ones((300, 300)).T.copy('K')", "a.base is None and a.flags.f_contiguous and a.sum() == 9e4"),
+    "flags": (NP + "a = np.ones(2); a.setflags(write=0, align=0)", "not (a.flags.aligned or a.flags.writeable)"),
     "windows": (
         NP + "a = np.zeros(9); w = np.lib.stride_tricks.sliding_window_view(a, 3)",
         "a.fill(1) or w.sum() == 21 and not w.flags.writeable",

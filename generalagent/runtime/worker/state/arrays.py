@@ -66,7 +66,8 @@ def reduce_array(values: Any, store: Callable[[Any], int], differs: Callable[[An
     else:
         make, arguments, items = _reduce_owner(values, store)
     attributes = instances.attributes_of(values) if type(values).__dictoffset__ else None
-    return made_then_filled(make, arguments, fill_array, (items, attributes, values.flags.writeable))
+    fill = fill_array if values.flags.aligned else fill_unaligned_array
+    return made_then_filled(make, arguments, fill, (items, attributes, values.flags.writeable))
 
 
 def _owner_in(chain: list[Any]) -> Any:
@@ -138,6 +139,11 @@ def fill_array(values: Any, state: tuple[Any, Any, bool]) -> None:
         instances.attributes_of(values).update(attributes)
     if not writeable:
         values.flags.writeable = False
+
+
+def fill_unaligned_array(values: Any, state: tuple[Any, Any, bool]) -> None:
+    fill_array(values, state)
+    values.flags.aligned = False
 
 
 def _reduce_view(view: Any, owner: Any, kind: type) -> tuple[Any, tuple[Any, ...]]:
