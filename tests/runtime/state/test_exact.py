@@ -225,6 +225,16 @@ LIBRARIES = {
         NP + "np.set_printoptions(precision=2); np.seterr(all='raise')",
         "str(np.ones(1) / 3) == '[0.33]'",
     ),
+    "numpy error handler": (NP + "def f(*_): ...\nnp.seterrcall(f)", "np.geterrcall() is f"),
+    "numpy polynomials": (
+        NP + "np.polynomial.set_default_printstyle('ascii')",
+        "'x**2' in str(np.polynomial.Polynomial([1, 2, 3]))",
+    ),
+    "numpy dtype": (
+        NP + "a = np.ones(2, 'i2'); d = np.dtype('f4')",
+        "a.dtype is np.dtype('i2') and d is np.dtype('f4')",
+    ),
+    "decimal templates": ("import decimal; decimal.DefaultContext.prec = 5", "decimal.Context().prec == 5"),
     "pandas options": (PD + "pd.options.display.max_rows = 5", "pd.get_option('display.max_rows') == 5"),
     "decimal": (
         "import decimal; c = decimal.getcontext(); c.prec = 3",

@@ -23,6 +23,7 @@ PLACES = {
     "closure": (f"f = (lambda db: lambda: db)({DB})", "a part of f (it is a database connection)"),
     "library object": ("pairs = [enumerate(n for n in 'a')]", "pairs[0] (it holds a generator)"),
     "on a library": (f"import string; string.db = {DB}", "string.db (it is a database connection)"),
+    "of threads": ("import _threading_local; mine = _threading_local.local()", "mine (it is tied to"),
     "in DuckDB": ("import duckdb; duckdb.sql('create table sales as select 1')", "sales in DuckDB"),
     "does not load": (UNLOADABLE + "rows = [1, U()]", "rows[1] (it does not load again: ValueError"),
     "thread": (

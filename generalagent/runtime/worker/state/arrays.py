@@ -195,6 +195,16 @@ def make_record(view: tuple[Any, ...]) -> Any:
     return make_view(*view)[()]
 
 
+def is_built_in_dtype(value: Any) -> bool:
+    """There is one object for each, of which numpy's own pickling makes a copy."""
+    dtype = getattr(sys.modules.get("numpy"), "dtype", ())
+    return issubclass(type(value), dtype) and value.isbuiltin == 1
+
+
+def reduce_dtype(dtype: Any) -> Reduced:
+    return sys.modules["numpy"].dtype, (dtype.char,)
+
+
 def is_pandas(kind: type) -> bool:
     pandas = sys.modules.get("pandas")
     return hasattr(pandas, "DataFrame") and issubclass(kind, (pandas.DataFrame, pandas.Series, pandas.Index))  # type: ignore[union-attr]

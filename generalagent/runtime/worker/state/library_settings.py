@@ -49,6 +49,16 @@ def _write_numpy_random(random: Any, values: Values) -> None:
     random.set_state(values["state"])
 
 
+def _read_decimal_templates(decimal: Any) -> Values:
+    return {name: getattr(decimal, name).copy() for name in ("DefaultContext", "BasicContext", "ExtendedContext")}
+
+
+def _write_decimal_templates(decimal: Any, values: Values) -> None:
+    for name, saved in values.items():
+        for field in ("prec", "rounding", "Emin", "Emax", "capitals", "clamp", "flags", "traps"):
+            setattr(getattr(decimal, name), field, getattr(saved, field))
+
+
 def _read_pandas(pandas: Any) -> Values:
     with warnings.catch_warnings():  # some are deprecated
         warnings.simplefilter("ignore")
@@ -186,6 +196,7 @@ def _read_blocks_own(library: Any) -> Values:
 _SETTINGS = {
     "random": _by_accessors("random", "getstate", "setstate", always=True),
     "decimal": _by_accessors("decimal", "getcontext", "setcontext", always=True),
+    "decimal templates": Setting("decimal", _read_decimal_templates, _write_decimal_templates),
     "recursion": _by_accessors("sys", "getrecursionlimit", "setrecursionlimit"),
     "long integers": _by_accessors("sys", "get_int_max_str_digits", "set_int_max_str_digits"),
     "sockets": _by_accessors("socket", "getdefaulttimeout", "setdefaulttimeout"),
@@ -245,6 +256,12 @@ _SETTINGS = {
         "numpy", lambda numpy: numpy.get_printoptions(), lambda numpy, values: numpy.set_printoptions(**values)
     ),
     "numpy errors": Setting("numpy", lambda numpy: numpy.geterr(), lambda numpy, values: numpy.seterr(**values)),
+    "numpy error handler": _by_accessors("numpy", "geterrcall", "seterrcall"),
+    "numpy polynomials": Setting(
+        "numpy.polynomial",
+        lambda library: {"style": "unicode" if library.Polynomial._use_unicode else "ascii"},
+        lambda library, values: library.set_default_printstyle(values["style"]),
+    ),
     "pandas": Setting("pandas", _read_pandas, _write_pandas),
     "matplotlib": Setting("matplotlib", _read_rc, lambda matplotlib, values: matplotlib.rcParams.update(values)),
     "pyplot": Setting("matplotlib.pyplot", _read_figures, _write_figures, always=True),

@@ -206,6 +206,8 @@ class Pickler(pickle.Pickler):
         """Objects that pickle is known to refuse, or to bring back changed."""
         if type(value) is stand_ins.StandIn:
             return stand_ins.reduce_stand_in(value)
+        if arrays.is_built_in_dtype(value):
+            return arrays.reduce_dtype(value)
         if expressions.is_compound(value):
             self.doubtful.append(value)
             return expressions.reduce_compound(value)

@@ -25,6 +25,7 @@ from .calls import CannotSaveError, Reduced, made_then_filled
 # These would pickle, but what they stand for ends with the process. By package and class, since few are imported.
 _ENDS_WITH_THE_PROCESS = {
     ("threading", "Thread"): "it is a thread",
+    ("_threading_local", "local"): "it is tied to this process's threads",
     ("subprocess", "Popen"): "it is a process",
     ("multiprocessing", "BaseProcess"): "it is a process",
     ("multiprocessing", "_ConnectionBase"): "it is a connection",
