@@ -25,6 +25,8 @@ PLACES = {
     "on a library": (f"import string; string.db = {DB}", "string.db (it is a database connection)"),
     "of threads": ("import _threading_local; mine = _threading_local.local()", "mine (it is tied to"),
     "in DuckDB": ("import duckdb; duckdb.sql('create table sales as select 1')", "sales in DuckDB"),
+    "temporary in DuckDB": ("import duckdb; duckdb.sql('CREATE TEMP TABLE t AS SELECT 1')", "any temporary tables"),
+    "registered with DuckDB": ("import duckdb as d; d.register('r', d.sql('select 1'))", "registered frames"),
     "does not load": (UNLOADABLE + "rows = [1, U()]", "rows[1] (it does not load again: ValueError"),
     "thread": (
         "import threading\nthreading.Thread(target=lambda: threading.Event().wait(), name='t').start()",
@@ -36,6 +38,10 @@ PLACES = {
 @pytest.mark.parametrize(("code", "told"), PLACES.values(), ids=PLACES)
 def test_the_user_is_told_at_that_step(agent, code, told):
     assert told in warnings_from(agent, python(code))
+
+
+def test_a_plain_query_of_duckdb_costs_no_warning(agent):
+    assert warnings_from(agent, python("import duckdb; rows = duckdb.sql('select 1 as temp').fetchall()")) == ""
 
 
 def test_very_many_parts_that_do_not_load_cost_only_their_places(agent, reopen):

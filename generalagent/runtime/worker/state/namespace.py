@@ -14,9 +14,10 @@ from json import dumps
 from typing import Any, Iterator
 
 from ..execution import has_background_work
-from . import arrays, code, collector, graph, imported, instances, loading, registries, saved_groups, staleness, touch
+from . import arrays, code, collector, graph, imported, instances, loading, saved_groups, staleness, touch
 from .calls import reason_of
 from .chunks import ChunkStore, HoldsKeyError, LostChunkError
+from .duckdb_state import DuckDbState
 from .dumping import Dumper
 from .module_state import ModuleState, is_variable
 from .pickler import PicklingPlan
@@ -39,6 +40,7 @@ class Namespace:
         self._notes: list[str] = []
         self._surroundings = ProcessSurroundings()
         self._modules = ModuleState(self._notes.append, lambda: self._reach)
+        self._duckdb = DuckDbState()
         self.take_as_given()
 
     def take_as_given(self) -> None:
@@ -99,8 +101,9 @@ class Namespace:
         groups = {name: group for name, group in self._groups.items() if name not in stale}
         self._groups = {**groups, **{name: group for group in fresh for name in group.members}}
         self._identities = {name: id(value) for name, value in variables.items()}
+        manifest = self._manifest(list(variables), key_ends)
         self._reach = touch.Reach()
-        return self._manifest(list(variables), key_ends)
+        return manifest
 
     def _own_variables(self) -> dict[str, Any]:
         """The variables that are ours to save. Given data is, once a block may have changed it; given code is not."""
@@ -158,7 +161,12 @@ class Namespace:
             "variables": {name: entry for name, entry in entries.items() if is_variable(name)},
             "others": {name: entry for name, entry in entries.items() if not is_variable(name)},
             "groups": {group.key: group.stored for group in kept.values()},
-            "lost": {**lost, **self._modules.projects.losses(), **registries.losses(), **_running_threads()},
+            "lost": {
+                **lost,
+                **self._modules.projects.losses(),
+                **self._duckdb.losses(self._reach),
+                **_running_threads(),
+            },
             **surroundings,
         }
 

@@ -1,8 +1,7 @@
-"""Reads and writes what blocks register with a library, for `library_settings.py`. Names what DuckDB holds."""
+"""Reads and writes what blocks register with a library, for `library_settings.py`."""
 
 from __future__ import annotations
 
-import contextlib
 import sys
 from typing import Any, Dict
 
@@ -14,11 +13,6 @@ YAML_CALLS = (
     *("add_implicit_resolver", "add_path_resolver", "YAMLObject"),
 )
 ACCESSOR_CALLS = ("register_dataframe_accessor", "register_series_accessor", "register_index_accessor")
-_DUCKDB_HOLDINGS = """
-select table_name from duckdb_tables() where database_name = 'memory'
-union all select view_name from duckdb_views() where database_name = 'memory' and not internal
-union all select database_name from duckdb_databases() where database_name != 'memory' and not internal
-"""
 
 
 def read_yaml(yaml: Any) -> Values:
@@ -87,14 +81,3 @@ def write_media_types(mimetypes: Any, values: Values) -> None:
     for extension, media_type in values.items():
         if mimetypes.guess_type(f"a{extension}")[0] != media_type:
             mimetypes.add_type(media_type, extension)
-
-
-def losses() -> dict[str, str]:
-    """No variable holds the database of `duckdb.sql`. A cursor of our own leaves a block's pending result alone."""
-    duckdb = sys.modules.get("duckdb")
-    if duckdb is None or "duckdb" not in imported.asked_for:
-        return {}
-    with contextlib.suppress(Exception), contextlib.closing(duckdb.cursor()) as cursor:
-        names = [name for (name,) in cursor.execute(_DUCKDB_HOLDINGS).fetchall()]
-        return {f"{name} in DuckDB": "it is in the default database, which lives in memory" for name in names}
-    return {}
