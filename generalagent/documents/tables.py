@@ -11,6 +11,7 @@ MOST_CELLS = 5_000_000
 ROWS_SEARCHED = 50
 _LONGEST_REPEATED = 200
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 
 Grid = list[list[str]]
 
@@ -85,5 +86,21 @@ def header_index(rows: Sequence[Sequence[str]]) -> int | None:
         if is_above_fuller_names:
             continue
         is_data = all(_NUMBER.fullmatch(cell) for cell in cells) and not has_empty_corner
-        return None if is_data else index
+        return None if is_data or _is_like_the_rest(rows[index], rows[index + 1 :]) else index
     return None
+
+
+def _is_like_the_rest(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether it has numbers, each of a form that its column has too. Years, and 1, 2, 3, are names."""
+    numbers = {column: cell.strip() for column, cell in enumerate(row) if _NUMBER.fullmatch(cell.strip())}
+    is_counting = len(numbers) > 1 and list(numbers.values()) == [str(each + 1) for each in range(len(numbers))]
+    if is_counting or all(_YEAR.fullmatch(number) for number in numbers.values()):
+        return False
+    return all(
+        _form_of(number) in {_form_of(other[column]) for other in below if column < len(other)}
+        for column, number in numbers.items()
+    )
+
+
+def _form_of(cell: str) -> str:
+    return re.sub(r"\d[\d.,]*", "9", cell.strip())

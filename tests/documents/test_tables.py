@@ -35,6 +35,16 @@ def test_the_header_of_a_csv_is_found(above, header, row):
     assert from_bytes(f"{above}{header}\n{f'{row}{chr(10)}' * 200}".encode(), ".csv").header == header
 
 
+@pytest.mark.parametrize("top", ["Ann,Oslo,2024-01-05,7.50", ",,,total\nAnn,Oslo,2024-01-05,7"])
+def test_a_first_row_that_is_like_the_others_is_no_header(top):
+    assert from_bytes((f"{top}\n" + "Bo,Rome,2024-02-01,12\n" * 9).encode(), ".csv").header == ""
+
+
+@pytest.mark.parametrize("header", ["Region,2010,2020", "Region,2024-01,2024-02", "Pupil,1,2"])
+def test_years_months_and_counting_numbers_are_names(header):
+    assert from_bytes((f"{header}\n" + "North,5,6\n" * 9).encode(), ".csv").header == header
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_no_data_is_taken_for_the_header(seed):
     chance = random.Random(seed)
