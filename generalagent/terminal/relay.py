@@ -19,6 +19,7 @@ _STDOUT = 1
 _RETRY = 0.01  # seconds after which keys are offered again to a command that has not read the earlier ones
 _BETWEEN_LOOKS = 0.1  # seconds, for whether a folded command waits for the user
 _CTRL_C = b"\x03"
+_CTRL_D = b"\x04"
 _LEAVE_FULL_SCREEN = b"\x1b[?1049l"
 # A program that is killed can leave colours on, the cursor hidden, and the mouse and the keypad sending codes.
 _USUAL_MODES = b"\x1b[0m\x1b[?25h\x1b[?1l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l"
@@ -77,6 +78,8 @@ class Relay:
         self._held.callback(self._stop_retrying)
         self._held.enter_context(self._page.with_footer(self._fold.rows))
         self._held.callback(asyncio.create_task(self._unfold_when_asked()).cancel)
+        if select.select([_STDIN], [], [], 0)[0]:
+            self._read_keys(was_cooked=True)
 
     async def _unfold_when_asked(self) -> None:
         while not (self._pty.awaits_keys or self._fold.seems_to_ask):
@@ -112,7 +115,8 @@ class Relay:
             _write(b"\r\n")
         self._last_output = b""
 
-    def _read_keys(self) -> None:
+    def _read_keys(self, was_cooked: bool = False) -> None:
+        """Until the keyboard was taken, the terminal kept a Ctrl-D as NUL."""
         try:
             keys = os.read(_STDIN, 1 << 16)
         except OSError:
@@ -123,7 +127,7 @@ class Relay:
         self._read_output()  # what came before the keys is no echo of them
         if keys != _CTRL_C:
             self._unfold()
-        self._waiting_keys += keys
+        self._waiting_keys += keys.replace(b"\0", _CTRL_D) if was_cooked else keys
         self._offer_keys()
 
     def _offer_keys(self) -> None:

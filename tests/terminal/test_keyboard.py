@@ -133,3 +133,18 @@ def test_ctrl_c_during_an_undo_lets_it_finish_and_the_chat_go_on(server):
         chat.reply_to("go")
         assert "Undone: go" in chat.reply_to("/undo")
         assert "Fine." in chat.reply_to("again")
+
+
+def test_ctrl_d_just_before_a_command_has_the_keyboard_ends_its_input(server):
+    code = """
+import os, select, generalagent.cli, generalagent.runtime.pty as module
+real = module.Pty.take_after
+def once_a_key_waits(pty, terminal):
+    os.write(1, b"waiting")
+    select.select([0], [], [])
+    real(pty, terminal)
+module.Pty.take_after = once_a_key_waits
+generalagent.cli.main()
+"""
+    with Terminal(program=[sys.executable, "-c", code]) as chat:
+        chat.say("!echo got-$(wc -c)-bytes").wait("waiting").keys("\x04").wait("got-0-bytes")
