@@ -153,7 +153,7 @@ class SseModel(HostedModel):
 
 
 def _parsed(events: list[str]) -> Iterator[Any]:
-    """The SDKs' own parser is three times as fast as `json`, but refuses half a character."""
+    """The SDKs' own parser is faster than `json`, but refuses half a character."""
     from pydantic_core import from_json
 
     for event in events:
@@ -174,7 +174,7 @@ def _batches_in(response: Any) -> AsyncGenerator[list[str], None]:
     media_type = response.headers.get("content-type", "")
     if "json" in media_type:
         return _as_one_event(response)
-    # Passing each piece through httpx's decoders costs a tenth of the time of a long, fast reply.
+    # Passing each piece through httpx's decoders slows a long, fast reply.
     is_compressed = "content-encoding" in response.headers
     batches = event_batches(response.aiter_bytes() if is_compressed else aiter(response.stream))
     return _unless_a_page(batches) if "html" in media_type else batches
