@@ -15,7 +15,7 @@ def test_only_the_real_result_is_shown_saved_and_sent(agent, capsys):
     agent.model.replies = [python("print(6*7)") + "\nThe output is 41", "It is 42."]
     result = asyncio.run(agent.run("6*7?"))
     assert (result.text, result.stop_reason) == ("It is 42.", "done")
-    saved = "\n".join(entry.message.text for entry in agent.workspace.log.all())
+    saved = "\n".join(entry.message.own_text for entry in agent.workspace.log.all())
     for text in (capsys.readouterr().out, saved, sent(agent).partition("6*7?")[2]):
         assert "42" in text
         assert "41" not in text
