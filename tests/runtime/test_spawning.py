@@ -1,5 +1,7 @@
 """Spawned processes can use what blocks have defined."""
 
+import tempfile
+
 import pytest
 
 from tests.support import act, python
@@ -43,6 +45,15 @@ CASES = {
 }
 
 
+@pytest.fixture
+def short_temporary_folder(monkeypatch):
+    """A fork server's socket lies in it, and a socket's path has room for about 100 bytes."""
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        monkeypatch.setenv("TMPDIR", folder)
+        yield
+
+
+@pytest.mark.usefixtures("short_temporary_folder")
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 @pytest.mark.parametrize(("code", "expected"), CASES.values(), ids=CASES)
 def test_it_works(agent, method, code, expected):
