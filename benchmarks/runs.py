@@ -122,7 +122,7 @@ def help_text(peer):
 
 def prompt_ready(peer):
     with staged(peer):
-        return in_terminal([peer.program], r"tokens(?s:.*)>")
+        return in_terminal([peer.program], r">(?s:.*)tokens")
 
 
 def step(peer, number, kind="shell"):

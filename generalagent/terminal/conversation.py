@@ -163,7 +163,7 @@ class Conversation:
         self.show_notices()
 
     def status(self) -> str:
-        """Return the line that stands above the prompt."""
+        """Return the line that stands under the prompt."""
         parts = [self.agent.model.name]
         context = self.agent.context_use()
         if context.limit:

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from prompt_toolkit.completion import Completer
 from prompt_toolkit.filters import Condition, is_searching
-from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
@@ -14,6 +13,7 @@ from generalagent.common.fileio import write_atomically
 from generalagent.common.text import well_formed
 from generalagent.runtime.exposure import pin_program_in
 from generalagent.settings import data_folder
+from generalagent.terminal.prompt_layout import INDENT
 from generalagent.terminal.prompting import Prompter
 
 _LARGEST_HISTORY = 1_000_000  # bytes
@@ -86,7 +86,7 @@ class Editor:
             complete_while_typing=Condition(self._is_command),
             key_bindings=_bindings(),
             multiline=True,
-            prompt_continuation="  ",
+            prompt_continuation=INDENT,
             tempfile_suffix=".md",
         )
 
@@ -99,11 +99,5 @@ class Editor:
         return text.startswith("/") and " " not in text
 
     async def read(self, status: str, draft: str, once_shown: Callable[[], None]) -> str:
-        """Read a message, or raise KeyboardInterrupt or EOFError. `status` stands above it until it is sent."""
-
-        def prompt() -> StyleAndTextTuples:
-            if status and not self._prompter.is_done:
-                return [("dim", f"{status}\n"), ("bold", "> ")]
-            return [("bold", "> ")]
-
-        return await self._prompter.read(prompt, draft, once_shown)
+        """Read a message, or raise KeyboardInterrupt or EOFError. `status` stands under it until it is sent."""
+        return await self._prompter.read([("bold", "> ")], draft, once_shown, status)

@@ -28,7 +28,7 @@ _SAVE_CURSOR = "\x1b7"
 _RESTORE_CURSOR = "\x1b8"
 _ONE_DOWN = "\x1bD"  # it scrolls if it must, and keeps the column
 # The space keeps this off the screen's first cell, from where some terminals would save the screen to the scrollback.
-_ERASE_FROM_ROW = "\r \x1b[J\r"
+ERASE_FROM_ROW = "\r \x1b[J\r"
 
 
 class Row(NamedTuple):
@@ -196,8 +196,8 @@ class Page:
         if not self._rows_shown:
             return ""
         if self._footer_is_below:
-            return f"{_SAVE_CURSOR}\x1b[B{_ERASE_FROM_ROW}{_RESTORE_CURSOR}"
-        return _ERASE_FROM_ROW
+            return f"{_SAVE_CURSOR}\x1b[B{ERASE_FROM_ROW}{_RESTORE_CURSOR}"
+        return ERASE_FROM_ROW
 
     def _draw_footer(self, rows: list[Row], width: int) -> str:
         if not rows:

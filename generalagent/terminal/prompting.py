@@ -10,9 +10,12 @@ from prompt_toolkit.application import get_app_session
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import AnyFormattedText, to_plain_text
 from prompt_toolkit.output import DummyOutput, Output
+from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.utils import is_dumb_terminal
 
 from generalagent.common.text import printable
+from generalagent.terminal.prompt_layout import arrange
+from generalagent.terminal.redrawing import PromptOutput, PromptRenderer
 
 
 class Prompter:
@@ -27,18 +30,22 @@ class Prompter:
             is_password=Condition(lambda: secret(self.text)),
             **options,
         )
+        app = self._session.app
+        app.renderer = PromptRenderer(app.renderer.style, app.output)
+        self._status = ""
+        if options.get("multiline"):
+            arrange(self._session, lambda: self._status)
 
     @property
     def text(self) -> str:
         """What has been typed so far."""
         return self._session.default_buffer.text
 
-    @property
-    def is_done(self) -> bool:
-        return self._session.app.is_done
-
-    async def read(self, prompt: AnyFormattedText, draft: str = "", on_start: Callable[[], None] | None = None) -> str:
+    async def read(
+        self, prompt: AnyFormattedText, draft: str = "", on_start: Callable[[], None] | None = None, status: str = ""
+    ) -> str:
         """Return the text that the user sends. Ctrl-C and Ctrl-D raise KeyboardInterrupt and EOFError."""
+        self._status = status
         with self._echoing(prompt, draft) if self._is_dumb else nullcontext():
             # Here Ctrl-C is a key. As a signal it comes just after the prompt, where prompt_toolkit's handler fails.
             return await self._session.prompt_async(prompt, default=draft, pre_run=on_start, handle_sigint=False)
@@ -56,6 +63,8 @@ class Prompter:
 
         # Raw mode comes before the prompt. Until then the terminal turns Enter into Ctrl-J, which does not send.
         with self._session.input.raw_mode():
+            if self._status:
+                _write(f"{self._status}\n")
             _write(to_plain_text(prompt))
             self._echoed = ""
             self._echo(draft)
@@ -77,10 +86,11 @@ class Prompter:
 
 
 def _full_terminal() -> Output:
+    usual = get_app_session().output
+    if not isinstance(usual, Vt100_Output):
+        return usual
     # Nothing here needs the cursor's row, and asking for it stalls on terminals that don't answer.
-    output = get_app_session().output
-    output.enable_cpr = False  # type: ignore[attr-defined]
-    return output
+    return PromptOutput(usual.stdout, usual.get_size, usual.term, usual.default_color_depth, enable_cpr=False)
 
 
 def _write(text: str) -> None:

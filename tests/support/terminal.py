@@ -19,6 +19,7 @@ class Terminal:
         self.screen = pyte.HistoryScreen(columns, rows, history=10_000)
         self._stream = pyte.Stream(self.screen)
         self.raw = ""
+        self._is_dumb = (env or {}).get("TERM") in ("dumb", "unknown")
         program, *rest = program or COMMAND
         self.child = pexpect.spawn(
             program,
@@ -64,9 +65,13 @@ class Terminal:
     def wait(self, pattern):
         return self._until(lambda: re.search(pattern, self.text), f"{pattern!r} never appeared in")
 
+    def wait_raw(self, text):
+        """Wait for a text that may be written over at once."""
+        return self._until(lambda: text in self.raw, f"{text!r} was never written to")
+
     def ready(self):
         """Wait for an empty prompt."""
-        return self.wait(r"tokens.*\n>\Z")
+        return self.wait(r"tokens.*\n>\Z" if self._is_dumb else r"(?m)^>\n.*tokens.*\Z")
 
     def keys(self, keys):
         self.child.send(keys)
@@ -82,7 +87,7 @@ class Terminal:
 
     def reply_to(self, text):
         """Send a message, and return what appears up to the next prompt, on one line."""
-        earlier_lines = self.ready().text.split("\n")[:-2]  # the status and the prompt will be written over
+        earlier_lines = self.ready().text.split("\n")[:-2]  # the prompt and the status will be written over
         lines = self.say(text).ready().text.split("\n")[len(earlier_lines) :]
         return " ".join(" ".join(lines).split())
 

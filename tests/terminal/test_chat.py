@@ -39,7 +39,7 @@ def test_the_answer_is_rendered(multiplying):
 
 
 def test_the_status_stands_above_the_prompt(multiplying):
-    assert re.search(r"gpt\S+ · context \d+% · 36 tokens · \$0.0002\n>\Z", multiplying.turn)
+    assert re.search(r"\n>\ngpt\S+ · context \d+% · 36 tokens · \$0.0002\Z", multiplying.turn)
 
 
 def test_ctrl_d_exits_with_success(multiplying):

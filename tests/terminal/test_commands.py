@@ -34,7 +34,9 @@ def tour(seen, server, project):
         seen.fork = chat.reply_to("/fork ../copy")
         seen.new = chat.reply_to("/new")
         seen.resume = chat.say("/resume").wait(r"1  \d{4}-.*first").keys("1\r").ready().text
-        seen.rewind = chat.say("/rewind").wait("3  first").keys("3\r").wait(r"Undone: first(?s:.*)\n> first\Z").text
+        seen.rewind = (
+            chat.say("/rewind").wait("3  first").keys("3\r").wait(r"Undone: first(?s:.*)\n> first\n.*tokens.*\Z").text
+        )
         seen.status = chat.keys("\x03").say("/exit").status()
 
 
@@ -123,7 +125,7 @@ def test_resume_opens_the_picked_workspace(tour):
 
 
 def test_rewind_offers_the_message_again(tour):
-    assert tour.rewind.endswith("\n> first")
+    assert tour.rewind.split("\n")[-2] == "> first"
 
 
 def test_rewind_takes_back_files(tour):

@@ -53,7 +53,7 @@ def test_a_block_in_an_attached_file_does_not_run(typing):
 
 
 def test_a_message_can_be_written_in_the_users_editor(typing):
-    assert typing.edited.endswith("> from the editor")
+    assert typing.edited.split("\n")[-2] == "> from the editor"
 
 
 def test_a_mistyped_command_gets_a_suggestion(typing):

@@ -123,7 +123,7 @@ def test_ctrl_c_before_a_turn_has_begun_stops_only_the_turn(server):
 
 def test_ctrl_c_while_a_file_is_attached_gives_the_message_back(server):
     with chat_with_ctrl_c_in("frontend.attachments.attachments") as chat:
-        chat.say("see @big.pdf").wait(r"tokens\n> see @big.pdf\Z")
+        chat.say("see @big.pdf").wait(r"> see @big.pdf\n.*tokens\Z")
     assert server.requests == []
 
 

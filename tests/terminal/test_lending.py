@@ -88,7 +88,7 @@ def test_a_program_hears_of_a_resize(chat):
     ids=["unseen", "printed again", "corrected", "line editor", "copied", "never read"],
 )
 def test_what_is_typed_is_neither_sent_nor_stored(chat, server, tmp_path, command, keys):
-    chat.say(f"!echo $((6*7)); {command}").wait("\n42").keys(keys).wait(r"tokens.*\n>").keys("\x15")
+    chat.say(f"!echo $((6*7)); {command}").wait("\n42").keys(keys).wait(r"\n>.*\n.*tokens").keys("\x15")
     assert "hunter2" not in told(chat, server)
     assert b"hunter2" not in stored_bytes(tmp_path)
 
@@ -98,7 +98,7 @@ def test_keys_that_come_before_the_command_has_begun_are_for_it(chat):
 
 
 def test_a_line_that_was_not_read_waits_at_the_prompt(chat):
-    chat.say("!echo $((6*7)); sleep 0.3").wait("\n42").keys("next thing").wait(r"tokens.*\n> next thing")
+    chat.say("!echo $((6*7)); sleep 0.3").wait("\n42").keys("next thing").wait(r"\n> next thing\n.*tokens")
 
 
 def test_output_after_a_password_reaches_the_model(chat, server):

@@ -14,7 +14,7 @@ ACTION = "```shell run\necho plum\n```"
 
 
 def status_of(chat):
-    return chat.ready().text.split("\n")[-2]
+    return chat.ready().text.split("\n")[-1]
 
 
 @scenario

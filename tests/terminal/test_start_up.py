@@ -39,7 +39,7 @@ HEAVY = [
 @scenario
 def start(seen, server, project):
     with Terminal(program=[sys.executable, "-X", "importtime", "-m", "generalagent"]) as chat:
-        before, _ = chat.wait("0 tokens").raw.split("0 tokens", 1)
+        before, _ = chat.wait_raw("0 tokens").raw.split("0 tokens", 1)
     seen.loaded = set(re.findall(r"\| +([\w.]+)\r?\n", before))
 
 

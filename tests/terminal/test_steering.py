@@ -61,7 +61,7 @@ def test_a_command_waits_for_the_end_of_the_turn(running, server, project):
 def test_a_half_typed_line_is_at_the_next_prompt(running, project):
     running.keys("and the").wait("› and the")
     (project / "go-on").touch()
-    running.wait(r"tokens.*\n> and the\Z")
+    running.wait(r"\n> and the\n.*tokens.*\Z")
 
 
 def test_a_paste_is_one_message(running):
@@ -69,7 +69,7 @@ def test_a_paste_is_one_message(running):
 
 
 def test_esc_interrupts_and_gives_the_queued_message_back(running, server):
-    running.keys("use pears\r").wait("queued:").keys("\x1b").wait("Interrupted").wait(r"\n> use pears\Z")
+    running.keys("use pears\r").wait("queued:").keys("\x1b").wait("Interrupted").wait(r"\n> use pears\n.*tokens.*\Z")
     assert len(server.requests) == 1
 
 
@@ -91,7 +91,7 @@ def test_typing_and_a_resize_leave_the_reply_whole(server, new_width):
     server.say(Say(STORY, delay=0.003))
     with Terminal() as terminal:
         terminal.say("go").wait("word3 ").keys("half a thought").resize(new_width)
-        text = terminal.wait(r"tokens.*\n> half a thought\Z").text
+        text = terminal.wait(r"\n> half a thought\n.*tokens.*\Z").text
     assert [word for word in text.split() if word.startswith("word")] == STORY.split()
     assert "›" not in text
 
