@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from generalagent.documents.document import Document
-from generalagent.documents.tables import ROWS_SEARCHED, header_index
+from generalagent.documents.table_headers import ROWS_SEARCHED, header_of
 
 _DELIMITERS = "\t;,|"  # the first wins a tie: a comma may be a decimal one
 
@@ -24,7 +24,9 @@ def table(lines: Document) -> Document:
     top = list(islice(rows, ROWS_SEARCHED))
     texts = [row for _, row in top if not row.startswith("# ")]
     records = max((_records(texts, delimiter) for delimiter in _DELIMITERS), key=_regularity)
-    index = header_index([record.cells for record in records])
+    index, doubt = header_of([record.cells for record in records])
+    if doubt:
+        lines.notes.append(doubt)
     return replace(lines, pieces=chain(top, rows), header="" if index is None else records[index].text)
 
 

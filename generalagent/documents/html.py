@@ -20,12 +20,13 @@ def read(data: bytes, url: str, charset: str | None, encoding: str | None) -> Do
     from bs4.dammit import EncodingDetector
 
     decoded = decode(data, encoding, charset or EncodingDetector.find_declared_encoding(data, is_html=True))
-    lines = html_to_markdown(decoded.text, url).split("\n")
-    return Document("text line", enumerate(lines, 1), notes=decoded.notes)
+    notes = list(decoded.notes)
+    lines = html_to_markdown(decoded.text, url, notes).split("\n")
+    return Document("text line", enumerate(lines, 1), notes=notes)
 
 
-def html_to_markdown(html: str, url: str = "") -> str:
-    """Give the readable part of a page, with its links made absolute."""
+def html_to_markdown(html: str, url: str = "", notes: list[str] | None = None) -> str:
+    """Give the readable part of a page, with its links made absolute. What had to be guessed is added to `notes`."""
     from bs4 import BeautifulSoup
 
     with warnings.catch_warnings(action="ignore"):  # about a page that looks like XML, or like a file name
@@ -38,7 +39,7 @@ def html_to_markdown(html: str, url: str = "") -> str:
         tag.extract()
     _make_links_absolute(soup, url)
     _mark_struck_blocks(soup)
-    text = _convert(soup)
+    text = _convert(soup, [] if notes is None else notes)
     opening = text[: len(title) + 200]
     text = re.sub(r"\n\s*\n", "\n\n", text.replace("\u00ad", "")).strip()
     if title and title not in opening:
@@ -69,12 +70,14 @@ def _absolute(link: str, base: str) -> str:
         return link
 
 
-def _convert(soup: "BeautifulSoup") -> str:
+def _convert(soup: "BeautifulSoup", notes: list[str]) -> str:
     from generalagent.documents.markdown import Converter
 
     mains = [main for main in soup.find_all("main") if any(main.stripped_strings)]  # a script may fill it later
+    converter = Converter()
     try:
-        text: str = Converter().convert_soup(mains[0] if len(mains) == 1 else soup)
+        text: str = converter.convert_soup(mains[0] if len(mains) == 1 else soup)
+        notes += converter.notes()
     except RecursionError:  # unclosed tags, nested thousands deep
         text = soup.get_text("\n")
     return text

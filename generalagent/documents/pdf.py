@@ -7,6 +7,7 @@ from typing import Any
 
 from generalagent.documents import pdf_text
 from generalagent.documents.document import Piece, UnreadableError
+from generalagent.documents.pdf_hyphens import BrokenWords
 
 _MOSTLY = 0.5  # of a page's area
 _FEW_CHARACTERS = 200  # such as a stamp or a page number on a scan
@@ -26,8 +27,9 @@ def pages(data: bytes, notes: list[str]) -> Iterator[Piece]:
     document.init_forms()
     faults: defaultdict[str, list[int]] = defaultdict(list)
     has_text = False
+    broken_words = BrokenWords()
     for number, page in enumerate(document, 1):
-        body = pdf_text.of_page(page)
+        body = pdf_text.of_page(page, broken_words)
         text = "\n".join(filter(None, [body.text, *_annotations(page, document.formenv)]))
         has_text = has_text or bool(text)
         faults[_fault(page, body)].append(number)
@@ -36,6 +38,7 @@ def pages(data: bytes, notes: list[str]) -> Iterator[Piece]:
     if not has_text:
         raise UnreadableError("it has no text, and may be a scan")
     notes += [note.format(_named(faults[fault])) for fault, note in _NOTES.items() if faults[fault]]
+    notes += broken_words.notes()
     if document.get_formtype() in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND):
         notes.append("It has an XFA form, whose content may be missing here.")
     if document.count_attachments():

@@ -9,11 +9,10 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from generalagent.documents.pdf_geometry import Rule, Rules, rotation_for, turned
+from generalagent.documents.pdf_hyphens import BREAK_MARKS, BrokenWords
 from generalagent.documents.raised import subscript, superscript
 
-_SOFT_HYPHENS = "\x02\ufffe\u00ad"  # PDFium marks a hyphen at a line's end so, and leaves out the line break
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
-_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*)(?:[{_SOFT_HYPHENS}]\n?|(?<=[^\W\d])-\n)(\w*)")
 _COLUMN_GAP = 1.2  # in heights of the text
 _GAP_IN_A_TABLE = 0.8  # likewise; elsewhere it is only a wide space
 _WORD_GAP = 0.15  # likewise
@@ -35,7 +34,7 @@ class _Character(NamedTuple):
     is_struck: bool = False
 
 
-def of_page(page: Any) -> PageText:
+def of_page(page: Any, broken_words: BrokenWords) -> PageText:
     from pypdfium2 import raw
 
     textpage = page.get_textpage()
@@ -52,7 +51,8 @@ def of_page(page: Any) -> PageText:
     pitch = max(0.8 * median(character.right - character.left for character in shown), 1)
     text = "\n".join(_line(cells, margin, pitch) for cells in _rows(lines))
     unmapped = sum(raw.FPDFText_HasUnicodeMapError(textpage, index) == 1 for index in range(textpage.count_chars()))
-    return PageText(_mended(text), is_garbled=unmapped > len(shown) / 50)
+    text = broken_words.mended(_with_plain_characters(text)).strip("\n")
+    return PageText(text, is_garbled=unmapped > len(shown) / 50)
 
 
 def _lines(characters: Iterator[_Character]) -> Iterator[list[_Character]]:
@@ -63,7 +63,7 @@ def _lines(characters: Iterator[_Character]) -> Iterator[list[_Character]]:
         if character.text in "\r\n":
             is_broken = True
             continue
-        if line and (is_broken or line[-1].text in _SOFT_HYPHENS) and not _follows(line[-1], character):
+        if line and (is_broken or line[-1].text in BREAK_MARKS) and not _follows(line[-1], character):
             yield line
             line = []
         elif line and is_broken and character.left - line[-1].right > _WORD_GAP * character.height:
@@ -169,14 +169,6 @@ def _with_shifts(characters: list[_Character]) -> str:
     return "".join(forms[kind]("".join(each.text for each in run)) for kind, run in groupby(characters, shift))
 
 
-def _mended(text: str) -> str:
+def _with_plain_characters(text: str) -> str:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives surrogates one by one
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-
-    def joined(found: re.Match[str]) -> str:
-        """A hyphen stays before a capital or a digit, and in a word that has it elsewhere on the page."""
-        head, tail = found.groups()
-        is_compound = not tail[:1].islower() or f"{head}-{tail}" in text
-        return f"{head}-{tail}" if is_compound else head + tail
-
-    return _BROKEN_WORD.sub(joined, text).strip("\n")
+    return _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)

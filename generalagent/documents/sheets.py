@@ -10,6 +10,7 @@ from generalagent.common.text import counted, listed
 from generalagent.documents import office, sheet_xml, tables
 from generalagent.documents.document import Piece, UnreadableError, unread
 from generalagent.documents.sheet_xml import Extras, Merge
+from generalagent.documents.table_headers import ROWS_SEARCHED, header_of
 
 
 def sheets(data: bytes, notes: list[str]) -> Iterator[Piece]:
@@ -28,6 +29,7 @@ def sheets(data: bytes, notes: list[str]) -> Iterator[Piece]:
         raise UnreadableError("it is encrypted") from None
     is_open_document = archive is not None and "content.xml" in archive.namelist()
     cells = 0
+    doubts: defaultdict[str, list[str]] = defaultdict(list)  # the sheets that each is about
     for number, about in enumerate(workbook.sheets_metadata, 1):
         title = about.name if about.visible == calamine.SheetVisibleEnum.Visible else f"{about.name} (hidden)"
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
@@ -39,24 +41,28 @@ def sheets(data: bytes, notes: list[str]) -> Iterator[Piece]:
         tables.require_few(cells)
         if not is_open_document:
             extras[about.name].merges = [Merge(*start, *end) for start, end in sheet.merged_cell_ranges]
-        yield number, f"{title}\n{_table(sheet, extras[about.name])}".rstrip()
+        table, doubt = _table(sheet, extras[about.name])
+        doubts[doubt].append(about.name)
+        yield number, f"{title}\n{table}".rstrip()
     notes += _on_formulas(extras) + unread(left_out)
+    notes += [f"{listed(names)}: {doubt}" for doubt, names in doubts.items() if doubt]
 
 
-def _table(sheet: Any, extras: Extras) -> str:
+def _table(sheet: Any, extras: Extras) -> tuple[str, str]:
+    """Its Markdown, and any doubt about its header."""
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = [[_shown(value) for value in row] for row in values]
     _put_in(grid, extras)
     used = [column for column, cells in enumerate(zip(*grid, strict=True)) if any(cells)]
     if not used:
-        return ""
-    header = tables.header_index([row[used[0] :] for row in grid[: tables.ROWS_SEARCHED]])
+        return "", ""
+    header, doubt = header_of([row[used[0] :] for row in grid[:ROWS_SEARCHED]])
     header_rows = 0 if header is None else header + 1
     for merge in extras.merges:
         _spread(grid, merge)
         if merge.top == header and merge.bottom > merge.top:  # a header of two tiers
             header_rows = max(header_rows, merge.bottom + 1)
-    return tables.markdown([row[used[0] :] for row in grid], header_rows)
+    return tables.markdown([row[used[0] :] for row in grid], header_rows), doubt
 
 
 def _put_in(grid: tables.Grid, extras: Extras) -> None:

@@ -73,7 +73,7 @@ def _run(run: Any) -> str:
 
 def _table(table: Any) -> str:
     rows = [[_cell(cell) for cell in row.cells if not cell.is_spanned] for row in table.rows]
-    return tables.markdown(tables.laid_out(rows))
+    return tables.markdown(tables.laid_out(rows), header_rows=1 if table.first_row else 0)
 
 
 def _cell(cell: Any) -> tables.Cell:

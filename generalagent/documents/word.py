@@ -30,7 +30,7 @@ def paragraphs(data: bytes, notes: list[str]) -> Iterator[Piece]:
     if sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml")) > LARGEST_XML:
         raise UnreadableError(f"its text unpacks to over {LARGEST_XML // 10**6} MB")
     reader = _Reader(archive)
-    texts = [*reader.body().split("\n\n"), *reader.margins()]
+    texts = [*reader.body(notes).split("\n\n"), *reader.margins()]
     if reader.has_changes:
         notes.append("It has tracked changes, and is shown with all of them accepted.")
     notes += unread(reader.left_out)
@@ -49,7 +49,7 @@ class _Reader:
         self._run_styles = word_runs.Styles(self._styles)
         self._numbering = Numbering(self._part("word/numbering.xml"), self._styles)
 
-    def body(self) -> str:
+    def body(self, notes: list[str]) -> str:
         parts = {}
         for name in self._archive.namelist():
             if _BODY.fullmatch(name) or _FOOTNOTES.fullmatch(name):
@@ -58,7 +58,7 @@ class _Reader:
                 parts[name] = _written(word_xml.names_only(self._styles))
             elif name.endswith((".xml", ".rels")) and name != "word/numbering.xml":
                 parts[name] = self._archive.read(name)
-        return self._markdown(parts)
+        return self._markdown(parts, notes)
 
     def margins(self) -> list[str]:
         """The headers and footers of the pages, once each."""
@@ -85,7 +85,7 @@ class _Reader:
         word_xml.prepare(root, self._numbering, self._run_styles, self.left_out)
         return _written(root)
 
-    def _markdown(self, parts: Mapping[str, bytes]) -> str:
+    def _markdown(self, parts: Mapping[str, bytes], notes: list[str] | None = None) -> str:
         import mammoth
 
         copy = io.BytesIO()
@@ -100,7 +100,7 @@ class _Reader:
         )
         for kind, warning in _IGNORED.items():
             self.left_out[kind] += sum(bool(warning.match(each.message)) for each in result.messages)
-        return html_to_markdown(_without_inner_links(result.value))
+        return html_to_markdown(_without_inner_links(result.value), notes=notes)
 
 
 def _written(root: Any) -> bytes:

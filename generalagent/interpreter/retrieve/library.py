@@ -30,7 +30,7 @@ from generalagent.tools import web
 
 _EMBEDDING_BATCH = 64
 _READING_BATCH = 100
-_READERS = 2  # raise it when they give better text, so that what is indexed is read again
+_READERS = 3  # raise it when they give better text, so that what is indexed is read again
 _NOT_FOR_THE_MODEL = "only the user can index it, with /read: it is outside the project, private or ignored"
 _CANDIDATES_PER_PASSAGE = 4  # how much deeper than the result each ranking goes, before they are fused
 

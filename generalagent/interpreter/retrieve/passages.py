@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from generalagent.common.masking import Secrets
 from generalagent.documents import Document, Piece
-from generalagent.documents.tables import ROWS_SEARCHED
+from generalagent.documents.table_headers import ROWS_SEARCHED
 
 _ENOUGH = 500  # characters, after which a passage ends at the next blank line
 _LONGEST = 2000

@@ -19,5 +19,5 @@ def shortfalls(problems: Mapping[str, str], notes: Mapping[str, str]) -> list[st
         lines.append(f"Skipped {len(problems) - _MOST_SHOWN:,} more.")
     lines += [f"Note on {name}: {note}" for name, note in islice(notes.items(), _MOST_SHOWN)]
     if len(notes) > _MOST_SHOWN:
-        lines.append(f"Note on {len(notes) - _MOST_SHOWN:,} more: each has a gap, or a guessed encoding.")
+        lines.append(f"Note on {len(notes) - _MOST_SHOWN:,} more: each has a gap or a guess.")
     return lines

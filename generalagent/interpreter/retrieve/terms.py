@@ -10,6 +10,7 @@ _UNSPACED = re.compile(
     "\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+"
 )
 _SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~\u2000-\u206f\u3000-\u303f\0]+")
+_COMPOUND = re.compile(r"\b(?=([^\W\d_]+)-([^\W\d_]+))")
 _MOST_TERMS = 100
 _COMMON = set(
     re.findall(
@@ -43,7 +44,13 @@ def words(text: str) -> list[str]:
 
 def query(text: str) -> str | None:
     """An FTS5 query for any of the text's words. Each is quoted, so that nothing in it is syntax."""
-    return " OR ".join(map(_term, words(text))) or None
+    return " OR ".join(map(_term, [*words(text), *_without_hyphens(text)])) or None
+
+
+def _without_hyphens(text: str) -> list[str]:
+    """Each compound as one word, which is how it is read where a PDF breaks it over two lines."""
+    pairs = _COMPOUND.findall(text[:10_000].lower())
+    return list(dict.fromkeys(head + tail for head, tail in pairs))[:_MOST_TERMS]
 
 
 def _term(word: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 from generalagent import events
 from tests.support import make_agent
+from tests.support.documents import at, drawn_pdf
 from tests.support.retrieval import found, read
 from tests.support.web import WebServer, pdf
 
@@ -138,3 +139,16 @@ def test_a_large_file_with_one_late_accent_is_decoded_by_it(agent, project):
     (project / "a.csv").write_bytes(b"name,town\n" + b"Smith,Leeds\n" * 400_000 + "Müller,Köln\n".encode("cp1252"))
     read(agent, "a.csv")
     assert "Müller,Köln" in found(agent, "Müller")
+
+
+@pytest.mark.parametrize("question", ["well-known", "reimbursement"])
+def test_a_word_that_a_pdf_breaks_is_found(agent, project, question):
+    lines = at(20, 100, "A well-") + at(20, 86, "known reim-") + at(20, 72, "bursement")
+    (project / "a.pdf").write_bytes(drawn_pdf(lines))
+    read(agent, "a.pdf")
+    assert "a.pdf, page 1" in found(agent, question)
+
+
+def test_the_report_names_a_guessed_header(agent, project):
+    (project / "a.csv").write_text("Ann,Oslo\nBo,Rome\n")
+    assert "Note on a.csv: The first full row was taken for the header" in read(agent, "a.csv")
