@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable
+from glob import escape
 from importlib import metadata
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.errors import ProjectError, StaleTaskError
 from generalagent.tasks.lambda_export import add_lambda_files
-from generalagent.tasks.project import FOLDERS, TEMPLATES, Project
+from generalagent.tasks.project import FOLDERS, TEMPLATES, TXT, Project
 
 _PACKAGE = Path(__file__).parents[1]
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
@@ -139,8 +140,8 @@ def _is_unwanted(path: Path, project: Project, bounds: Bounds) -> bool:
 
 def _always_exported(project: Project, task: str) -> list[Path]:
     """A task may be named `reset_password`, and git may be told to ignore compiled code."""
-    names = (SETTINGS, "tasks", "code", f"tasks/{task}.txt", f"code/{task}{project.language.suffix}")
-    return [project.folder / name for name in names]
+    names = (SETTINGS, "tasks", "code", f"code/{task}{project.language.suffix}")
+    return [*(project.folder / name for name in names), *project.folder.glob(f"tasks/{escape(task)}{TXT}")]
 
 
 def _copy_file(source: str | Path, target: str | Path) -> None:

@@ -19,6 +19,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 FOLDERS = ("functions", "libs", "tasks", "code", "data")
 URL_WITH_PASSWORD = re.compile(r"://[^/\s]+:(?!\$\{)[^/\s]+@")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+TXT = ".[tT][xX][tT]"  # a glob
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|DSN|AUTH|WEBHOOK", re.IGNORECASE)
 _IGNORED = (b".env", b".venv/", b"logs/", b"__pycache__/", b"general_agent_data*/")
 
@@ -76,12 +77,13 @@ class Project:
 
     def names(self) -> list[str]:
         """List the tasks. A task has a description, code, or both."""
-        paths = [*self.folder.glob("tasks/*.txt"), *self.folder.glob(f"code/*{self.language.suffix}")]
+        paths = [*self.folder.glob(f"tasks/*{TXT}"), *self.folder.glob(f"code/*{self.language.suffix}")]
         return sorted({path.stem for path in paths if _NAME.fullmatch(path.stem)})
 
     def description_path(self, name: str) -> Path:
         _check_name(name)
-        return self.folder / "tasks" / f"{name}.txt"
+        usual = self.folder / "tasks" / f"{name}.txt"
+        return usual if usual.exists() else min(usual.parent.glob(name + TXT), default=usual)
 
     def code_path(self, name: str) -> Path:
         _check_name(name)
@@ -102,7 +104,7 @@ class Project:
 
     def description(self, name: str) -> str:
         self.require(name)
-        return self.text(f"tasks/{name}.txt")
+        return self.text(f"tasks/{self.description_path(name).name}")
 
     def describe(self, name: str, description: str) -> None:
         description = description.strip()
@@ -165,7 +167,7 @@ class Project:
         if code.origin is None and not description:
             return False
         before = code.origin or UNKNOWN_ORIGIN
-        fixes = before.fixes if before.description == digest(description) else []
+        fixes = before.fixes if _was_written_for(before, description) else []
         origin = Origin(digest(description), self._functions_for(code), before.code, fixes)
         if origin == before:
             return False
@@ -196,7 +198,7 @@ class Project:
         description = self.description(name)
         if code is None or code.origin is None or (code.is_edited and not description):
             return None
-        if description and code.origin.description != digest(description):
+        if description and not _was_written_for(code.origin, description):
             return "its description changed"
         now = self.catalogue().functions
         changed = [
@@ -234,6 +236,12 @@ class Project:
             write_atomically(path, text.encode(errors="replace"))
         except OSError as error:
             raise ProjectError(f"Cannot write {path}: {cause(error)}.") from error
+
+
+def _was_written_for(origin: Origin, description: str) -> bool:
+    """Saving it again with other line ends, or with a second BOM, is no change."""
+    plain = description.lstrip("\ufeff").replace("\r", "\n")
+    return origin.description in (digest(description), digest(plain))
 
 
 def _may_call(code: TaskCode, function: str) -> bool:

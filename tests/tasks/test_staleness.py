@@ -180,3 +180,22 @@ def test_a_damaged_first_line_does_not_make_a_stale_task_run(stale):
     replace("code/low_stock.py", '"code":', '\n# "code":')
     with pytest.raises(StaleTaskError):
         stale.runnable("low_stock")
+
+
+@pytest.mark.parametrize("saved_as", ["One\rTwo\r", "One\r\nTwo", "\ufeff\ufeffOne\nTwo"])
+def test_a_description_that_is_only_saved_another_way_is_not_stale(shop, saved_as):
+    project = Project(shop)
+    project.describe("low_stock", "One\nTwo")
+    project.keep("low_stock")
+    Path("tasks/low_stock.txt").write_bytes(saved_as.encode())
+    assert project.why_stale("low_stock") is None
+
+
+def test_a_description_with_its_suffix_in_capitals_is_still_watched(stale):
+    Path("tasks/low_stock.txt").rename("tasks/low_stock.TXT")
+    assert stale.why_stale("low_stock") == "its description changed"
+
+
+def test_a_description_with_its_suffix_in_capitals_is_a_task(shop):
+    Path("tasks/new.TXT").write_text("Count the plums")
+    assert Project(shop).stale_names() == ["new"]
