@@ -25,9 +25,8 @@ def table(lines: Document) -> Document:
     texts = [row for _, row in top if not row.startswith("# ")]
     records = max((_records(texts, delimiter) for delimiter in _DELIMITERS), key=_regularity)
     index, doubt = header_of([record.cells for record in records])
-    if doubt:
-        lines.notes.append(doubt)
-    return replace(lines, pieces=chain(top, rows), header="" if index is None else records[index].text)
+    header = "" if index is None else records[index].text
+    return replace(lines, pieces=chain(top, rows), header=header, header_doubt=doubt)
 
 
 def _records(lines: list[str], delimiter: str) -> list[_Record]:

@@ -18,6 +18,7 @@ class Document:
     pieces: Iterable[Piece]
     header: str = ""  # a table's first row, without which later rows mean little
     notes: list[str] = field(default_factory=list)  # sentences; the list is complete once the pieces have been read
+    header_doubt: str = ""  # a note for those who use `header`
 
     def labelled(self) -> Iterator[str]:
         """Each piece's text, under a line that names its page, slide, sheet or cell."""

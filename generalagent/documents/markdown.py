@@ -5,11 +5,10 @@ import textwrap
 from bs4 import Tag
 from markdownify import MarkdownConverter
 
-from generalagent.common.text import counted
+from generalagent.common.text import listed, one_line
 from generalagent.documents import tables
 from generalagent.documents.document import UnreadableError
 from generalagent.documents.raised import subscript, superscript
-from generalagent.documents.table_headers import ROWS_SEARCHED, stands_out
 from generalagent.documents.word_numbering import written
 
 LONGEST_TABLES = 40_000_000  # characters; a few merged cells could make a small page huge
@@ -25,7 +24,7 @@ class Converter(MarkdownConverter):
         self._cell_texts: dict[int, str] = {}  # by the element's id, since equal elements are not the same cell
         self._rows: dict[int, list[Tag]] = {}  # by their table's id
         self._table_characters = 0
-        self._guessed_headers = 0
+        self._guessed_headers: list[str] = []
         self._last_numbers: dict[int, int] = {}  # by their list's id
 
     def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
@@ -51,15 +50,15 @@ class Converter(MarkdownConverter):
             return f" {text} {tables.in_one_line(grid)} "
         of_names = next((number for number, row in enumerate(rows) if any(tag.name == "td" for tag in row)), 0)
         is_marked = of_names > 0 or el.find("thead", recursive=False) is not None
-        if not is_marked and len(grid) > 1 and not stands_out(grid[0], grid[1:ROWS_SEARCHED]):
-            self._guessed_headers += 1
+        if not is_marked and len(grid) > 1 and any(grid[0]):
+            self._guessed_headers.append(f'"{one_line(" | ".join(grid[0]), 40)}"')
         return f"\n\n{text.strip()}\n\n{tables.markdown(grid, max(of_names, 1))}\n\n"
 
     def notes(self) -> list[str]:
         if not self._guessed_headers:
             return []
-        which = counted(self._guessed_headers, "table")
-        return [f"In {which} with no marked header, the first row was taken for one, but it may be data."]
+        rows = listed(self._guessed_headers, 5)
+        return [f"Where a table marks no header, its first row was taken for one, but it may be data: {rows}."]
 
     def _cell(self, tag: Tag, height: int) -> tables.Cell:
         rows = _number(tag, "rowspan") or height  # 0 means down to the end

@@ -45,7 +45,7 @@ def sheets(data: bytes, notes: list[str]) -> Iterator[Piece]:
         doubts[doubt].append(about.name)
         yield number, f"{title}\n{table}".rstrip()
     notes += _on_formulas(extras) + unread(left_out)
-    notes += [f"{listed(names)}: {doubt}" for doubt, names in doubts.items() if doubt]
+    notes += [f"{doubt} That is in {listed(names)}." for doubt, names in doubts.items() if doubt]
 
 
 def _table(sheet: Any, extras: Extras) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from generalagent.documents.tables import NUMBER
 
 ROWS_SEARCHED = 50
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
+_NO_VALUE = ("", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "tbd", "unknown")
 _DIGIT = re.compile(r"\d")
 
 Rows = Sequence[Sequence[str]]
@@ -28,21 +29,20 @@ def header_of(rows: Rows) -> Header:
     below = rows[index + 1 :]
     has_rows_below = any(cell.strip() for cells in below for cell in cells)
     is_header = not _is_only_numbers(row) and not _is_like_the_rest(row, below)
-    if not has_rows_below or (is_header and stands_out(row, below)):
+    if not has_rows_below or (is_header and _stands_out(row, below)):
         return Header(index if is_header else None)
     if is_header:
         return Header(index, "The first full row was taken for the header, but it may be data.")
     return Header(None, "The first full row was taken for data, but it may be the header.")
 
 
-def stands_out(row: Sequence[str], below: Rows) -> bool:
-    """Whether it has words above a column of figures, and no figure of its own that could be a value."""
-    if _is_like_the_rest(row, below):
-        return False
+def _stands_out(row: Sequence[str], below: Rows) -> bool:
+    """Whether it has a word right above a column of figures."""
     for name, *column in zip_longest(row, *below, fillvalue=""):
         values = [cell for cell in column if cell.strip()]
         figures = [cell for cell in values if _is_figure(cell)]
-        if name.strip() and not _is_figure(name) and 2 * len(figures) > len(values):
+        is_word = not _is_figure(name) and name.strip().lower() not in _NO_VALUE
+        if is_word and 2 * len(figures) > len(values) and _is_figure(values[0]):
             return True
     return False
 

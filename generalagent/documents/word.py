@@ -30,10 +30,11 @@ def paragraphs(data: bytes, notes: list[str]) -> Iterator[Piece]:
     if sum(member.file_size for member in archive.infolist() if member.filename.endswith(".xml")) > LARGEST_XML:
         raise UnreadableError(f"its text unpacks to over {LARGEST_XML // 10**6} MB")
     reader = _Reader(archive)
-    texts = [*reader.body(notes).split("\n\n"), *reader.margins()]
+    guesses: list[str] = []
+    texts = [*reader.body(guesses).split("\n\n"), *reader.margins()]
     if reader.has_changes:
         notes.append("It has tracked changes, and is shown with all of them accepted.")
-    notes += unread(reader.left_out)
+    notes += unread(reader.left_out) + guesses
     for number, paragraph in enumerate(texts, 1):
         yield number, paragraph + "\n"
 

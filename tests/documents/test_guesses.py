@@ -4,6 +4,7 @@ import docx
 import pptx
 import pytest
 
+from generalagent.documents import from_bytes
 from tests.support.documents import at, drawn_pdf, notes, saved, text, workbook
 
 MAY_BE_DATA = "The first full row was taken for the header, but it may be data."
@@ -11,6 +12,7 @@ MAY_BE_THE_HEADER = "The first full row was taken for data, but it may be the he
 TABLES = [
     ("Ann,Oslo", "Bo,Rome", MAY_BE_DATA),
     ("ann@example.org,Q1", "bo@example.org,Q2", MAY_BE_DATA),
+    ("Ann,N/A", "Bo,31", MAY_BE_DATA),
     ("Region,2010,2020", "North,5,6", MAY_BE_DATA),
     ("Size,10,20", "Small,3,4", MAY_BE_THE_HEADER),
     ("Ann,1990", "Bo,1985", MAY_BE_THE_HEADER),
@@ -27,7 +29,7 @@ def page(*lines):
 
 @pytest.mark.parametrize(("first", "other", "note"), TABLES)
 def test_the_first_row_of_a_csv(first, other, note):
-    assert notes("\n".join([first, *[other] * 9]).encode(), ".csv") == note
+    assert from_bytes("\n".join([first, *[other] * 9]).encode(), ".csv").header_doubt == note
 
 
 @pytest.mark.parametrize(("first", "other", "note"), TABLES)
@@ -36,11 +38,11 @@ def test_the_first_row_of_a_sheet(first, other, note):
         for number, row in enumerate([first, other, other]):
             sheet.write_row(number, 0, row.split(","))
 
-    assert notes(workbook(fill), ".xlsx") == (note and f"Sales: {note}")
+    assert notes(workbook(fill), ".xlsx") == (note and f"{note} That is in Sales.")
 
 
 def test_one_row_leaves_no_doubt():
-    assert notes(b"name,town\n", ".csv") == ""
+    assert from_bytes(b"name,town\n", ".csv").header_doubt == ""
 
 
 @pytest.mark.parametrize(
@@ -50,18 +52,18 @@ def test_one_row_leaves_no_doubt():
         ("<tr><td>Ann<td>7<tr><td>Bo<td>9", True),
         ("<tr><th>name<th>town<tr><td>Bo<td>Rome", False),
         ("<thead><tr><td>name<td>town<tbody><tr><td>Bo<td>Rome", False),
-        ("<tr><td>name<td>age<tr><td>Bo<td>9", False),
+        ("<tr><td>Tenant<td>Ann<tr><td>Rent<td>$900", True),
     ],
 )
 def test_the_first_row_of_a_table_on_a_page(rows, is_named):
-    assert ("In 1 table with no marked header" in notes(f"<table>{rows}</table>".encode(), ".html")) == is_named
+    assert ("marks no header" in notes(f"<table>{rows}</table>".encode(), ".html")) == is_named
 
 
 def test_the_first_row_of_a_table_in_word():
     document = docx.Document()
     for cell in document.add_table(2, 1).columns[0].cells:
         cell.text = "Ann"
-    assert "In 1 table with no marked header" in notes(saved(document), ".docx")
+    assert 'it may be data: "Ann".' in notes(saved(document), ".docx")
 
 
 @pytest.mark.parametrize("has_header", [True, False])
@@ -96,3 +98,42 @@ def test_a_likely_compound_is_named_however_many_words_are_broken():
     others = [page(f"a {letter}ord-", "ing") for letter in "abcdefghijklmnopqrstuvwxyz"]
     named = notes(drawn_pdf(*others, page("It is long-", "term, as a term is long")), ".pdf")
     assert "there: long-term, aord-ing" in named
+
+
+def test_details_above_the_header_leave_a_doubt():
+    table = b"Invoice to,Acme,London\nItem,Qty,Price\n" + b"plum,3,4\n" * 9
+    assert from_bytes(table, ".csv").header_doubt == MAY_BE_DATA
+
+
+def test_a_csv_that_is_shown_as_written_needs_no_note():
+    assert notes(b"name,town\nAnn,Oslo\n", ".csv") == ""
+
+
+def test_a_word_that_the_document_spells_both_ways_is_named():
+    pages = page("They recover it", "They shall re-", "cover it"), page("To re-cover")
+    assert notes(drawn_pdf(*pages), ".pdf").endswith("may belong there: re-cover.")
+
+
+def test_a_kept_hyphen_is_named():
+    assert notes(drawn_pdf(page("In Java-", "Script it")), ".pdf").endswith("may not belong there: Java-Script.")
+
+
+@pytest.mark.parametrize(
+    ("lines", "shown"),
+    [
+        (["JavaScript is Java-", "Script"], "JavaScript is JavaScript"),
+        (["IS NOT LIA-", "BLE"], "IS NOT LIABLE"),
+        (["Tem-", "per-", "ature"], "Temperature"),
+        (["Use --dry-", "run now"], "Use --dry-run now"),
+        (["Since COVID-", "19 came"], "Since COVID-19 came"),
+    ],
+)
+def test_a_broken_word_is_put_together(lines, shown):
+    assert text(drawn_pdf(page(*lines)), ".pdf") == shown
+
+
+@pytest.mark.parametrize(("footer", "header"), [([], []), (["1"], ["The Lease"]), (["Page 1 of 2"], [])])
+def test_a_word_that_is_broken_between_pages_is_given_whole(footer, header):
+    pages = page("Ask for reim-", *footer), page(*header, "bursement soon")
+    lines = ["Ask for reim-", *footer, "[begun on the page before: reimbursement]", *header, "bursement soon"]
+    assert text(drawn_pdf(*pages), ".pdf").split("\n") == lines

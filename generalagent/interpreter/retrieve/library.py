@@ -210,7 +210,8 @@ class Library:
                 has_text = True
                 index.add(name, well_formed(passage.place), self._session.secrets.mask(well_formed(passage.text)))
                 await self._pause(f"Indexing {name} ({position}), {passage.place}")
-            notes = self._session.secrets.mask(well_formed(" ".join(document.notes)))
+            sentences = filter(None, [*document.notes, document.header_doubt])
+            notes = self._session.secrets.mask(well_formed(" ".join(sentences)))
             index.note(name, stamp, None if has_text else "it has no text", notes)
         except (OSError, ValueError, ActionError) as error:
             index.rollback()

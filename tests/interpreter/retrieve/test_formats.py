@@ -152,3 +152,11 @@ def test_a_word_that_a_pdf_breaks_is_found(agent, project, question):
 def test_the_report_names_a_guessed_header(agent, project):
     (project / "a.csv").write_text("Ann,Oslo\nBo,Rome\n")
     assert "Note on a.csv: The first full row was taken for the header" in read(agent, "a.csv")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "html"])
+def test_many_notes_of_one_kind_do_not_hide_another(agent, project, suffix):
+    for number in range(45):
+        (project / f"{number}.{suffix}").write_text(f"<table><tr><td>a{number}\n<tr><td>b</table>")
+    (project / "z.txt").write_bytes("价格表，苹果和梨的价格".encode("gbk"))
+    assert "Note on z.txt: It is not valid UTF-8" in read(agent, ".")
