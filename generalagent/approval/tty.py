@@ -72,6 +72,8 @@ async def ask_line(question: str) -> str | None:
         with local_modes(tty.fileno(), off=termios.ICANON):  # the rest of a paste, whose first line may be "y"
             while _has_input(tty) and (more := tty.read(65536)):
                 line += more
+        if not line.endswith(b"\n"):
+            tty.write(b"\n")
         return re.sub(_ESCAPE_SEQUENCE, "", line.decode(errors="replace")).strip()
 
 

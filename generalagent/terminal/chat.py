@@ -69,7 +69,7 @@ async def _read(conversation: Conversation, editor: Editor, once_shown: Callable
     draft = conversation.draft
     conversation.draft = ""
     page.flush()
-    reporting = asyncio.create_task(report_endings(conversation))
+    reporting = asyncio.create_task(report_endings(conversation, editor))
     try:
         text = await editor.read(conversation.status(), draft, once_shown)
     finally:

@@ -80,7 +80,9 @@ class Editor:
     def __init__(self, completer: Completer, mask: Callable[[str], str] | None) -> None:
         self.completer = completer
         self._history = SavedHistory(mask) if mask else InMemoryHistory()
+        self._status = ""
         self._prompter = Prompter(
+            status=lambda: self._status,
             history=self._history,
             completer=completer,
             complete_while_typing=Condition(self._is_command),
@@ -100,4 +102,9 @@ class Editor:
 
     async def read(self, status: str, draft: str, once_shown: Callable[[], None]) -> str:
         """Read a message, or raise KeyboardInterrupt or EOFError. `status` stands under it until it is sent."""
-        return await self._prompter.read([("bold", "> ")], draft, once_shown, status)
+        self._status = status
+        return await self._prompter.read([("bold", "> ")], draft, once_shown)
+
+    async def interject(self, show: Callable[[], None]) -> None:
+        """Let `show` write some lines above the message that is being typed."""
+        await self._prompter.interject(show)

@@ -4,13 +4,12 @@ import asyncio
 import re
 import time
 
-from prompt_toolkit.application import run_in_terminal
-
 from generalagent.agent import Job
 from generalagent.common.text import one_line
 from generalagent.errors import AgentError
 from generalagent.events.types import Event
 from generalagent.terminal.conversation import Conversation
+from generalagent.terminal.editor import Editor
 from generalagent.terminal.paging import page_text
 from generalagent.terminal.remarks import show_remark
 
@@ -37,7 +36,7 @@ async def review_jobs(chat: Conversation, argument: str) -> None:
         page_text(chat, output.strip("\n") or "None of its output has come here.")
 
 
-async def report_endings(chat: Conversation) -> None:
+async def report_endings(chat: Conversation, editor: Editor) -> None:
     """Runs beside the prompt. The line that is being typed is drawn again under what is said."""
     notices: list[Event] = []
 
@@ -52,7 +51,7 @@ async def report_endings(chat: Conversation) -> None:
         await chat.agent.check_jobs()
         notices += chat.agent.take_notices()
         if notices:
-            await asyncio.shield(run_in_terminal(show))
+            await asyncio.shield(editor.interject(show))
 
 
 def _list(chat: Conversation) -> None:

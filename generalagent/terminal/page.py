@@ -27,6 +27,7 @@ _OVERRIDES = {"TTY_COMPATIBLE", "FORCE_COLOR"}  # variables that tell rich wheth
 _SAVE_CURSOR = "\x1b7"
 _RESTORE_CURSOR = "\x1b8"
 _ONE_DOWN = "\x1bD"  # it scrolls if it must, and keeps the column
+_ERASE_FROM_CURSOR = "\x1b[J"
 # The space keeps this off the screen's first cell, from where some terminals would save the screen to the scrollback.
 ERASE_FROM_ROW = "\r \x1b[J\r"
 
@@ -196,7 +197,7 @@ class Page:
         if not self._rows_shown:
             return ""
         if self._footer_is_below:
-            return f"{_SAVE_CURSOR}\x1b[B{ERASE_FROM_ROW}{_RESTORE_CURSOR}"
+            return _ERASE_FROM_CURSOR  # not from the next row, which a shorter window may no longer have
         return ERASE_FROM_ROW
 
     def _draw_footer(self, rows: list[Row], width: int) -> str:

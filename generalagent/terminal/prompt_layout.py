@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.filters import Always, Condition, is_done
+from prompt_toolkit.filters import Always, Condition, is_done, is_searching
 from prompt_toolkit.layout import ConditionalContainer, Dimension, FormattedTextControl, HSplit, Window, to_dimension
 from prompt_toolkit.layout.screen import Char
 
@@ -25,13 +25,24 @@ def _fit_height(session: PromptSession[str]) -> None:
     for_the_menu = window.height
 
     def height() -> Dimension:
-        size = session.output.get_size()
-        rows = _rows(session.default_buffer.text, size.columns - len(INDENT))
-        needed = len(list(islice(rows, size.rows)))
-        return Dimension(min=to_dimension(for_the_menu).min, preferred=needed)
+        usual = to_dimension(for_the_menu)
+        if is_searching():  # what is shown is then a match, and not the message
+            return usual
+        return Dimension(min=usual.min, preferred=_rows_needed(session))
 
     window.height = height
     window.dont_extend_height = Always()
+
+
+def fills_the_screen(session: PromptSession[str]) -> bool:
+    return _rows_needed(session) == session.output.get_size().rows
+
+
+def _rows_needed(session: PromptSession[str]) -> int:
+    """No more are counted than the screen has."""
+    size = session.output.get_size()
+    rows = _rows(session.default_buffer.text, size.columns - len(INDENT))
+    return len(list(islice(rows, size.rows)))
 
 
 def _rows(text: str, width: int) -> Iterator[int]:

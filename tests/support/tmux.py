@@ -52,6 +52,10 @@ class Tmux:
         self._run("send-keys", "-l", keys)
         return self
 
+    def set_height(self, rows):
+        self._run("resize-window", "-y", rows)
+        return self
+
     def resize(self, *widths):
         """Go through the widths as a dragged window does, and wait until the program has been told of the last."""
         for width in widths:

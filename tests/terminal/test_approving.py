@@ -52,7 +52,7 @@ def several_lines(seen, server, project):
     with Terminal() as chat:
         for name, keys in PASTES.items():
             server.say(shell(f"touch {name}"))
-            chat.ready().keys(keys).wait(r"three\Z").keys("\r").wait(r"say why not:\Z")
+            chat.ready().keys(keys).wait(r"three\n.*tokens.*\Z").keys("\r").wait(r"say why not:\Z")
             seen.messages[name] = last_message(server)
             chat.answer("n").ready()
 
@@ -80,7 +80,7 @@ def pasting(seen, server, project):
     with Terminal() as chat:
         chat.say("go").wait("say why not").keys("y\ris the wrong\rvariable").ready()
         seen.reason = last_message(server)
-        chat.keys("\x1b[200~!why does this fail?\rtouch ran\x1b[201~").wait(r"touch ran\Z")
+        chat.keys("\x1b[200~!why does this fail?\rtouch ran\x1b[201~").wait(r"touch ran\n.*tokens.*\Z")
         chat.keys("\r").answer("n").ready()
 
 

@@ -38,7 +38,7 @@ def test_the_answer_is_rendered(multiplying):
     assert "It is 391." in multiplying.turn
 
 
-def test_the_status_stands_above_the_prompt(multiplying):
+def test_the_status_stands_under_the_prompt(multiplying):
     assert re.search(r"\n>\ngpt\S+ · context \d+% · 36 tokens · \$0.0002\Z", multiplying.turn)
 
 

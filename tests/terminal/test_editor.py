@@ -66,3 +66,8 @@ def test_the_history_holds_no_key(typing):
 
 def test_only_the_user_can_read_the_history(typing):
     assert stat.S_IMODE(typing.history.stat().st_mode) == 0o600
+
+
+def test_a_search_of_the_history_shows_every_line_of_a_match(chat):
+    chat.say("alpha\nbeta\ngamma").ready().keys("\x12alpha")
+    assert "alpha\n  beta\n  gamma" in chat.wait("search.*alpha").text.partition("Fine.")[2]

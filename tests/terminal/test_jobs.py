@@ -69,3 +69,12 @@ def test_an_end_is_shown_while_a_block_runs_and_stands_once_in_the_scrollback(se
         text = chat.wait("Fine.").ready().text
     assert "Job 1 has ended" not in text
     assert text.count("Background job 1") == 1
+
+
+def test_a_dumb_terminal_gets_its_prompt_back_after_a_job_ends(server, project):
+    with Terminal(env={"TERM": "dumb"}) as chat:
+        chat.ready().keys("!until [ -e go ]; do sleep 0.05; done &\r").wait("done &").ready().keys("draft").wait(
+            "> draft"
+        )
+        (project / "go").touch()
+        assert "> draft\nBackground job 1" in chat.wait(r"job 1(?s:.*)tokens.*\n> draft\Z").text

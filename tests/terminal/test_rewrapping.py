@@ -82,3 +82,19 @@ def test_a_terminal_that_cuts_its_rows_loses_no_line(server, env):
 @pytest.mark.parametrize("message", [("a" + "请" * 39) * 4 + "请" * 36 + "Z", "a\t" * 30 + "Z"], ids=["wide", "tabs"])
 def test_the_end_of_a_message_is_not_cut_off(chat, message):
     assert "Z" in chat.reply_to(f"\x1b[200~{message}\x1b[201~")
+
+
+@needs_tmux
+def test_a_shorter_window_loses_no_word_of_a_reply(tmux, server):
+    server.say(Say(" ".join(WORDS), delay=0.005))
+    tmux.keys("go\r")
+    for number, rows in [(30, 23), (70, 18), (110, 12)]:
+        tmux.wait(rf"word{number}\b").set_height(rows)
+    reply = tmux.wait(r"word199(?s:.*)tokens").text.partition("> go")[2]
+    assert unspaced(reply).startswith("".join(WORDS) + ">")
+
+
+@pytest.mark.parametrize("count", [22, 23, 24, 40])
+def test_a_message_as_tall_as_the_screen_stands_whole_and_once(chat, count):
+    message = "\r".join(WORDS[:count])
+    assert chat.reply_to(f"\x1b[200~{message}\x1b[201~").startswith(f"> {' '.join(WORDS[:count])} Fine.")
