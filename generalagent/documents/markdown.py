@@ -5,13 +5,14 @@ import textwrap
 from bs4 import Tag
 from markdownify import MarkdownConverter
 
-from generalagent.common.text import listed, one_line
+from generalagent.common.text import listed
 from generalagent.documents import tables
 from generalagent.documents.document import UnreadableError
 from generalagent.documents.raised import subscript, superscript
 from generalagent.documents.word_numbering import written
 
 LONGEST_TABLES = 40_000_000  # characters; a few merged cells could make a small page huge
+_LONGEST_NAME = 40  # characters
 _WIDEST_SPAN = 1000  # as in browsers
 _LIST_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 
@@ -51,7 +52,7 @@ class Converter(MarkdownConverter):
         of_names = next((number for number, row in enumerate(rows) if any(tag.name == "td" for tag in row)), 0)
         is_marked = of_names > 0 or el.find("thead", recursive=False) is not None
         if not is_marked and len(grid) > 1 and any(grid[0]):
-            self._guessed_headers.append(f'"{one_line(" | ".join(grid[0]), 40)}"')
+            self._guessed_headers.append(_name_of(grid[0]))
         return f"\n\n{text.strip()}\n\n{tables.markdown(grid, max(of_names, 1))}\n\n"
 
     def notes(self) -> list[str]:
@@ -139,6 +140,12 @@ class Converter(MarkdownConverter):
 
     def convert_option(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f" [x] {text} " if el.has_attr("selected") else f" [ ] {text} "
+
+
+def _name_of(row: list[str]) -> str:
+    """Its first cell. A long one is not cut, since a part of a secret would not be masked."""
+    first = " ".join(next(filter(None, row)).split())
+    return f'the row of "{first}"' if len(first) <= _LONGEST_NAME else "a row with a long first cell"
 
 
 def _first_number(numbered_list: Tag) -> int:

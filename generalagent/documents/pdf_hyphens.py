@@ -80,7 +80,8 @@ class BrokenWords:
         is_joined = self._settled(halves)
         if is_joined is None:
             is_joined = _looks_like_one_word(halves, before)
-        if halves.head.isalpha() and halves.tail:
+        # A key is not named, since with a hyphen in it, it would not be masked.
+        if halves.head.isalpha() and (halves.tail.isalpha() or halves.tail.isdecimal()):
             self._choices[halves, is_joined] = None
         return "" if is_joined else "-"
 

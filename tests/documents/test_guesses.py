@@ -1,10 +1,13 @@
 """Where a document could be read in two ways, the one that was taken is named."""
 
+import random
+
 import docx
 import pptx
 import pytest
 
 from generalagent.documents import from_bytes
+from generalagent.documents.pdf_hyphens import BrokenWords
 from tests.support.documents import at, drawn_pdf, notes, saved, text, workbook
 
 MAY_BE_DATA = "The first full row was taken for the header, but it may be data."
@@ -63,7 +66,7 @@ def test_the_first_row_of_a_table_in_word():
     document = docx.Document()
     for cell in document.add_table(2, 1).columns[0].cells:
         cell.text = "Ann"
-    assert 'it may be data: "Ann".' in notes(saved(document), ".docx")
+    assert 'it may be data: the row of "Ann".' in notes(saved(document), ".docx")
 
 
 @pytest.mark.parametrize("has_header", [True, False])
@@ -137,3 +140,21 @@ def test_a_word_that_is_broken_between_pages_is_given_whole(footer, header):
     pages = page("Ask for reim-", *footer), page(*header, "bursement soon")
     lines = ["Ask for reim-", *footer, "[begun on the page before: reimbursement]", *header, "bursement soon"]
     assert text(drawn_pdf(*pages), ".pdf").split("\n") == lines
+
+
+def test_a_note_holds_no_part_of_a_long_cell():
+    table = f"<table><tr><td>sk-{'a1' * 30}<tr><td>b</table>"
+    assert notes(table.encode(), ".html").endswith("a row with a long first cell.")
+
+
+def test_a_note_holds_no_part_of_a_broken_key():
+    assert notes(drawn_pdf(page("Use AIzaSy-", "x7Kq93mPz2")), ".pdf") == ""
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_mending_keeps_every_letter_and_leaves_no_mark(seed):
+    chance = random.Random(seed)
+    for _ in range(500):
+        broken = "".join(chance.choices("aB1- \n\x02\u00ad\ufffe", k=chance.randint(0, 12)))
+        mended = BrokenWords().mended(broken)
+        assert [each for each in mended if each not in "- \n"] == [each for each in broken if each.isalnum()]
