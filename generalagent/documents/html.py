@@ -20,7 +20,7 @@ def read(data: bytes, url: str, charset: str | None, encoding: str | None) -> Do
     from bs4.dammit import EncodingDetector
 
     decoded = decode(data, encoding, charset or EncodingDetector.find_declared_encoding(data, is_html=True))
-    notes = list(decoded.notes)
+    notes = decoded.notes
     lines = html_to_markdown(decoded.text, url, notes).split("\n")
     return Document("text line", enumerate(lines, 1), notes=notes)
 

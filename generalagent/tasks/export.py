@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable
-from glob import escape
 from importlib import metadata
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from generalagent.settings import Settings
 from generalagent.tasks import SETTINGS
 from generalagent.tasks.errors import ProjectError, StaleTaskError
 from generalagent.tasks.lambda_export import add_lambda_files
-from generalagent.tasks.project import FOLDERS, TEMPLATES, TXT, Project
+from generalagent.tasks.project import FOLDERS, TEMPLATES, Project
 
 _PACKAGE = Path(__file__).parents[1]
 _FILES = (SETTINGS, "instructions.txt", "examples.txt")
@@ -126,7 +125,7 @@ def _is_unwanted(path: Path, project: Project, bounds: Bounds) -> bool:
     names = (path.name, real.name)
     if any(name.startswith(".") for name in names):
         return True
-    if real in _always_exported(project, real.stem):
+    if _is_always_exported(real, project):
         return False
     if any(bounds.rules_in(each.parent).match(str(each), is_plain_folder) for each in (path, real)):
         return True
@@ -138,10 +137,11 @@ def _is_unwanted(path: Path, project: Project, bounds: Bounds) -> bool:
     return any(is_private(name) for name in names)
 
 
-def _always_exported(project: Project, task: str) -> list[Path]:
+def _is_always_exported(path: Path, project: Project) -> bool:
     """A task may be named `reset_password`, and git may be told to ignore compiled code."""
-    names = (SETTINGS, "tasks", "code", f"code/{task}{project.language.suffix}")
-    return [*(project.folder / name for name in names), *project.folder.glob(f"tasks/{escape(task)}{TXT}")]
+    names = (SETTINGS, "tasks", "code", f"code/{path.stem}{project.language.suffix}")
+    is_description = path.parent == project.folder / "tasks" and path.suffix.lower() == ".txt"
+    return is_description or path in [project.folder / name for name in names]
 
 
 def _copy_file(source: str | Path, target: str | Path) -> None:

@@ -19,7 +19,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 FOLDERS = ("functions", "libs", "tasks", "code", "data")
 URL_WITH_PASSWORD = re.compile(r"://[^/\s]+:(?!\$\{)[^/\s]+@")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-TXT = ".[tT][xX][tT]"  # a glob
+_TXT = ".[tT][xX][tT]"  # a glob
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|DSN|AUTH|WEBHOOK", re.IGNORECASE)
 _IGNORED = (b".env", b".venv/", b"logs/", b"__pycache__/", b"general_agent_data*/")
 
@@ -77,13 +77,13 @@ class Project:
 
     def names(self) -> list[str]:
         """List the tasks. A task has a description, code, or both."""
-        paths = [*self.folder.glob(f"tasks/*{TXT}"), *self.folder.glob(f"code/*{self.language.suffix}")]
+        paths = [*self.folder.glob(f"tasks/*{_TXT}"), *self.folder.glob(f"code/*{self.language.suffix}")]
         return sorted({path.stem for path in paths if _NAME.fullmatch(path.stem)})
 
     def description_path(self, name: str) -> Path:
         _check_name(name)
         usual = self.folder / "tasks" / f"{name}.txt"
-        return usual if usual.exists() else min(usual.parent.glob(name + TXT), default=usual)
+        return usual if usual.exists() else min(usual.parent.glob(name + _TXT), default=usual)
 
     def code_path(self, name: str) -> Path:
         _check_name(name)
@@ -239,7 +239,7 @@ class Project:
 
 
 def _was_written_for(origin: Origin, description: str) -> bool:
-    """Saving it again with other line ends, or with a second BOM, is no change."""
+    """Saving it again with other line ends, or with a second BOM, is no change. A stored hash may be of either form."""
     plain = description.lstrip("\ufeff").replace("\r", "\n")
     return origin.description in (digest(description), digest(plain))
 

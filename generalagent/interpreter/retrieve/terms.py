@@ -11,6 +11,7 @@ _UNSPACED = re.compile(
 )
 _SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~\u2000-\u206f\u3000-\u303f\0]+")
 _COMPOUND = re.compile(r"\b(?=([^\W\d_]+)-([^\W\d_]+))")
+_LONGEST_QUESTION = 10_000  # characters
 _MOST_TERMS = 100
 _COMMON = set(
     re.findall(
@@ -36,7 +37,7 @@ def indexed(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """What is worth searching for in a text, once each: its words, and the pairs of its unspaced runs."""
-    text = unicodedata.normalize("NFKC", text[:10_000]).lower()
+    text = unicodedata.normalize("NFKC", text[:_LONGEST_QUESTION]).lower()
     spaced = _UNSPACED.sub(lambda run: f" {_pairs(run[0])[:-1] or run[0]} ", text)  # only the pairs, if it has any
     found = [word for word in _SEPARATORS.split(spaced) if word and word not in _COMMON]
     return list(dict.fromkeys(found))[:_MOST_TERMS]
@@ -49,7 +50,7 @@ def query(text: str) -> str | None:
 
 def _without_hyphens(text: str) -> list[str]:
     """Each compound as one word, which is how it is read where a PDF breaks it over two lines."""
-    pairs = _COMPOUND.findall(text[:10_000].lower())
+    pairs = _COMPOUND.findall(text[:_LONGEST_QUESTION].lower())
     return list(dict.fromkeys(head + tail for head, tail in pairs))[:_MOST_TERMS]
 
 
