@@ -12,7 +12,6 @@ from tests.support.terminal import Terminal
 
 # A tool runs in the command's own process, so it can say what that has loaded.
 PROBE = """
-import subprocess
 import sys
 
 def sdk_types():

@@ -41,12 +41,15 @@ class Tmux:
         lines = self._run("capture-pane", "-p", "-J", "-S", "-").split("\n")
         return "\n".join(line.rstrip() for line in lines).rstrip()
 
-    def wait(self, pattern):
+    def _until(self, condition, complaint):
         deadline = time.monotonic() + _PATIENCE
-        while not re.search(pattern, self.text):
-            assert time.monotonic() < deadline, f"{pattern!r} never appeared in:\n{self.text}"
+        while not condition():
+            assert time.monotonic() < deadline, f"{complaint}:\n{self.text}"
             time.sleep(0.02)
         return self
+
+    def wait(self, pattern):
+        return self._until(lambda: re.search(pattern, self.text), f"{pattern!r} never appeared in")
 
     def keys(self, keys):
         self._run("send-keys", "-l", keys)
@@ -61,11 +64,7 @@ class Tmux:
         for width in widths:
             self._run("resize-window", "-x", width)
         device = os.open(self._run("display", "-p", "#{pane_tty}").strip(), os.O_RDONLY | os.O_NOCTTY)
-        deadline = time.monotonic() + _PATIENCE
         try:
-            while os.get_terminal_size(device).columns != widths[-1]:
-                assert time.monotonic() < deadline, "tmux never changed the size"
-                time.sleep(0.02)
+            return self._until(lambda: os.get_terminal_size(device).columns == widths[-1], "tmux kept the size of")
         finally:
             os.close(device)
-        return self

@@ -33,7 +33,7 @@ def unspaced(text):
 @pytest.mark.parametrize("draft", DRAFTS.values(), ids=DRAFTS)
 def test_the_prompt_stands_once_after_resizes(tmux, draft):
     before = tmux.text.partition("\n>")[0]
-    tmux.keys(draft + "A").wait("A")
+    tmux.keys(draft + "A").wait(r"\n>(?s:.*)A")
     tmux.resize(25).keys("B").wait(r"A\s*B")
     tmux.resize(100, 70, 55, 40).keys("C").wait(r"B\s*C")
     after = tmux.keys("\r").wait(r"Fine\.").text.partition("Fine.")[0]
